@@ -1,0 +1,1 @@
+"""bayesd: a text classifier behind HTTP that learns by counting."""
