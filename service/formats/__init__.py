@@ -1,0 +1,23 @@
+"""Reading people's files as they are, and giving their data back."""
+
+from service.formats.columns import ColumnError
+from service.formats.export import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
+from service.formats.label_studio import annotation_id, task_id_prefix
+from service.formats.reader import InputFile, read_file
+from service.formats.records import Cell, ReadOptions, Record, Report, Skipped
+
+__all__ = [
+    "EXPORT_MEDIA_TYPES",
+    "Cell",
+    "ColumnError",
+    "ExportedDocument",
+    "InputFile",
+    "ReadOptions",
+    "Record",
+    "Report",
+    "Skipped",
+    "annotation_id",
+    "export_documents",
+    "read_file",
+    "task_id_prefix",
+]

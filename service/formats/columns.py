@@ -1,0 +1,150 @@
+"""Choosing the text, label and id columns: as asked, else by name, else by content."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from service.errors import InvalidError
+from service.formats import names
+from service.formats.export import EXPORT_COLUMNS
+from service.formats.profile import Profile
+from service.formats.records import ReadOptions, spell_option
+from service.formats.table import Table, take_sample
+
+MAX_LISTED = 40
+CLEARLY_LONGER = 3
+
+
+class Columns(NamedTuple):
+    """Positions, from 0."""
+
+    texts: list[int]
+    label: int | None
+    id: int | None
+    source: int | None
+
+
+class ColumnError(InvalidError):
+    """The caller has to choose among `columns`, and pass the choice as `option`."""
+
+    def __init__(self, table: Table, problem: str, option: str) -> None:
+        self.option = option
+        self.columns = table.header.titles
+        super().__init__(
+            f"{table.name}: {problem}. Its columns are {listed(self.columns)}. "
+            f"Choose with {spell_option(option)}.",
+            {option: [problem]},
+        )
+
+
+def listed(titles: Sequence[str]) -> str:
+    more = f" and {len(titles) - MAX_LISTED} more" if len(titles) > MAX_LISTED else ""
+    return ", ".join(map(repr, titles[:MAX_LISTED])) + more
+
+
+class ColumnChooser:
+    """Hands out each column once, and says in `notes` what it had to infer."""
+
+    def __init__(self, table: Table) -> None:
+        sample = take_sample(table.data_rows())
+        if not sample:
+            fault = next((row.fault for row in table.data_rows() if row.fault), None)
+            raise InvalidError(f"{table.name} has no rows of data{f': {fault}' if fault else ''}.")
+        self.table = table
+        self.names = list(table.header.names)
+        self.free = {at: Profile(at, sample) for at in range(len(self.names))}
+        self.notes: list[str] = []
+
+    def choose(self, options: ReadOptions) -> Columns:
+        texts = [self._asked(name, "text_column") for name in options.text_columns]
+        label = self._asked(options.label_column, "label_column") if options.label_column else None
+        id_ = self._asked(options.id_column, "id_column") if options.id_column else self._usual_id()
+        if label is not None and label in texts:
+            raise ColumnError(self.table, "the label column is a text column too", "label_column")
+        source = self._source()
+        texts = texts or self._usual_texts()
+        if options.labelled and label is None:
+            label = self._usual(names.LABEL, "label")
+        texts = texts or [self._text_by_content()]
+        if options.labelled and label is None:
+            label = self._label_by_content()
+        return Columns(texts, label if options.labelled else None, id_, source)
+
+    def _take(self, position: int) -> int:
+        self.free.pop(position, None)
+        return position
+
+    def _asked(self, asked: str, option: str) -> int:
+        titles = self.table.header.titles
+        plain = names.plain_name(asked) or asked
+        matches = (
+            [at for at, title in enumerate(titles) if title == asked]
+            or [at for at, title in enumerate(titles) if names.plain_name(title) == plain]
+            or [at for at, title in enumerate(titles) if title.endswith(f".{asked}")]
+            or [at for at in range(len(titles)) if str(at + 1) == asked]
+        )
+        if not matches:
+            raise ColumnError(self.table, f"no column is named {asked!r}", option)
+        if len(matches) > 1:
+            problem = f"several columns are named {asked!r}, so give a position such as 1"
+            raise ColumnError(self.table, problem, option)
+        return self._take(matches[0])
+
+    def _surest(self, usual: names.UsualNames) -> list[int]:
+        """The free columns with the surest of these names; empty ones only if all are empty."""
+        ranks = {
+            at: (not profile.values, rank)
+            for at, profile in self.free.items()
+            if (rank := usual.rank(self.names[at])) is not None
+        }
+        return [at for at, rank in ranks.items() if rank == min(ranks.values())]
+
+    def _usual(self, usual: names.UsualNames, role: str) -> int | None:
+        matches = self._surest(usual)
+        if len(matches) > 1:
+            rivals = listed([self.names[at] for at in matches])
+            raise ColumnError(self.table, f"each of {rivals} could be the {role}", f"{role}_column")
+        return self._take(matches[0]) if matches else None
+
+    def _usual_id(self) -> int | None:
+        matches = self._surest(names.ID)
+        return self._take(matches[0]) if len(matches) == 1 else None
+
+    def _source(self) -> int | None:
+        """Only among our own field names: in a help desk's export it means the channel."""
+        is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
+        return self._take(self.names.index("source")) if is_ours else None
+
+    def _usual_texts(self) -> list[int]:
+        """The body, after the subject line if there is one. `Subject: History` is not one."""
+        body = self._usual(names.TEXT, "text")
+        subjects = [at for at in self._surest(names.SUBJECT) if not self.free[at].has_few_values]
+        if body is None:
+            return []
+        return [self._take(subjects[0]), body] if len(subjects) == 1 else [body]
+
+    def _text_by_content(self) -> int:
+        worded = [profile for profile in self.free.values() if profile.has_letters]
+        varied = [profile for profile in worded if not profile.has_few_values] or worded
+        varied.sort(key=lambda profile: profile.mean_length, reverse=True)
+        if not varied or any(
+            other.mean_length * CLEARLY_LONGER > varied[0].mean_length for other in varied[1:]
+        ):
+            raise ColumnError(self.table, "cannot tell which column holds the text", "text_column")
+        return self._inferred(varied[0], "text")
+
+    def _label_by_content(self) -> int:
+        left = [
+            profile
+            for profile in self.free.values()
+            if profile.values and (profile.has_few_values or not profile.is_numeric)
+        ]
+        if len(left) != 1 or not left[0].has_few_values:
+            problem = "cannot tell which column holds the label" if left else "found no labels"
+            raise ColumnError(self.table, problem, "label_column")
+        return self._inferred(left[0], "label")
+
+    def _inferred(self, profile: Profile, role: str) -> int:
+        if len(self.names) > 1:
+            title = self.table.header.title_of(profile.position)
+            self.notes.append(f"Took {title!r} as the {role}, going by its content.")
+        return self._take(profile.position)

@@ -1,0 +1,96 @@
+"""A Label Studio JSON export: a row for each annotation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from service.errors import InvalidError
+from service.formats.columns import ColumnError, listed
+from service.formats.content import Content
+from service.formats.json_items import JsonLines, JsonList
+from service.formats.json_table import JsonTable
+from service.formats.records import ReadOptions
+from service.formats.table import Row
+
+ID_COLUMN = "annotation id"
+
+
+def task_id_prefix(project: int | str, task: int | str) -> str:
+    """What the ids of all a task's annotations start with."""
+    return f"label-studio:{project}:{task}:"
+
+
+def annotation_id(project: int | str, task: int | str, annotation: int | str) -> str:
+    """The id of an annotation's document, whether an export or the webhook brings it."""
+    return f"{task_id_prefix(project, task)}{annotation}"
+
+
+def is_task(item: Any) -> bool:
+    return (
+        isinstance(item, dict)
+        and isinstance(item.get("data"), dict)
+        and isinstance(item.get("annotations"), list)
+    )
+
+
+class LabelStudioTable(JsonTable):
+    """Its columns are the task's data, and `choices.NAME` for each control that was answered."""
+
+    has_exact_labels = True
+
+    def __init__(self, content: Content, items: JsonLines | JsonList) -> None:
+        super().__init__(content, items)
+        self.format = "label-studio"
+        # The first annotated task may be the last one, so it takes them all to know the controls.
+        for _ in self.rows():
+            pass
+
+    def rows(self) -> Iterator[Row]:
+        for number, task in self._items:
+            if not is_task(task):
+                yield Row(number, [], fault="not a Label Studio task")
+                continue
+            for annotation in _objects(task["annotations"]) or [{}]:
+                fields = {
+                    ID_COLUMN: _id_of(task, annotation),
+                    "data": task["data"],
+                    "choices": _choices_of(annotation),
+                }
+                yield Row(number, self._cells(fields), task, _fault_of(annotation))
+
+    def with_known_columns(self, options: ReadOptions) -> ReadOptions:
+        controls = [name for name in self.header.names if name.startswith("choices.")]
+        if not controls:
+            raise InvalidError(f"{self.name}: no task has an annotation with a choice or a rating.")
+        asked = options.label_column
+        if asked is None and len(controls) > 1:
+            problem = f"each of {listed(controls)} could be the label"
+            raise ColumnError(self, problem, "label_column")
+        label = f"choices.{asked}" if f"choices.{asked}" in controls else asked or controls[0]
+        return replace(options, label_column=label, id_column=options.id_column or ID_COLUMN)
+
+
+def _objects(values: Any) -> list[dict[str, Any]]:
+    return [value for value in values if isinstance(value, dict)] if type(values) is list else []
+
+
+def _id_of(task: dict[str, Any], annotation: dict[str, Any]) -> str | None:
+    parts = [task.get("project", annotation.get("project")), task.get("id"), annotation.get("id")]
+    whole = [part for part in parts if isinstance(part, int | str)]
+    return annotation_id(*whole) if whole == parts else None
+
+
+def _choices_of(annotation: dict[str, Any]) -> dict[str, Any]:
+    return {
+        str(result.get("from_name")): value[kind]
+        for result in _objects(annotation.get("result"))
+        for value in _objects([result.get("value")])
+        for kind in ("choices", "rating")
+        if kind in value
+    }
+
+
+def _fault_of(annotation: dict[str, Any]) -> str | None:
+    if not annotation:
+        return "the task has no annotation"
+    return "the annotation was cancelled" if annotation.get("was_cancelled") else None

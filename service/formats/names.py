@@ -1,0 +1,62 @@
+"""The names that people usually give to columns."""
+
+import re
+from dataclasses import dataclass
+
+CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)")
+BRACKETED = re.compile(r"[(（\[][^(（\[]*[)）\]]")
+
+
+def plain_name(name: str) -> str:
+    """`ticket id` for `Ticket_ID`, `ticketId` and ` TICKET-ID `."""
+    return " ".join(re.findall(r"[^\W_]+", CAMEL_CASE_JOINT.sub(" ", name).casefold()))
+
+
+@dataclass(frozen=True)
+class UsualNames:
+    """Names in tiers, the surest first; then last words, as in `Ticket description`."""
+
+    tiers: tuple[str, ...]
+    endings: str = ""
+
+    def rank(self, name: str) -> int | None:
+        """Lower is surer. A remark in brackets, as in `Mark (out of 10)`, does not count."""
+        plain = plain_name(BRACKETED.sub("", name))
+        for rank, tier in enumerate(self.tiers):
+            if plain in tier.split(", "):
+                return rank
+        return len(self.tiers) if plain.rpartition(" ")[2] in self.endings.split() else None
+
+    def __contains__(self, name: str) -> bool:
+        return self.rank(name) is not None
+
+
+TEXT = UsualNames(
+    (
+        "text, texts, data text, data undefined",
+        "essay, essays, essay text, full text, body, message, messages, content, description, "
+        "document, sentence, utterance, tweet, review, review text, sms, "
+        "texte, texto, testo, tekst, nachricht, beschreibung, mensaje, текст, 文本, 内容, 本文",
+        "comment, comments, question, query, answer, response, feedback, post, abstract, input",
+    ),
+    endings="text body message content description essay narrative",
+)
+SUBJECT = UsualNames(("subject, title, summary, headline, betreff, objet, asunto",), "subject")
+LABEL = UsualNames(
+    (
+        "label, labels",
+        "category, class, classification, intent, topic, sentiment, target, "
+        "score, grade, mark, marks, domain1 score, "
+        "kategorie, catégorie, categorie, categoría, categoria, etiqueta, метка, 标签, 类别",
+        "type, tag, tags, queue, department, team, group, rating, stars, emotion, spam, is spam",
+    ),
+    endings="label category class intent topic sentiment score grade mark type queue rating",
+)
+# Not any name that ends in `id`: a customer's or a student's id does not name the text.
+ID = UsualNames(
+    (
+        "id",
+        "uuid, document id, doc id, text id, ticket id, ticket number, case id, case number, "
+        "issue key, message id, essay id, review id, tweet id, comment id",
+    )
+)
