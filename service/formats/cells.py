@@ -25,10 +25,10 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def without_zero_fraction(label: str) -> str:
+def without_zero_fraction(cell: str) -> str:
     """`1` for the `1.0` that a spreadsheet or pandas made of it."""
-    match = WHOLE_NUMBER_WITH_ZEROS.fullmatch(label)
-    return match[1] if match else label
+    match = WHOLE_NUMBER_WITH_ZEROS.fullmatch(cell)
+    return match[1] if match else cell
 
 
 def guard_formula(text: str) -> str:

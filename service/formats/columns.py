@@ -61,10 +61,9 @@ class ColumnChooser:
         if label is not None and label in texts:
             raise ColumnError(self.table, "the label column is a text column too", "label_column")
         source = self._source()
-        texts = texts or self._usual_texts()
         if options.labelled and label is None:
             label = self._usual(names.LABEL, "label")
-        texts = texts or [self._text_by_content()]
+        texts = texts or self._texts()
         if options.labelled and label is None:
             label = self._label_by_content()
         return Columns(texts, label if options.labelled else None, id_, source)
@@ -90,13 +89,10 @@ class ColumnChooser:
         return self._take(matches[0])
 
     def _surest(self, usual: names.UsualNames) -> list[int]:
-        """The free columns with the surest of these names; empty ones only if all are empty."""
-        ranks = {
-            at: (not profile.values, rank)
-            for at, profile in self.free.items()
-            if (rank := usual.rank(self.names[at])) is not None
-        }
-        return [at for at, rank in ranks.items() if rank == min(ranks.values())]
+        """The free columns with the surest of these names."""
+        ranks = {at: rank for at in self.free if (rank := usual.rank(self.names[at])) is not None}
+        surest = min(ranks.values(), default=None)
+        return [at for at, rank in ranks.items() if rank == surest]
 
     def _usual(self, usual: names.UsualNames, role: str) -> int | None:
         matches = self._surest(usual)
@@ -114,23 +110,26 @@ class ColumnChooser:
         is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
         return self._take(self.names.index("source")) if is_ours else None
 
-    def _usual_texts(self) -> list[int]:
-        """The body, after the subject line if there is one. `Subject: History` is not one."""
-        body = self._usual(names.TEXT, "text")
+    def _texts(self) -> list[int]:
+        """The subject line and the body, whichever there are. `Subject: History` is no line."""
         subjects = [at for at in self._surest(names.SUBJECT) if not self.free[at].has_few_values]
+        subject = subjects[0] if len(subjects) == 1 else None
+        body = self._usual(names.TEXT, "text")
         if body is None:
-            return []
-        return [self._take(subjects[0]), body] if len(subjects) == 1 else [body]
+            body = self._text_by_content()
+        texts = [self._take(at) for at in dict.fromkeys([subject, body]) if at is not None]
+        if not texts:
+            raise ColumnError(self.table, "cannot tell which column holds the text", "text_column")
+        return texts
 
-    def _text_by_content(self) -> int:
+    def _text_by_content(self) -> int | None:
         worded = [profile for profile in self.free.values() if profile.has_letters]
         varied = [profile for profile in worded if not profile.has_few_values] or worded
         varied.sort(key=lambda profile: profile.mean_length, reverse=True)
-        if not varied or any(
-            other.mean_length * CLEARLY_LONGER > varied[0].mean_length for other in varied[1:]
-        ):
-            raise ColumnError(self.table, "cannot tell which column holds the text", "text_column")
-        return self._inferred(varied[0], "text")
+        is_clear = varied and all(
+            other.mean_length * CLEARLY_LONGER <= varied[0].mean_length for other in varied[1:]
+        )
+        return self._inferred(varied[0], "text") if is_clear else None
 
     def _label_by_content(self) -> int:
         left = [

@@ -27,8 +27,8 @@ class DelimitedTable(Table):
         self.written_media_type = "text/tab-separated-values" if is_tsv else "text/csv"
         self.header = find_header(take_sample(self.rows()), content.options)
         if self.delimiter and not self._dialect.strict:
-            reading = "as far as they go" if self._dialect.quoted else "as plain text"
-            self.notes.append(f"Quotes do not pair up, so each line is a row, with them {reading}.")
+            plain = "" if self._dialect.quoted else " and its quotes as part of the text"
+            self.notes.append(f"Quotes do not pair up, so each line was read as a row{plain}.")
 
     def rows(self) -> Iterator[Row]:
         is_guarded = self.is_export
@@ -43,7 +43,7 @@ class DelimitedTable(Table):
     ) -> None:
         header = ["text", *added] if self.delimiter is None and self.header.row is None else []
         if self._declares_delimiter:
-            header = ["sep=", ""]
+            header = ["sep=", ""]  # which the delimiter joins
         output.writelines(
             csv_chunks(
                 (extend(row.cells, cells, width) for row, cells in rows),

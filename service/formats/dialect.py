@@ -24,7 +24,7 @@ EXCEL_DELIMITER_LINE = re.compile(r'"?sep=([^\w"\r\n])"?\s*?[\r\n]', re.IGNORECA
 NO_DELIMITER = "\ud800"
 NEARLY_ALL = 0.9
 
-csv.field_size_limit(MAX_LINE_LENGTH)
+csv.field_size_limit(2 * MAX_LINE_LENGTH)
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Dialect:
 class Fit(NamedTuple):
     """How much like a table the head of a file looks under a dialect. Greater is better."""
 
+    starts_with_header: bool
     known_roles: int
     even_share: float
 
@@ -79,12 +80,15 @@ def _fit(dialect: Dialect, content: Content) -> Fit:
     rows = dialect.head(content)
     split = [cells for cells in rows if len(cells) > 1]
     if not split:
-        return Fit(0, 0)
+        return Fit(False, 0, 0)
     width = mode(map(len, split))
-    # A first line that splits is a header or data; one that does not may be a title.
-    roles = _known_roles(split[:MAX_TITLE_LINES], content)
-    roles = roles if roles == 2 else _known_roles(split[:1], content)
-    return Fit(roles, sum(len(cells) == width for cells in split) / len(rows))
+    # Further down, a single usual name is more likely a word of some text.
+    names_both = _known_roles(split[:MAX_TITLE_LINES], content) == 2
+    return Fit(
+        starts_with_header=len(rows[0]) > 1 and _known_roles(rows[:1], content) == 2,
+        known_roles=2 if names_both else _known_roles(split[:1], content),
+        even_share=sum(len(cells) == width for cells in split) / len(rows),
+    )
 
 
 def _known_roles(rows: list[list[str]], content: Content) -> int:

@@ -23,43 +23,44 @@ def find_header(sample: Sequence[Row], options: ReadOptions) -> Header:
         if not _reads_as_header(sample[start], sample[start + 1 :]):
             width = median_high(len(row.cells) for row in sample[start:])
             return Header([""] * width, None, sample[start].number, _lines(sample[:start]))
-    row = sample[start]
-    return Header(
-        _names(row, sample[start + 1 :]), row.number, row.number + 1, _lines(sample[:start])
-    )
+    row, *below = sample[start:]
+    return Header(_names(row, below), row.number, row.number + 1, _lines(sample[:start]))
 
 
 def count_known_roles(cells: Sequence[str], options: ReadOptions) -> int:
     """How many of the text and the label these cells name: 0, 1 or 2."""
-    plain = {names.plain_name(cell) for cell in cells}
-    asked_texts = {names.plain_name(name) for name in options.text_columns if not name.isdigit()}
-    asked_label = "" if (options.label_column or "").isdigit() else options.label_column
-    short = [cell for cell in cells if COLUMN_NAME.fullmatch(names.BRACKETED.sub("", cell).strip())]
-    has_text = bool(asked_texts & plain) or any(map(_names_a_text, short))
-    has_label = any(cell in names.LABEL for cell in short) or bool(
-        asked_label and names.plain_name(asked_label) in plain
+    has_text = _has_name(cells, options.text_columns, names.TEXT, names.SUBJECT)
+    return has_text + _has_name(cells, [options.label_column or ""], names.LABEL)
+
+
+def _has_name(cells: Sequence[str], asked: Sequence[str], *usual: names.UsualNames) -> bool:
+    wanted = {names.plain_name(name) for name in asked if not name.isdigit()} - {""}
+    if wanted.intersection(map(names.plain_name, cells)):
+        return True
+    # Alone on its line, `Got your message` is a text, however it ends.
+    alone = len(cells) == 1
+    return any(
+        kind.rank(cell, by_ending=not alone) is not None
+        for cell in cells
+        if COLUMN_NAME.fullmatch(names.BRACKETED.sub("", cell).strip())
+        for kind in usual
     )
-    return has_text + has_label
-
-
-def _names_a_text(cell: str) -> bool:
-    return cell in names.TEXT or cell in names.SUBJECT
 
 
 def _row_with_known_names(sample: Sequence[Row], options: ReadOptions) -> int | None:
-    """Below the first full row it takes both names, as a label or a text may be `question`."""
-    first_full = _first_full_row(sample)
-    for start, row in enumerate(sample[:MAX_TITLE_LINES]):
-        if start >= first_full and count_known_roles(row.cells, options) == 2:
-            return None if start > first_full and _is_data(sample[start - 1 :]) else start
-    below = sample[first_full + 1 :]
-    unique = [
-        cell
-        for position, cell in enumerate(sample[first_full].cells)
-        if cell.casefold() not in Profile(position, below).values
-    ]
-    is_known = count_known_roles(unique, options) and not _is_data(sample[first_full:])
-    return first_full if is_known else None
+    """The row that names the most. Details such as `Class, 7B` may stand above it."""
+    first = _first_full_row(sample)
+    fits = {}
+    for start in range(first, min(len(sample), first + MAX_TITLE_LINES)):
+        cells = sample[start].cells
+        roles = count_known_roles(cells, options)
+        has_body = _has_name(cells, options.text_columns, names.TEXT)
+        is_placed = start == first or (sample[start].filled > 1 and (roles == 2 or has_body))
+        if roles and is_placed and (roles == 2 or not _is_data(sample[start:])):
+            fits[start] = (roles, has_body)
+    best = max(fits, key=fits.__getitem__, default=first)
+    follows_data = best > first and all(_is_data(sample[at:]) for at in range(first, best))
+    return best if fits and not follows_data else None
 
 
 def _first_full_row(sample: Sequence[Row]) -> int:

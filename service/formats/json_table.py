@@ -63,7 +63,7 @@ def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
     for key, value in item.items():
         name = prefix + as_text(key)
         if isinstance(value, dict):
-            cells |= _flatten(value, f"{name}.")
+            cells |= _flatten(value, f"{name}.") or {name: ""}
         else:
             cells[name] = _list_text(value) if isinstance(value, list) else as_text(value)
     return cells

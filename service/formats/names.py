@@ -19,23 +19,21 @@ class UsualNames:
     tiers: tuple[str, ...]
     endings: str = ""
 
-    def rank(self, name: str) -> int | None:
+    def rank(self, name: str, by_ending: bool = True) -> int | None:
         """Lower is surer. A remark in brackets, as in `Mark (out of 10)`, does not count."""
         plain = plain_name(BRACKETED.sub("", name))
         for rank, tier in enumerate(self.tiers):
             if plain in tier.split(", "):
                 return rank
-        return len(self.tiers) if plain.rpartition(" ")[2] in self.endings.split() else None
-
-    def __contains__(self, name: str) -> bool:
-        return self.rank(name) is not None
+        ends_so = by_ending and plain.rpartition(" ")[2] in self.endings.split()
+        return len(self.tiers) if ends_so else None
 
 
 TEXT = UsualNames(
     (
         "text, texts, data text, data undefined",
         "essay, essays, essay text, full text, body, message, messages, content, description, "
-        "document, sentence, utterance, tweet, review, review text, sms, "
+        "details, document, sentence, utterance, tweet, review, review text, sms, "
         "texte, texto, testo, tekst, nachricht, beschreibung, mensaje, текст, 文本, 内容, 本文",
         "comment, comments, question, query, answer, response, feedback, post, abstract, input",
     ),

@@ -1,11 +1,13 @@
 """From a row to a record, or to the reason why it is none."""
 
-from service.formats.cells import SeveralValues, without_zero_fraction
+from service.formats.cells import NUMBER, SeveralValues, without_zero_fraction
 from service.formats.columns import Columns
 from service.formats.records import Record, Skipped
 from service.formats.table import Row, Table
 
 TEXT_JOINT = "\n\n"
+SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+TOTAL_CAPTIONS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
 class RowParser:
@@ -48,7 +50,8 @@ class RowParser:
     def _field(self, row: Row, position: int | None) -> str | None:
         if position is None:
             return None
-        return (row.cell(position) if self._is_export else row.cell(position).strip()) or None
+        cell = row.cell(position)
+        return (cell if self._is_export else without_zero_fraction(cell.strip())) or None
 
     def _fault(self, row: Row, text: str, label: str) -> str | None:
         if not text or text.isspace():
@@ -61,10 +64,24 @@ class RowParser:
             return "the label is blank"
         if isinstance(row.cell(self.columns.label), SeveralValues):
             return "there are several labels"
-        if label == self._names[self.columns.label] and self._repeats_header(row):
+        return None if self._has_exact_labels else self._spreadsheet_fault(row, label)
+
+    def _spreadsheet_fault(self, row: Row, label: str) -> str | None:
+        if label in SPREADSHEET_ERRORS:
+            return f"the label is the spreadsheet error {label}"
+        if not self._has_header_row:
+            return None
+        if label in self._names and self._trimmed(row)[: len(self._names)] == self._names:
             return "the header is repeated"
+        if NUMBER.fullmatch(label) and self._caption(row) in TOTAL_CAPTIONS:
+            return "it is a row of totals"
         return None
 
-    def _repeats_header(self, row: Row) -> bool:
-        cells = [cell.strip().lstrip("\ufeff") for cell in row.cells[: len(self._names)]]
-        return self._has_header_row and cells == self._names
+    @staticmethod
+    def _trimmed(row: Row) -> list[str]:
+        """Files that were joined end to end keep their byte-order marks."""
+        return [cell.strip().lstrip("\ufeff") for cell in row.cells]
+
+    @staticmethod
+    def _caption(row: Row) -> str:
+        return next(filter(None, row.cells)).strip(" :").casefold()

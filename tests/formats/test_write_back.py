@@ -1,0 +1,95 @@
+import gzip
+import io
+import json
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+
+def shout(texts):
+    return [(text.upper(), 0.5) for text in texts]
+
+
+def written(file, fill=shout):
+    file.write_back(output := io.BytesIO(), ["label", "probability"], fill)
+    return output.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "sep=;\nTitle\nby;text\nAl;hi\n\nBo;\nCy\n",
+            "sep=;\nTitle\nby;text;label;probability\nAl;hi;HI;0.5\n\nBo;;;\nCy;;;\n",
+        ),
+        (
+            "text,Label,predicted_label\nhi,a,b\n",
+            "text,Label,predicted_label,predicted_label_2,probability\nhi,a,b,HI,0.5\n",
+        ),
+        (
+            "text,by\nhi,Al,stray\nho,Bo\n",
+            "text,by,,label,probability\nhi,Al,stray,HI,0.5\nho,Bo,,HO,0.5\n",
+        ),
+        ("text,n\n=a(),-1\n", "text,n,label,probability\n'=a(),-1,'=A(),0.5\n"),
+        ("a\thi you\na\tho ho\n", "a\thi you\tHI YOU\t0.5\na\tho ho\tHO HO\t0.5\n"),
+        ("hi, you\nho\n", 'text,label,probability\n"hi, you","HI, YOU",0.5\nho,HO,0.5\n'),
+    ],
+)
+def test_a_table_keeps_its_rows_and_cells(read, content, expected):
+    assert written(read(content, labelled=False)).decode() == expected.replace("\n", "\r\n")
+
+
+def test_a_legacy_encoding_gives_way_to_one_that_holds_any_label(read):
+    file = read("text\ncafé\n".encode("cp1252"), labelled=False, encoding="cp1252")
+    expected = "text,label,probability\r\ncafé,好,1\r\n"
+    assert written(file, lambda texts: [("好", 1)]) == expected.encode("utf-8-sig")
+
+
+ITEMS = [{"text": "hi", "label": {}, "n": 10**30}, {"text": None, "n": 1}]
+SCORED = [
+    ITEMS[0] | {"predicted_label": "HI", "probability": 0.5},
+    ITEMS[1] | {"predicted_label": None, "probability": None},
+]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (ITEMS, SCORED),
+        ({"rows": ITEMS, "tags": []}, {"rows": SCORED, "tags": []}),
+        (["hi"], [{"text": "hi", "label": "HI", "probability": 0.5}]),
+        ([[7, "hi"]], [[7, "hi", "HI", 0.5]]),
+    ],
+)
+def test_json_keeps_its_shape(read, content, expected):
+    assert json.loads(written(read(content, labelled=False))) == expected
+
+
+def test_gzipped_json_lines_come_back_as_json_lines(read):
+    content = gzip.compress("\n".join(map(json.dumps, ITEMS)).encode())
+    file = read(content, name="new.jsonl.gz", labelled=False)
+    assert list(map(json.loads, written(file).splitlines())) == SCORED
+    assert file.written_name == "new-classified.jsonl"
+
+
+def test_a_workbook_keeps_its_sheets_and_types_and_gains_no_formula(read, xlsx):
+    day = datetime(2024, 5, 1)
+    content = xlsx(Notes=[["See me"]], Data=[["Year 7"], [], ["Essay", "Due"], ["=a()", day]])
+    workbook = openpyxl.load_workbook(io.BytesIO(written(read(content, labelled=False))))
+    assert list(workbook["Notes"].values) == [("See me",)]
+    assert list(workbook["Data"].values) == [
+        ("Year 7", None, None, None),
+        (None, None, None, None),
+        ("Essay", "Due", "label", "probability"),
+        ("=a()", day, "=A()", 0.5),
+    ]
+    assert [cell.data_type for cell in workbook["Data"][4]] == ["s", "d", "s", "n"]
+
+
+def test_texts_are_handed_over_in_batches_and_stay_with_their_rows(read):
+    sizes = []
+    file = read("".join(f"n{n}\n" for n in range(2500)), labelled=False)
+    lines = written(file, lambda texts: sizes.append(len(texts)) or shout(texts)).decode().split()
+    assert sizes == [1000, 1000, 500]
+    assert lines[1:] == [f"n{n},N{n},0.5" for n in range(2500)]
