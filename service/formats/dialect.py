@@ -110,8 +110,7 @@ def _is_table(delimiter: str, fit: Fit, content: Content) -> bool:
 
 def _is_padded(dialect: Dialect, content: Content) -> bool:
     """Whether a space follows every delimiter."""
-    rows = replace(dialect, quoted=False).head(content)
-    split = [cells for cells in rows if len(cells) > 1][:MAX_TITLE_LINES]
+    split = [cells for cells in dialect.head(content) if len(cells) > 1][:MAX_TITLE_LINES]
     padded = sum(all(cell.startswith(" ") for cell in cells[1:]) for cells in split)
     return bool(split) and split[0][1].startswith(" ") and padded > len(split) / 2
 

@@ -52,14 +52,14 @@ def _row_with_known_names(sample: Sequence[Row], options: ReadOptions) -> int | 
     first = _first_full_row(sample)
     fits = {}
     for start in range(first, min(len(sample), first + MAX_TITLE_LINES)):
-        cells = sample[start].cells
-        roles = count_known_roles(cells, options)
-        has_body = _has_name(cells, options.text_columns, names.TEXT)
-        is_placed = start == first or (sample[start].filled > 1 and (roles == 2 or has_body))
-        if roles and is_placed and (roles == 2 or not _is_data(sample[start:])):
+        row = sample[start]
+        roles = count_known_roles(row.cells, options)
+        has_body = _has_name(row.cells, options.text_columns, names.TEXT)
+        is_placed = start == first or (row.filled > 1 and (roles == 2 or has_body))
+        if roles and is_placed and (roles == 2 or not _is_data(row, sample[first:])):
             fits[start] = (roles, has_body)
     best = max(fits, key=fits.__getitem__, default=first)
-    follows_data = best > first and all(_is_data(sample[at:]) for at in range(first, best))
+    follows_data = best > first and all(_is_data(row, sample) for row in sample[first:best])
     return best if fits and not follows_data else None
 
 
@@ -68,19 +68,15 @@ def _first_full_row(sample: Sequence[Row]) -> int:
     return next(start for start, row in enumerate(sample) if row.filled > usual / 2)
 
 
-def _is_data(rows: Sequence[Row]) -> bool:
-    """Whether a value of the first row comes again below it, other than in a repeated header."""
-    first, *rest = rows
-    below = [row for row in rest if row.cells != first.cells]
-    return any(
-        cell.casefold() in Profile(position, below).values
-        for position, cell in enumerate(first.cells)
-    )
+def _is_data(row: Row, sample: Sequence[Row]) -> bool:
+    """Whether a value of the row comes again in its column, other than in a repeated header."""
+    others = [other for other in sample if other.cells != row.cells]
+    return any(cell.casefold() in Profile(at, others).values for at, cell in enumerate(row.cells))
 
 
 def _reads_as_header(row: Row, below: Sequence[Row]) -> bool:
     """With no usual name to go by, a header is a row unlike the rest."""
-    if row.filled < 2 or not below or _is_data([row, *below]):
+    if row.filled < 2 or not below or _is_data(row, below):
         return False
     columns = [(cell, Profile(at, below)) for at, cell in enumerate(row.cells) if cell]
     if any(column.is_numeric and COLUMN_NAME.fullmatch(cell) for cell, column in columns):

@@ -128,6 +128,7 @@ def test_a_given_encoding_is_used(pairs):
         ("Name,Essay,Mark\nAl,My summer,\nBo,My dog,\n", "a.csv", ["My summer", "My dog"]),
         ("Subject,French\nName,Essay\nAl,My summer\n", "a.csv", ["My summer"]),
         ("Got your message\nAnswer\nBye\n", "a", ["Got your message", "Answer", "Bye"]),
+        ('"Hi, Al\nYes, do",a\n"Hi, Bo\nNo, go",a\n', "a", ["Hi, Al\nYes, do", "Hi, Bo\nNo, go"]),
         ("ham\tHello you\nham\tBye now\n", "a", ["Hello you", "Bye now"]),
     ],
 )
