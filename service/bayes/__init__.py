@@ -1,0 +1,1 @@
+"""Terms, in-memory counts, scoring methods and metrics. Knows neither HTTP nor SQL."""

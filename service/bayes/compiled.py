@@ -1,0 +1,55 @@
+"""What the compiled loops share: the decorators, array types and the hash mixer."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numba.extending
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Records = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Random per process, so that crafted text cannot pile its terms into one run of slots.
+SLOT_SEED = secrets.randbits(63)
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_BUILD = hashlib.sha256(_SOURCES + repr(bool(numba.config.BOUNDSCHECK)).encode()).hexdigest()[:8]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop that Python calls, and keep the machine code on disk."""
+    # Numba's cache overlooks callees in other files, and bounds checking. It does go by name.
+    function.__qualname__ += f"_{_BUILD}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a step into the kernels that call it."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def also_compiled(function: Function) -> Function:
+    """Leave a function as it is for Python, and let kernels call it too."""
+    return cast(Function, numba.extending.register_jitable(function))
+
+
+@inlined
+def mix(value: Any) -> np.uint64:
+    """Spread 64 bits evenly, with the finaliser of SplitMix64."""
+    bits = np.uint64(value)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inlined
+def first_slot(key: int, seed: int, slots: int) -> int:
+    """Where the search for a key starts in a hash table of so many slots."""
+    return int(np.int64((mix(key ^ seed) >> np.uint64(32)) * np.uint64(slots)) >> 32)
