@@ -1,0 +1,12 @@
+"""Alembic's entry point. `service.store.opening.migrate` hands it a locked connection."""
+
+from alembic import context
+
+from service.store.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    render_as_batch=True,
+)
+context.run_migrations()

@@ -1,0 +1,70 @@
+"""The `changes` feed: what each version added to the counts, for mirrors to catch up from."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from service.bayes.compiled import Records
+from service.store import packing
+from service.store.models import Model
+from service.store.tables import SECOND, changes, now
+
+_KEPT_FOR = 3600 * SECOND
+_ROW_OVERHEAD_BYTES = 100
+_TRIMS_PER_BUDGET = 8
+
+_OF_MODEL = changes.c.model_id == sa.bindparam("model_id")
+_INSERT = changes.insert()
+_SINCE = (
+    sa.select(changes.c.follows, changes.c.stamp, changes.c.entries)
+    .where(_OF_MODEL, changes.c.version > sa.bindparam("version"))
+    .order_by(changes.c.version)
+)
+_EXPIRED = changes.c.created_at < sa.bindparam("oldest")
+
+
+def append(
+    connection: sa.Connection, model: Model, follows: int, pieces: Sequence[Records], budget: int
+) -> None:
+    """Record what led from the stamp `follows` to the model as it now is."""
+    packed = packing.pack_entries(pieces)
+    before = model.bytes_changed
+    model.bytes_changed += len(packed) + _ROW_OVERHEAD_BYTES
+    step = 1 + budget // _TRIMS_PER_BUDGET
+    if model.bytes_changed // step > before // step:
+        beyond_budget = changes.c.bytes_before < model.bytes_changed - budget
+        connection.execute(changes.delete().where(changes.c.model_id == model.id, beyond_budget))
+    connection.execute(
+        _INSERT,
+        {
+            "model_id": model.id,
+            "version": model.version,
+            "follows": follows,
+            "stamp": model.stamp,
+            "bytes_before": before,
+            "created_at": now(),
+            "entries": packed,
+        },
+    )
+
+
+def since(connection: sa.Connection, model: Model, version: int, stamp: int) -> Records | None:
+    """What leads from that state to the model's, or None if the feed has no unbroken way."""
+    rows = connection.execute(_SINCE, {"model_id": model.id, "version": version}).all()
+    for row in rows:
+        if row.follows != stamp:
+            return None
+        stamp = row.stamp
+    return packing.unpack_entries([row.entries for row in rows]) if stamp == model.stamp else None
+
+
+def any_expired(connection: sa.Connection) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(_EXPIRED)), _expiry()))
+
+
+def delete_expired(connection: sa.Connection) -> None:
+    connection.execute(changes.delete().where(_EXPIRED), _expiry())
+
+
+def _expiry() -> dict[str, int]:
+    return {"oldest": now() - _KEPT_FOR}

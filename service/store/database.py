@@ -1,0 +1,118 @@
+"""The three ways to reach the database, whichever it is: a snapshot, a transaction, a glance."""
+
+import os
+import weakref
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+
+from service.errors import UnavailableError
+from service.settings import Settings
+
+BUSY = "The database is busy. Try again shortly."
+FULL = "The database's disk is full, so nothing was changed. Free some space and try again."
+AWAY = "The database cannot be reached. Try again shortly."
+
+
+_DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
+os.register_at_fork(before=lambda: list(map(Database.close, _DATABASES)))
+
+
+class Database(ABC):
+    """Opens no connection until it is used, and carries none across a fork."""
+
+    driver_error: ClassVar[type[Exception]]
+
+    def __init__(self, settings: Settings, url: sa.URL, **engine_options: Any) -> None:
+        self.settings = settings
+        self.engine = sa.create_engine(
+            url,
+            hide_parameters=True,
+            pool_use_lifo=True,
+            pool_size=min(settings.threads, 4),
+            max_overflow=settings.threads,
+            pool_timeout=settings.lock_timeout_seconds,
+            **engine_options,
+        )
+        self._idle_cursors: deque[Any] = deque()
+        _DATABASES.add(self)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Reads that all see the same commit."""
+        with self._refusing_when_unavailable(), self.engine.connect() as connection:
+            self._begin_snapshot(connection)
+            yield connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """Writes that are on disk when the block ends, or undone if it raises."""
+        with self._refusing_when_unavailable(), self._writing() as connection:
+            yield connection
+            connection.commit()
+
+    def glance(self, sql: str, parameters: dict[str, Any]) -> Any:
+        """One row, straight from the driver: every request pays for this call."""
+        try:
+            cursor = self._idle_cursors.pop()
+        except IndexError:
+            with self._refusing_when_unavailable():
+                return self._glance(self._open_cursor(), sql, parameters)
+        try:
+            return self._glance(cursor, sql, parameters)
+        except self.driver_error:
+            # The server may have restarted since, and then no kept connection is any good.
+            self.close()
+            return self.glance(sql, parameters)
+
+    def close(self) -> None:
+        stale, self._idle_cursors = self._idle_cursors, deque()
+        for cursor in list(stale):
+            cursor.connection.close()
+        self.engine.dispose()
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that no other migration overlaps."""
+
+    def _glance(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
+        try:
+            row = self._fetch_row(cursor, sql, parameters)
+        except BaseException:
+            cursor.connection.close()
+            raise
+        self._idle_cursors.append(cursor)
+        return row
+
+    @contextmanager
+    def _refusing_when_unavailable(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.TimeoutError as error:
+            raise UnavailableError(BUSY) from error
+        except (sa.exc.DBAPIError, self.driver_error) as error:
+            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            if cause is None or (reason := self._why_unavailable(cause)) is None:
+                raise
+            raise UnavailableError(reason) from cause
+
+    @abstractmethod
+    def _begin_snapshot(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def _writing(self) -> AbstractContextManager[sa.Connection]: ...
+
+    @abstractmethod
+    def _open_cursor(self) -> Any: ...
+
+    @abstractmethod
+    def _fetch_row(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
+        """Run SQL whose placeholders are `:name`, each used once and in the parameters' order."""
+
+    @abstractmethod
+    def _why_unavailable(self, error: BaseException) -> str | None:
+        """What to tell the caller, or None if the error is a fault of ours."""

@@ -1,0 +1,71 @@
+"""The `api_keys` table, and the one query that every request starts with."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from service.store.database import Database
+from service.store.filters import Row
+from service.store.tables import api_keys, now
+
+# The key travels as one string, because SQLite's driver lets go of the GIL for every column.
+# Where it matches no key, an empty string says that others exist.
+_GLANCE = """
+SELECT (SELECT stamp FROM models WHERE name = :model), coalesce(
+    (SELECT id || ' ' || role || ' ' || coalesce(model, '') || ' ' || coalesce(last_used_at, 0)
+     FROM api_keys WHERE digest = :digest AND revoked_at IS NULL),
+    (SELECT '' FROM api_keys LIMIT 1))
+"""
+
+
+class StoredKey(NamedTuple):
+    id: str
+    role: str
+    model: str | None
+    last_used_at: int
+
+
+def stamp_of(database: Database, model: str) -> int | None:
+    row = database.glance("SELECT stamp FROM models WHERE name = :model", {"model": model})
+    return None if row is None else int(row[0])
+
+
+def glance(
+    database: Database, model: str, digest: str
+) -> tuple[int | None, StoredKey | None, bool]:
+    """The model's stamp, the live key with that digest, and whether a key was ever made."""
+    stamp, found = database.glance(_GLANCE, {"model": model, "digest": digest})
+    if not found:
+        return stamp, None, found is not None
+    key_id, role, only_model, last_used_at = found.split(" ")
+    return stamp, StoredKey(key_id, role, only_model or None, int(last_used_at)), True
+
+
+def insert(connection: sa.Connection, **values: Any) -> Row:
+    statement = api_keys.insert().values(created_at=now(), **values).returning(api_keys)
+    return connection.execute(statement).one()
+
+
+def every(connection: sa.Connection) -> Sequence[Row]:
+    return connection.execute(sa.select(api_keys).order_by(*api_keys.c["created_at", "id"])).all()
+
+
+def revoke(connection: sa.Connection, key_id: str) -> bool:
+    revoked_at = sa.func.coalesce(api_keys.c.revoked_at, now())
+    statement = api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=revoked_at)
+    return connection.execute(statement).rowcount == 1
+
+
+def record_use(connection: sa.Connection, key_id: str, time: int) -> None:
+    connection.execute(api_keys.update().where(api_keys.c.id == key_id).values(last_used_at=time))
+
+
+def merge(connection: sa.Connection, saved: Sequence[dict[str, Any]]) -> None:
+    """Add the keys that are missing. One that is revoked on either side stays revoked."""
+    present = {row.id for row in every(connection)}
+    for key in saved:
+        if key["id"] not in present:
+            connection.execute(api_keys.insert().values(key))
+        elif key["revoked_at"] is not None:
+            revoke(connection, key["id"])

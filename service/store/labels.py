@@ -1,0 +1,92 @@
+"""The `labels` table, and how a name finds its label."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import orjson
+import sqlalchemy as sa
+
+from service.store import bulk
+from service.store.tables import documents, labels, review_items
+
+_OF_MODEL = sa.select(*labels.c[1:]).where(labels.c.model_id == sa.bindparam("model_id"))
+_REPLACE = (
+    "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
+    "former_names = excluded.former_names, documents = excluded.documents, "
+    "words = excluded.words, size = excluded.size"
+)
+
+
+@dataclass(slots=True)
+class Label:
+    id: int
+    name: str
+    former_names: list[str] | None = None
+    documents: int = 0
+    words: int = 0
+    size: int = 0
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFC", name.strip()).casefold())
+
+
+class Labels:
+    """A model's labels, emptied ones too, by id and by any name they have had."""
+
+    def __init__(self, rows: Iterable[Label]) -> None:
+        self.by_id: dict[int, Label] = {}
+        self._by_name: dict[str, Label] = {}
+        for label in rows:
+            self.add(label)
+
+    def add(self, label: Label) -> None:
+        self.by_id[label.id] = self._by_name[fold(label.name)] = label
+        for name in label.former_names or ():
+            self._by_name[fold(name)] = label
+
+    def find(self, name: str) -> Label | None:
+        return self._by_name.get(fold(name))
+
+    def id_of(self, name: str | None) -> int | None:
+        label = self.find(name) if name else None
+        return label.id if label else None
+
+    def name_of(self, label_id: int | None) -> str | None:
+        label = self.by_id.get(label_id or 0)
+        return label.name if label else None
+
+    def in_use(self) -> list[Label]:
+        """Those with documents, by name."""
+        used = (label for label in self.by_id.values() if label.documents)
+        return sorted(used, key=lambda label: label.name)
+
+
+def read(connection: sa.Connection, model_id: int) -> Labels:
+    rows = connection.execute(_OF_MODEL, {"model_id": model_id}).all()
+    return Labels(Label(*row) for row in rows)
+
+
+def save(connection: sa.Connection, model_id: int, changed: list[Label]) -> None:
+    columns = {
+        column.name: [getattr(label, column.name) for label in changed] for column in labels.c[1:]
+    }
+    columns["former_names"] = [
+        orjson.dumps(names).decode() if names else None for names in columns["former_names"]
+    ]
+    bulk.insert(connection, labels, model_id, columns, _REPLACE)
+
+
+def absorb(connection: sa.Connection, model_id: int, emptied: Label, heir: Label) -> None:
+    """Delete an emptied label. What was predicted as it now counts as predicted as its heir."""
+    for table in (documents, review_items):
+        predicted = (table.c.model_id == model_id) & (table.c.predicted_label_id == emptied.id)
+        not_direct = table.c.arrival.in_(["feedback", "review"])
+        connection.execute(
+            table.update().where(predicted, not_direct).values(predicted_label_id=heir.id)
+        )
+    connection.execute(
+        labels.delete().where(labels.c.model_id == model_id, labels.c.id == emptied.id)
+    )

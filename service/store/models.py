@@ -1,0 +1,98 @@
+"""The `models` table. Locking a model's row is what orders the writes to it."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from service.bayes.terms import RULES_VERSION
+from service.errors import NotFoundError
+from service.store import tables
+from service.store.tables import models
+
+DEFAULT = "default"
+
+_BY_NAME = sa.select(models).where(models.c.name == sa.bindparam("name"))
+_LOCKED_BY_NAME = _BY_NAME.with_for_update(key_share=True)
+_UPDATE = models.update().where(models.c.id == sa.bindparam("model_id"))
+_CHANGING = [column.name for column in models.c if column.name not in ("id", "name")]
+_CREATE = sa.text(
+    "INSERT INTO models (name, settings, term_rules, stamp) "
+    "VALUES (:name, :settings, :term_rules, :stamp) ON CONFLICT (name) DO NOTHING"
+).bindparams(sa.bindparam("settings", type_=sa.JSON))
+
+
+@dataclass(slots=True)
+class Model:
+    id: int
+    name: str
+    settings: dict[str, Any]
+    term_rules: int = RULES_VERSION
+    version: int = 0
+    stamp: int = 0
+    last_label_id: int = 0
+    last_position: int = 0
+    review_items: int = 0
+    bytes_changed: int = 0
+    edits: int = 0
+    tune_at: int = 0
+    tuned_version: int = 0
+    lease_ends_at: int = 0
+
+
+def new_stamp() -> int:
+    return secrets.randbits(63)
+
+
+def not_found(name: str) -> NotFoundError:
+    return NotFoundError(
+        f"There is no model {name!r}. Create one with PUT /models/NAME, or bayesd learn --create."
+    )
+
+
+def get(connection: sa.Connection, name: str, *, lock: bool = False) -> Model:
+    row = connection.execute(_LOCKED_BY_NAME if lock else _BY_NAME, {"name": name}).first()
+    if row is None:
+        raise not_found(name)
+    return Model(*row)
+
+
+def exists(connection: sa.Connection, name: str) -> bool:
+    return connection.execute(_BY_NAME, {"name": name}).first() is not None
+
+
+def page(
+    connection: sa.Connection, after: str = "", limit: int | None = None, only: str | None = None
+) -> list[Model]:
+    # By code point, whatever the database's locale.
+    name = models.c.name.collate("BINARY" if connection.dialect.name == "sqlite" else "C")
+    query = sa.select(models).where(name > after).order_by(name).limit(limit)
+    if only is not None:
+        query = query.where(models.c.name == only)
+    return [Model(*row) for row in connection.execute(query)]
+
+
+def create(connection: sa.Connection, name: str, settings: dict[str, Any]) -> bool:
+    """False if it was there already."""
+    if exists(connection, name):
+        return False  # Looking first spares PostgreSQL's sequence, which a conflict would advance.
+    values = {"name": name, "settings": settings, "term_rules": RULES_VERSION, "stamp": new_stamp()}
+    return connection.execute(_CREATE, values).rowcount == 1
+
+
+def save(connection: sa.Connection, model: Model) -> None:
+    values = {name: getattr(model, name) for name in _CHANGING}
+    connection.execute(_UPDATE, {"model_id": model.id, **values})
+
+
+def empty(connection: sa.Connection, model_id: int) -> None:
+    """Delete everything that a model holds, and keep its row."""
+    for table in tables.metadata.sorted_tables:
+        if "model_id" in table.c:
+            connection.execute(table.delete().where(table.c.model_id == model_id))
+
+
+def delete(connection: sa.Connection, model_id: int) -> None:
+    empty(connection, model_id)
+    connection.execute(models.delete().where(models.c.id == model_id))

@@ -1,0 +1,47 @@
+"""Arrays as column values: a byte for the format, then little-endian records."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from service.bayes.compiled import Records
+from service.bayes.table import ENTRY
+from service.bayes.terms import Terms
+
+_FORMAT = b"\x01"
+_TERM = np.dtype([("key", "<i8"), ("occurrences", "<u4")])
+
+
+def pack_terms(terms: Terms) -> list[bytes]:
+    """A value per text."""
+    records = np.empty(len(terms.keys), _TERM)
+    records["key"], records["occurrences"] = terms.keys, terms.occurrences
+    packed = records.tobytes()
+    bounds = (terms.offsets * _TERM.itemsize).tolist()
+    return [_FORMAT + packed[start:end] for start, end in pairwise(bounds)]
+
+
+def unpack_terms(values: Sequence[bytes]) -> Terms:
+    records = np.frombuffer(_contents(values), _TERM)
+    sizes = (len(value) // _TERM.itemsize for value in values)
+    return Terms(
+        np.array(list(accumulate(sizes, initial=0)), np.int64),
+        records["key"].astype(np.int64),
+        records["occurrences"].astype(np.int64),
+    )
+
+
+def pack_entries(pieces: Sequence[Records]) -> bytes:
+    return b"".join([_FORMAT, *(entries.data for entries in pieces)])
+
+
+def unpack_entries(values: Sequence[bytes]) -> Records:
+    return np.frombuffer(_contents(values), ENTRY)
+
+
+def _contents(values: Sequence[bytes]) -> bytearray:
+    if not all(value.startswith(_FORMAT) for value in values):
+        raise ValueError("A packed value is in a format that this release does not know.")
+    # Mutable, or Numba would compile every kernel a second time for read-only arrays.
+    return bytearray().join(memoryview(value)[1:] for value in values)
