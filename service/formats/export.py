@@ -1,7 +1,6 @@
 """A model's documents as a file that reads back exactly."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import orjson
@@ -17,7 +16,7 @@ class ExportedDocument(NamedTuple):
     text: str
     label: str
     source: str | None
-    created_at: datetime
+    created_at: str
 
 
 # The reader knows an export by exactly these columns.
@@ -26,16 +25,8 @@ EXPORT_COLUMNS = list(ExportedDocument._fields)
 
 def export_documents(documents: Iterable[ExportedDocument], format: str) -> Iterator[bytes]:
     """The file piece by piece, in one of `EXPORT_MEDIA_TYPES`."""
-    rows = ((*document[:-1], _rfc_3339(document.created_at)) for document in documents)
     if format == "csv":
-        return csv_chunks(rows, header=EXPORT_COLUMNS)
+        return csv_chunks(documents, header=EXPORT_COLUMNS)
     if format == "jsonl":
-        return (orjson.dumps(dict(zip(EXPORT_COLUMNS, row, strict=True))) + b"\n" for row in rows)
+        return (orjson.dumps(document._asdict()) + b"\n" for document in documents)
     raise InvalidError.of("format", f"choose {' or '.join(EXPORT_MEDIA_TYPES)}")
-
-
-def _rfc_3339(time: datetime) -> str:
-    """A time without a zone is in UTC already, as SQLite returns it."""
-    if time.tzinfo:
-        time = time.astimezone(UTC).replace(tzinfo=None)
-    return f"{time.isoformat()}Z"

@@ -45,6 +45,7 @@ class InputFile:
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self._table = table
+        self.name = table.name
         chooser = ColumnChooser(table)
         options = table.with_known_columns(options)
         self._parser = RowParser(table, chooser.choose(options))

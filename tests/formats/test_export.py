@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-from datetime import datetime, timedelta, timezone
 
 import pytest
 from hypothesis import example, given, settings
@@ -9,7 +8,7 @@ from hypothesis import strategies as st
 
 from service.formats import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
 
-NOON = datetime(2024, 5, 1, 14, tzinfo=timezone(timedelta(hours=2)))
+NOON = "2024-05-01T12:00:00Z"
 AWKWARD = [*"=+-@'\t\r\n \0\",;|\ufeff", "1.0", "-1", "text", "label", "#N/A", "Total"]
 strings = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=6).map("".join)
 texts = strings.filter(str.strip)

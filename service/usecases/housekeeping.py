@@ -1,0 +1,58 @@
+"""What each worker does between requests: tuning, expiry, and noting when keys were used."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from service.errors import BayesdError
+from service.store import changes, review_items, tunings
+from service.usecases import feedback, keys, tuning
+from service.usecases.edit import editing
+from service.usecases.service import Service
+
+_log = logging.getLogger(__name__)
+
+_EXPIRY_SECONDS = 60
+# After tuning, rest so many times as long, so that a stream of writes cannot keep a core on it.
+_REST, _LONGEST_REST_SECONDS = 2, 30
+
+
+def start(service: Service) -> None:
+    """Call once in each serving process, after it has forked."""
+    if seconds := service.settings.housekeeping_seconds:
+        chores = {tune_due_models: seconds, keys.record_uses: seconds, expire: _EXPIRY_SECONDS}
+        for chore, pause in chores.items():
+            threading.Thread(target=_repeat, args=(chore, service, pause), daemon=True).start()
+
+
+def expire(service: Service) -> None:
+    oldest = feedback.oldest_kept(service)
+    with service.database.snapshot() as connection:
+        has_old_changes = changes.any_expired(connection)
+        models_with_old_items = review_items.models_with_older(connection, oldest)
+    if has_old_changes:
+        with service.database.transaction() as connection:
+            changes.delete_expired(connection)
+    for name in models_with_old_items:
+        with editing(service, name) as edit:
+            review_items.delete_older(edit.connection, edit.model, oldest)
+
+
+def tune_due_models(service: Service) -> None:
+    with service.database.snapshot() as connection:
+        due = tunings.due(connection)
+    for name in due:
+        started = time.monotonic()
+        if tuning.tune_under_lease(service, name):
+            service.closed.wait(min(_REST * (time.monotonic() - started), _LONGEST_REST_SECONDS))
+
+
+def _repeat(chore: Callable[[Service], None], service: Service, pause: float) -> None:
+    while not service.closed.wait(pause):
+        try:
+            chore(service)
+        except BayesdError as error:
+            _log.warning("%s was put off: %s", chore.__name__, error.detail)
+        except Exception:
+            _log.exception("%s failed", chore.__name__)

@@ -1,0 +1,64 @@
+"""Choosing the documents that tuning learns its weights from, and holding them out fairly."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from service.bayes.leave_one_out import Example
+from service.mirrors import Mirror
+from service.settings import MIB
+from service.store import documents, packing, tunings
+from service.store.documents import Document
+
+SAMPLE_SIZE = 3000
+LEAST_PER_LABEL = 3
+_MOST_BYTES = 48 * MIB
+
+
+@dataclass(slots=True)
+class Sampled:
+    example: Example
+    fingerprint: int
+    arrival: str
+    confirmed: bool  # Its label is the one that was predicted for it.
+
+
+def least_documents(mirror: Mirror) -> tuple[int, int]:
+    """How many distinct documents a fit needs, and how many of them in its sample."""
+    return (20, 10) if mirror.model.settings["ordinal"] else (100, 50)
+
+
+def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
+    """A sample of the feedback and one of the rest, in the order of their fingerprints."""
+    label_ids = [label.id for label in mirror.in_use if label.documents >= LEAST_PER_LABEL]
+    drawn: dict[int, Sampled] = {}
+    for feedback in (False, True):
+        positions = tunings.sample(
+            connection, mirror.model.id, label_ids, SAMPLE_SIZE, feedback=feedback
+        )
+        size = 0
+        for document, example in examples_at(connection, mirror, positions):
+            confirmed = document.predicted_label_id == document.label_id
+            sampled = Sampled(example, document.fingerprint, document.arrival, confirmed)
+            drawn.setdefault(document.fingerprint, sampled)
+            if (size := size + len(document.terms)) > _MOST_BYTES:
+                break
+    return [drawn[fingerprint] for fingerprint in sorted(drawn)]
+
+
+def examples_at(
+    connection: sa.Connection, mirror: Mirror, positions: Sequence[int]
+) -> Iterator[tuple[Document, Example]]:
+    columns = {label.id: column for column, label in enumerate(mirror.in_use)}
+    for found in documents.at_positions(connection, mirror.model.id, positions):
+        twins: dict[int, dict[int, int]] = defaultdict(dict)
+        fingerprints = [document.fingerprint for document in found]
+        for fingerprint, label_id, copies in tunings.twins(
+            connection, mirror.model.id, fingerprints
+        ):
+            twins[fingerprint][label_id] = copies
+        for document in found:
+            terms = packing.unpack_terms([document.terms])
+            yield document, Example(terms, columns[document.label_id], twins[document.fingerprint])
