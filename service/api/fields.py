@@ -1,0 +1,175 @@
+"""Strict marshmallow fields, and loading a body or a query string with a schema."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+from urllib.parse import parse_qs
+
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
+
+from service.errors import InvalidError, MalformedError
+from service.settings import Settings
+from service.usecases import inputs
+from service.usecases.service import Json
+
+_MOST_ERRORS, _MOST_ERRORS_IN_DETAIL = 50, 3
+_MOST_FIELDS = 100
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def about(description: str, **more: Any) -> dict[str, Any]:
+    """Metadata for the OpenAPI document."""
+    return {"description": description, **more}
+
+
+class Text(fields.String):
+    default_error_messages = {"invalid": "Must be a string."}  # noqa: RUF012
+
+
+class LabelName(fields.Field[str]):
+    """A JSON number or boolean is taken as its text, so `1`, `1.0` and `"1"` are one label."""
+
+    def __init__(self, description: str = "A label.", **options: Any) -> None:
+        types = ["string", "number", "boolean"]
+        super().__init__(metadata=about(description, type=types, example="spam"), **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        if isinstance(value, str):
+            return value
+        if isinstance(value, float) and abs(value) >= _LARGEST_EXACT_FLOAT:
+            raise ValidationError("Too large a number to be exact. Send it as a string.")
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))
+        if isinstance(value, int | float):
+            return str(value).lower()
+        raise ValidationError("Must be a string, a number or a boolean.")
+
+
+class Id(fields.Field[str]):
+    def __init__(self, description: str = "Your own id.", **options: Any) -> None:
+        super().__init__(metadata=about(description, type=["string", "integer"]), **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        if type(value) not in (str, int):
+            raise ValidationError("Must be a string or an integer.")
+        return str(value)
+
+
+class Number(fields.Float):
+    """Not a string that looks like one."""
+
+    def _validated(self, value: Any) -> float:
+        if isinstance(value, str):
+            raise self.make_error("invalid")
+        return super()._validated(value)
+
+
+class Flag(fields.Boolean):
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> bool:
+        if not isinstance(value, bool):
+            raise ValidationError("Must be true or false.")
+        return value
+
+
+class Moment(fields.AwareDateTime):
+    default_error_messages = {  # noqa: RUF012
+        "invalid": "Must be a time such as 2027-01-31T09:00:00Z. In a URL, write + as %2B."
+    }
+
+    def __init__(self, description: str) -> None:
+        super().__init__(default_timezone=UTC, metadata=about(description))
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> datetime:
+        return super()._deserialize(value.upper(), *arguments, **options)
+
+
+class Batch(fields.List[Any]):
+    """A list that the batch limit applies to, before any of it is looked at."""
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise self.make_error("invalid")
+        if isinstance(self.inner, Text) and set(map(type, value)) <= {str}:
+            return value
+        return super()._deserialize(value, *arguments, **options)
+
+
+class RequestSchema(Schema):
+    def checked(self, data: Json, limits: Settings | None = None) -> Json:
+        """The loaded data, or a refusal that names the fields."""
+        for name, value in data.items() if limits else ():
+            if limits and isinstance(value, list) and isinstance(self.fields.get(name), Batch):
+                inputs.limit_batch(len(value), limits, name)
+        try:
+            loaded: Json = self.load(data)
+        except ValidationError as error:
+            errors = dict(islice(_flattened(error.messages), _MOST_ERRORS))
+            told = [f"{name}: {reasons[0]}" for name, reasons in errors.items()]
+            raise InvalidError(" ".join(told[:_MOST_ERRORS_IN_DETAIL]), errors) from None
+        return loaded
+
+    def load(self, data: Any, **options: Any) -> Any:
+        # An error for each of a million unknown fields would take seconds to make.
+        if isinstance(data, dict) and len(data) > _MOST_FIELDS and self.unknown != EXCLUDE:
+            raise ValidationError({"_schema": ["Has far too many fields."]})
+        return super().load(data, **options)
+
+
+def page_size(default: int | None, most: int) -> fields.Integer:
+    return fields.Integer(
+        load_default=default,
+        allow_none=False,
+        validate=validate.Range(1, most),
+        metadata=about("How many to return at most."),
+    )
+
+
+class Cursor(fields.Field[int]):
+    def __init__(self) -> None:
+        pattern = "^[0-9]{1,18}$"
+        super().__init__(
+            metadata=about("`next` from the page before.", type="string", pattern=pattern)
+        )
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> int:
+        if not (value.isascii() and value.isdigit() and len(value) <= 18):
+            raise ValidationError("Must be the `next` of an earlier page.")
+        return int(value)
+
+
+def page_of(name: str, things: Sequence[Any], query: Json) -> Json:
+    """One page of a list that is all in memory."""
+    start = query.get("cursor", 0)
+    end = start + (query["limit"] or len(things))
+    return {name: things[start:end], "next": str(end) if end < len(things) else None}
+
+
+_NO_PARAMETERS = RequestSchema()
+
+
+def load_query(schema: RequestSchema | None, query_string: str) -> Json:
+    if schema is None and not query_string:
+        return {}
+    schema = schema or _NO_PARAMETERS
+    try:
+        # WSGI hands over the bytes as Latin-1.
+        decoded = query_string.encode("latin-1").decode()
+        parameters = parse_qs(decoded, keep_blank_values=True, errors="strict")
+    except UnicodeError:
+        raise MalformedError("The query string is not UTF-8.") from None
+    data: Json = {}
+    for name, values in parameters.items():
+        repeatable = isinstance(schema.fields.get(name), fields.List)
+        if len(values) > 1 and not repeatable:
+            raise InvalidError.of(name, "Given more than once.")
+        data[name] = values if repeatable else values[0]
+    return schema.checked(data)
+
+
+def _flattened(messages: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+    if not isinstance(messages, Mapping):
+        yield ".".join(path)[:200] or "body", list(messages)
+        return
+    for name, inner in messages.items():
+        yield from _flattened(inner, path if name == "_schema" else (*path, str(name)))

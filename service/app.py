@@ -1,0 +1,55 @@
+"""The Flask application."""
+
+import threading
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from flask import Flask, request
+
+from service import logs
+from service.api.mounting import mount
+from service.bayes.warming import warm_up
+from service.settings import Settings
+from service.usecases import housekeeping
+from service.usecases.service import Service
+from service.web.observing import ROUTE, Observed
+from service.web.replies import problem
+
+
+class Bayesd(Flask):
+    def __init__(self, service: Service) -> None:
+        super().__init__(__name__, static_folder=None)
+        self.service = service
+        self._is_keeping_house = False
+        self._starting = threading.Lock()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if not self._is_keeping_house:
+            self.start_housekeeping()
+        return self.wsgi_app(environ, start_response)
+
+    def start_housekeeping(self) -> None:
+        """Not at creation, because the server may fork after that, and threads would not follow."""
+        with self._starting:
+            if not self._is_keeping_house:
+                self._is_keeping_house = True
+                housekeeping.start(self.service)
+
+
+def create_app(settings: Settings | None = None) -> Bayesd:
+    """Migrate the database, compile the kernels, and return the application."""
+    logs.send_to_standard_error()
+    app = Bayesd(Service(settings or Settings.from_environment()))
+    app.service.migrate()
+    warm_up()
+
+    mount(app, app.service)
+    app.before_request(_note_route)
+    app.register_error_handler(Exception, problem)
+    app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign]
+    return app
+
+
+def _note_route() -> None:
+    if request.url_rule is not None:
+        request.environ[ROUTE] = request.url_rule.rule

@@ -1,0 +1,77 @@
+"""`bayesd backup` and `bayesd restore`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from service.cli import files
+from service.cli.common import json_option, open_service, print_json
+from service.errors import ConflictError, InvalidError
+
+_FILE = click.argument("file", type=click.Path(path_type=Path, dir_okay=False, allow_dash=True))
+_ONLY = click.option("--model", help="Only this model, and no keys.  [default: everything]")
+
+
+@click.command()
+@_FILE
+@_ONLY
+@json_option
+def backup(file: Path, model: str | None, as_json: bool) -> None:
+    """Save models and keys to one FILE, or to standard output for -.
+
+    It is safe while servers are writing, and restores into SQLite and PostgreSQL alike.
+
+    \b
+    Example:
+      bayesd backup bayesd-monday.backup
+    """
+    from service.formats.backup import is_backup
+    from service.usecases import backups
+
+    is_piped = str(file) == "-"
+    if is_piped and as_json:
+        raise InvalidError("With --json the summary goes to standard output, so name a file.")
+    if file.is_file() and file.stat().st_size and not is_backup(file):
+        raise ConflictError(f"{file} exists and is not an earlier backup. Choose another name.")
+    with open_service() as service, files.written(file) as written, files.progress("Backing up"):
+        summary = backups.back_up(service, written, model)
+    _print("Saved", summary, as_json, err=is_piped)
+
+
+@click.command()
+@_FILE
+@_ONLY
+@click.option("--replace", is_flag=True, help="Overwrite models that already hold texts.")
+@json_option
+def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None:
+    """Put back a backup from FILE, or from standard input for -: all of it or nothing.
+
+    Models that are not in the backup stay as they are.
+
+    \b
+    Example:
+      bayesd restore bayesd-monday.backup --model tickets --replace
+    """
+    from service.usecases import backups
+
+    with ExitStack() as stack:
+        if str(file) == "-":  # It is read twice: to check it, then to restore it.
+            file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "standard input")
+            with file.open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        with open_service() as service, files.progress("Restoring"):
+            summary = backups.restore(service, file, model, replace=replace)
+    _print("Restored", summary, as_json)
+
+
+def _print(done: str, summary: Mapping[str, int], as_json: bool, err: bool = False) -> None:
+    if as_json:
+        print_json(summary)
+    else:
+        counts = (f"{kind.replace('_', ' ')}: {count:,}" for kind, count in summary.items())
+        click.echo(f"{done} {', '.join(counts)}.", err=err)

@@ -1,0 +1,140 @@
+"""`bayesd classify`."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from service.cli import files
+from service.cli.common import (
+    json_option,
+    model_option,
+    open_service,
+    print_json,
+    print_table,
+    shown,
+)
+from service.errors import InvalidError
+
+if TYPE_CHECKING:
+    from service.usecases.scoring import Options
+
+_ABSTENTIONS = {
+    "untrained": "the model has not learned two labels yet",
+    "no_known_terms": "the model knows none of these words",
+    "below_min_coverage": "the model knows too few of these words",
+    "below_min_probability": "the model is not sure enough",
+}
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option(
+    "--file", "path", type=click.Path(path_type=Path), help="Classify each row of a file."
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Where --file is written back to.  [default: standard output]",
+)
+@model_option
+@files.method_option
+@click.option("--top", type=click.IntRange(1), help="How many labels to list.  [default: 5]")
+@click.option("--min-probability", type=click.FloatRange(0, 1), help="Abstain below this.")
+@click.option("--explain", is_flag=True, help="Say which terms decided it.")
+@files.read_options
+@json_option
+def classify(
+    text: str | None,
+    path: Path | None,
+    output: Path | None,
+    model: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Classify TEXT, standard input, or every row of a file.
+
+    \b
+    Example:
+      bayesd classify "my card has not arrived" --explain
+      bayesd classify --file new.xlsx --output sorted.xlsx
+    """
+    from service.usecases import classifying
+    from service.usecases.scoring import Options
+
+    asked = {name: given.pop(name) for name in Options.__slots__ if name in given}
+    options = Options(**{name: value for name, value in asked.items() if value is not None})
+    if path is not None:
+        if text is not None:
+            raise InvalidError("Give a text or --file, not both.")
+        _classify_file(path, output, model, options, given, as_json)
+        return
+    if output is not None or any(given.values()):
+        raise InvalidError("--output and the column options are for --file.")
+    with open_service() as service:
+        answer = classifying.classify(
+            service, model, _standard_input() if text in (None, "-") else str(text), options
+        )
+    if as_json:
+        print_json(answer)
+    else:
+        _print(answer)
+
+
+def _standard_input() -> str:
+    if sys.stdin.isatty():
+        raise InvalidError("Give a text, pipe one in, or name a --file.")
+    return sys.stdin.buffer.read().decode(errors="surrogateescape")
+
+
+def _classify_file(
+    path: Path,
+    output: Path | None,
+    model: str,
+    options: "Options",
+    read_options: Mapping[str, Any],
+    as_json: bool,
+) -> None:
+    from service.usecases.file_scoring import classify_file
+
+    file = files.read(path, read_options, labelled=False)
+    if output is None and as_json:
+        raise InvalidError("With --json the summary goes to standard output, so give an --output.")
+    if output is None and sys.stdout.isatty() and file.written_name.endswith(".xlsx"):
+        raise InvalidError(f"A workbook cannot be shown here. Add --output {file.written_name}.")
+    with (
+        open_service() as service,
+        files.written(output) as written,
+        files.progress(f"Classifying {file.name}", file.report.rows) as advance,
+    ):
+        summary = classify_file(service, model, file, written, options, advance)
+    if as_json:
+        print_json({**summary, "file": asdict(file.report)})
+        return
+    counts = ", ".join(
+        f"{summary[name]:,} {name}" for name in ("classified", "abstained", "skipped")
+    )
+    click.echo("\n".join([*files.how_read(file.name, asdict(file.report)), f"{counts}."]), err=True)
+
+
+def _print(answer: Mapping[str, Any]) -> None:
+    if answer["abstained"]:
+        click.echo(f"No answer: {_ABSTENTIONS[answer['abstained']]}.")
+    elif "expected" in answer:
+        click.echo(f"Expected score: {answer['expected']:.2f}")
+    if answer["scores"]:
+        print_table(
+            ["label", "probability"],
+            ([each["label"], each["probability"]] for each in answer["scores"]),
+        )
+    if (explanation := answer.get("explanation")) and explanation["terms"]:
+        best, second = answer["scores"][0]["label"], explanation["against"]
+        click.echo(shown(f"Why {best} and not {second}:"))
+        print_table(
+            ["term", "log odds"],
+            ([each["term"], f"{each['log_odds']:+.2f}"] for each in explanation["terms"]),
+        )

@@ -1,0 +1,60 @@
+"""What the commands share: options, opening the service, and printing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+import orjson
+
+from service.settings import Settings
+
+if TYPE_CHECKING:
+    from service.usecases.service import Service
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+model_option = click.option("--model", default="default", show_default=True, help="The model.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+def open_service() -> "Service":
+    """Use it in a `with` block, which migrates first and closes after."""
+    from service.usecases.service import Service
+
+    return Service(Settings.from_environment())
+
+
+def print_json(content: Any) -> None:
+    click.echo(orjson.dumps(content))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    rows = list(rows)
+    columns = [
+        Column(heading, justify="right" if _is_numeric(rows, index) else "left", overflow="fold")
+        for index, heading in enumerate(headings)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(shown(cell)) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def shown(value: Any) -> str:
+    """A float is a share. Control characters in users' text must not reach the terminal."""
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.1%}"
+    return f"{value:,}" if isinstance(value, int) else _CONTROL.sub(" ", str(value))
+
+
+def _is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:
+    return any(isinstance(row[index], int | float) for row in rows)

@@ -1,0 +1,93 @@
+"""`bayesd evaluate`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from service.cli import files
+from service.cli.common import (
+    json_option,
+    model_option,
+    open_service,
+    print_json,
+    print_table,
+    shown,
+)
+from service.errors import InvalidError
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@model_option
+@files.method_option
+@files.read_options
+@json_option
+def evaluate(
+    path: Path | None, model: str, method: str | None, as_json: bool, **read_options: Any
+) -> None:
+    """Say how accurate a model is.
+
+    With PATH, on a labelled file that it does not learn. Without, on its own documents, each left
+    out in turn.
+
+    \b
+    Example:
+      bayesd evaluate
+      bayesd evaluate held-back.csv --method bernoulli
+    """
+    from service.usecases import file_scoring, tuning
+    from service.usecases.scoring import Options
+
+    if path is None:
+        if method or any(read_options.values()):
+            raise InvalidError("--method and the column options are for a PATH.")
+        with open_service() as service, files.progress("Evaluating"):
+            report = tuning.evaluate(service, model)
+    else:
+        file = files.read(path, read_options)
+        options = Options(method=method) if method else Options()
+        with open_service() as service, files.progress("Evaluating", file.report.rows) as advance:
+            report = file_scoring.evaluate_file(service, model, file, options, advance)
+        report["file"] = asdict(file.report)
+        if not as_json:
+            click.echo("\n".join(files.how_read(file.name, report["file"])) + "\n")
+    if as_json:
+        print_json(report)
+        return
+    if report["accuracy"] is not None:
+        _print_figures(report)
+    for sentence in report.get("advice", ()):
+        click.echo(shown(sentence))
+
+
+def _print_figures(report: Mapping[str, Any]) -> None:
+    columns = ["label", "sample", "precision", "recall", "f1"]
+    print_table(columns, (list(map(label.get, columns)) for label in report["labels"]))
+    click.echo()
+    if len(report["methods"]) > 1:
+        print_table(["method", "accuracy"], report["methods"].items())
+        click.echo()
+    print_table(
+        ["to be right", "set min_probability", "and answer"],
+        (
+            [each["precision"], _decimal(each["min_probability"], 6), each["answered"]]
+            for each in report["thresholds"]
+        ),
+    )
+    click.echo(
+        f"\nAccuracy {report['accuracy']:.1%} on {report['sample']:,} documents "
+        f"with {report['method']}; macro F1 {report['macro_f1']:.1%}, "
+        f"calibration error {report['calibration_error']:.3f}."
+    )
+    if "kappa" in report:
+        click.echo(
+            f"Kappa {_decimal(report['kappa'], 3)}; "
+            f"{report['adjacent_agreement']:.1%} of scores are within one step."
+        )
+
+
+def _decimal(value: float | None, places: int) -> str:
+    return "-" if value is None else f"{value:.{places}f}"

@@ -1,0 +1,28 @@
+"""`bayesd models`."""
+
+import click
+
+from service.cli.common import json_option, open_service, print_json, print_table
+
+
+@click.command()
+@json_option
+def models(as_json: bool) -> None:
+    """List the models.
+
+    \b
+    Example:
+      bayesd models --json
+    """
+    from service.usecases.models import page
+
+    with open_service() as service:
+        listed = page(service)
+    if as_json:
+        print_json(listed)
+        return
+    columns = ["name", "documents", "labels", "vocabulary", "version"]
+    print_table(
+        [*columns, "method"],
+        ([*map(model.get, columns), model["settings"]["method"]] for model in listed["models"]),
+    )

@@ -1,0 +1,100 @@
+"""Serving under gunicorn."""
+
+import math
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gunicorn.app.base import BaseApplication
+
+from service.errors import InvalidError
+from service.logs import JsonFormatter
+from service.settings import Settings
+
+_MOST_WORKERS = 4
+_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
+
+def serve(settings: Settings) -> None:
+    """Migrate and compile once, then fork the workers. Returns by exiting the process."""
+    master, folder = os.getpid(), tempfile.mkdtemp(prefix="bayesd-metrics-")
+    # The metrics library reads this as it is imported, so the application is imported after.
+    os.environ[_METRICS_FOLDER] = folder
+    try:
+        _Gunicorn(_application(settings), _configuration(settings)).run()
+    finally:
+        if os.getpid() == master:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def usable_cores() -> int:
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    with suppress(OSError, ValueError):  # Python's own counts ignore a container's quota.
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def _application(settings: Settings) -> Any:
+    from service.app import create_app
+    from service.usecases import keys
+    from service.web.access import is_loopback
+
+    app = create_app(settings)
+    if not is_loopback(settings.host.strip("[]")) and not keys.any_exist(app.service):
+        raise InvalidError(
+            f"Refusing to serve {settings.host} while no API key exists. {keys.HOW_TO_MAKE_A_KEY}"
+        )
+    return app
+
+
+def _configuration(settings: Settings) -> dict[str, Any]:
+    host = settings.host.strip("[]")
+    return {
+        "bind": f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}",
+        "workers": settings.workers or min(usable_cores(), _MOST_WORKERS),
+        "worker_class": "gthread",
+        "threads": settings.threads,
+        # Longer than proxies keep an idle connection, so that it is they who close it.
+        "keepalive": 75,
+        "graceful_timeout": settings.statement_timeout_seconds,
+        "limit_request_line": 8190,
+        "control_socket_disable": True,
+        "worker_tmp_dir": _IN_MEMORY,
+        "proc_name": "bayesd",
+        "logconfig_dict": {
+            "formatters": {"json": {"()": JsonFormatter}},
+            "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+            "root": {"level": "WARNING", "handlers": ["stderr"]},
+            "loggers": {"gunicorn.error": {"level": "INFO", "propagate": True}},
+        },
+        "post_worker_init": lambda worker: worker.wsgi.start_housekeeping(),
+        "child_exit": _forget_gauges,
+    }
+
+
+def _forget_gauges(_: Any, worker: Any) -> None:
+    from prometheus_client.multiprocess import mark_process_dead
+
+    mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, application: Any, configuration: dict[str, Any]) -> None:
+        self._application = application
+        self._configuration = configuration
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._configuration.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        return self._application

@@ -1,0 +1,1 @@
+"""What the HTTP doors share: who may call, reading bodies, replies, logs and metrics."""

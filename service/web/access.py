@@ -1,0 +1,83 @@
+"""Who may call: the holder of a key or, while no key exists, someone at this machine."""
+
+import ipaddress
+from functools import lru_cache
+from urllib.parse import urlsplit
+from wsgiref.types import WSGIEnvironment
+
+from service.errors import ForbiddenError
+from service.store.models import not_found
+from service.usecases import inputs, keys
+from service.usecases.keys import Caller
+from service.usecases.service import Service
+
+_FORWARDING_HEADERS = frozenset(
+    f"HTTP_{name}"
+    for name in (
+        "FORWARDED",
+        "VIA",
+        "X_FORWARDED_FOR",
+        "X_FORWARDED_HOST",
+        "X_FORWARDED_PORT",
+        "X_FORWARDED_PROTO",
+        "X_FORWARDED_SERVER",
+        "X_REAL_IP",
+    )
+)
+
+
+def bearer_key(environ: WSGIEnvironment) -> str | None:
+    scheme, _, key = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else None
+
+
+def admit(
+    service: Service,
+    environ: WSGIEnvironment,
+    secret: str | None,
+    role: str,
+    model: str | None,
+    *,
+    must_exist: bool = True,
+) -> tuple[Caller, int | None]:
+    """The caller, who has this role on the model, and the model's stamp. Takes one query."""
+    could_exist = model is not None and inputs.is_model_name(model)
+    caller, stamp = keys.identify(service, secret, model if could_exist else None)
+    if not caller.has_key and not is_local(environ):
+        raise ForbiddenError(
+            "No API key exists yet, so only direct requests from this machine to localhost are "
+            f"served. {keys.HOW_TO_MAKE_A_KEY}"
+        )
+    caller.require(role)
+    if model is not None:
+        caller.require_model(model)
+        if stamp is None and must_exist:
+            raise not_found(model)
+    return caller, stamp
+
+
+def is_local(environ: WSGIEnvironment) -> bool:
+    """Not by way of a proxy, another site's page, or a foreign name that resolves to loopback."""
+    host = environ.get("HTTP_HOST", "")
+    return (
+        is_loopback(environ.get("REMOTE_ADDR", ""))
+        and _is_loopback_host(host)
+        and _FORWARDING_HEADERS.isdisjoint(environ)
+        and environ.get("HTTP_ORIGIN") in (None, f"http://{host}", f"https://{host}")
+    )
+
+
+@lru_cache(maxsize=64)
+def is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return address == "localhost"
+
+
+@lru_cache(maxsize=64)
+def _is_loopback_host(host: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
+    except ValueError:
+        return False

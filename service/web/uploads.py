@@ -1,0 +1,62 @@
+"""A file that arrives as multipart form data, kept on disk while the request lasts."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
+
+from werkzeug.formparser import FormDataParser
+from werkzeug.http import parse_options_header
+from werkzeug.utils import send_file
+from werkzeug.wrappers import Response
+
+from service.errors import InvalidError, MalformedError, UnavailableError, UnsupportedTypeError
+from service.usecases import inputs
+from service.web import bodies
+
+_HOW = "Send the file as multipart/form-data in the field `file`, as curl -F file=@data.csv does."
+_MOST_PARTS, _MOST_FIELD_BYTES = 50, 500_000
+
+
+class Upload(NamedTuple):
+    path: Path
+    name: str
+    fields: Mapping[str, list[str]]  # The form's other fields.
+
+
+@contextmanager
+def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
+    media_type, options = parse_options_header(environ.get("CONTENT_TYPE"))
+    if media_type.lower() != "multipart/form-data":
+        raise UnsupportedTypeError(_HOW)
+    with ExitStack() as files:
+
+        def spool(*_: Any, **__: Any) -> IO[bytes]:
+            return files.enter_context(tempfile.NamedTemporaryFile(prefix="bayesd-"))
+
+        parser = FormDataParser(spool, _MOST_FIELD_BYTES, silent=False, max_form_parts=_MOST_PARTS)
+        try:
+            body = spool()
+            body.writelines(bodies.chunks(environ, limit))
+            body.seek(0)
+            _, form, uploaded = parser.parse(body, "multipart/form-data", None, options)
+        except ValueError as error:
+            raise MalformedError(f"The form data is malformed. {_HOW}") from error
+        except OSError as error:
+            raise UnavailableError(f"The upload cannot be kept: {error.strerror}.") from error
+        if len(uploaded.getlist("file")) != 1:
+            raise InvalidError.of("file", f"Exactly one is needed. {_HOW}")
+        file = uploaded["file"]
+        name = inputs.as_source(PureWindowsPath(file.filename or "").name)
+        yield Upload(Path(file.stream.name), name, form.to_dict(flat=False))
+
+
+def download(environ: WSGIEnvironment, content: IO[bytes], name: str, media_type: str) -> Response:
+    """A reply that sends a finished temporary file, and then closes it."""
+    size = content.tell()
+    content.seek(0)
+    response = send_file(content, environ, media_type, True, name, conditional=False)
+    response.content_type, response.content_length = media_type, size
+    return response

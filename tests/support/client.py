@@ -1,0 +1,97 @@
+"""One way to call the API, whether in this process or over HTTP."""
+
+import json as standard_json
+from typing import NamedTuple
+
+import requests
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: object
+    content: bytes
+
+    @property
+    def json(self):
+        return standard_json.loads(self.content) if self.content else None
+
+
+class Client:
+    """`get`, `post` and so on return the JSON of a reply that must be a success."""
+
+    def __init__(self, key=None):
+        self.key = key
+
+    def send(self, method, path, json=None, headers=None, **options):
+        authorization = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        if json is not None:
+            options["data"] = standard_json.dumps(json)
+            authorization["Content-Type"] = "application/json"
+        return self._send(method, path, headers={**authorization, **(headers or {})}, **options)
+
+    def succeed(self, method, path, json=None, **options):
+        answer = self.send(method, path, json, **options)
+        assert 200 <= answer.status < 300, answer.content
+        return answer.json
+
+    def refused(self, status, method, path, json=None, **options):
+        """The problem details of a reply that must have this status."""
+        answer = self.send(method, path, json, **options)
+        assert answer.status == status, answer.content
+        assert answer.headers["Content-Type"] == "application/problem+json"
+        assert answer.json["status"] == status
+        return answer.json
+
+    def get(self, path, **params):
+        return self.succeed("GET", path, params=params)
+
+    def delete(self, path, **params):
+        return self.succeed("DELETE", path, params=params)
+
+    def post(self, path, **body):
+        return self.succeed("POST", path, body)
+
+    def put(self, path, **body):
+        return self.succeed("PUT", path, body)
+
+    def patch(self, path, **body):
+        return self.succeed("PATCH", path, body)
+
+    def learn(self, pairs, model="default", **shared):
+        """Learn (text, label) pairs as one batch."""
+        documents = [{"text": text, "label": label, **shared} for text, label in pairs]
+        return self.post(f"/models/{model}/documents/batch", documents=documents)
+
+    def classify(self, text, model="default", **options):
+        return self.post(f"/models/{model}/classify", text=text, **options)
+
+
+class AppClient(Client):
+    def __init__(self, app, key=None):
+        super().__init__(key)
+        self.app, self.service = app, app.service
+
+    def with_key(self, key):
+        return AppClient(self.app, key)
+
+    def _send(self, method, path, params=None, **options):
+        query = {"query_string": params} if params else {}
+        with self.app.test_client().open(path, method=method, **query, **options) as response:
+            return Answer(response.status_code, response.headers, response.data)
+
+
+class HttpClient(Client):
+    """Each call opens a new connection, so calls spread over the workers."""
+
+    def __init__(self, url, key=None):
+        super().__init__(key)
+        self.url = url
+
+    def with_key(self, key):
+        return HttpClient(self.url, key)
+
+    def _send(self, method, path, **options):
+        with requests.Session() as session:
+            session.trust_env = False
+            response = session.request(method, self.url + path, timeout=120, **options)
+            return Answer(response.status_code, response.headers, response.content)
