@@ -41,6 +41,7 @@ class Settings:
     changes_bytes: int = _number(64 * MIB, most=512 * MIB)
     lock_timeout_seconds: int = _number(10, most=86_400)
     statement_timeout_seconds: int = _number(60, most=86_400)
+    client_timeout_seconds: int = _number(10, most=86_400)
     housekeeping_seconds: int = _number(1, least=0, most=3600)  # 0 turns it off.
 
     @classmethod
