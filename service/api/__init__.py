@@ -1,9 +1,31 @@
 """The REST API. Each route parses, calls one use case and renders, a file per resource."""
 
-from service.api import classify, documents, feedback, files, health, keys, labels, models, quality
+from service.api import (
+    classify,
+    documents,
+    feedback,
+    files,
+    health,
+    keys,
+    label_studio,
+    labels,
+    models,
+    quality,
+)
 
 ROUTES = [
     route
-    for resource in (documents, classify, files, feedback, quality, labels, models, keys, health)
+    for resource in (
+        documents,
+        classify,
+        files,
+        feedback,
+        quality,
+        labels,
+        label_studio,
+        models,
+        keys,
+        health,
+    )
     for route in resource.routes.every
 ]

@@ -13,6 +13,7 @@ from service.formats.records import ReadOptions
 from service.formats.table import Row
 
 ID_COLUMN = "annotation id"
+LABEL_KINDS = ("choices", "rating")
 
 
 def task_id_prefix(project: int | str, task: int | str) -> str:
@@ -23,6 +24,17 @@ def task_id_prefix(project: int | str, task: int | str) -> str:
 def annotation_id(project: int | str, task: int | str, annotation: int | str) -> str:
     """The id of an annotation's document, whether an export or the webhook brings it."""
     return f"{task_id_prefix(project, task)}{annotation}"
+
+
+def answers_of(annotation: dict[str, Any]) -> dict[str, Any]:
+    """The choices or the rating, by the name of their control."""
+    return {
+        str(result.get("from_name")): value[kind]
+        for result in _objects(annotation.get("result"))
+        for value in _objects([result.get("value")])
+        for kind in LABEL_KINDS
+        if kind in value
+    }
 
 
 def is_task(item: Any) -> bool:
@@ -41,6 +53,7 @@ class LabelStudioTable(JsonTable):
     def __init__(self, content: Content, items: JsonLines | JsonList) -> None:
         super().__init__(content, items)
         self.format = "label-studio"
+        self._to_names: dict[str, str] = {}
         # The first annotated task may be the last one, so it takes them all to know the controls.
         for _ in self.rows():
             pass
@@ -51,10 +64,11 @@ class LabelStudioTable(JsonTable):
                 yield Row(number, [], fault="not a Label Studio task")
                 continue
             for annotation in _objects(task["annotations"]) or [{}]:
+                self._to_names |= _to_names_of(annotation)
                 fields = {
                     ID_COLUMN: _id_of(task, annotation),
                     "data": task["data"],
-                    "choices": _choices_of(annotation),
+                    "choices": answers_of(annotation),
                 }
                 yield Row(number, self._cells(fields), task, _fault_of(annotation))
 
@@ -67,7 +81,17 @@ class LabelStudioTable(JsonTable):
             problem = f"each of {listed(controls)} could be the label"
             raise ColumnError(self, problem, "label_column")
         label = f"choices.{asked}" if f"choices.{asked}" in controls else asked or controls[0]
-        return replace(options, label_column=label, id_column=options.id_column or ID_COLUMN)
+        return replace(
+            options,
+            text_columns=options.text_columns or self._texts_labelled_by(label),
+            label_column=label,
+            id_column=options.id_column or ID_COLUMN,
+        )
+
+    def _texts_labelled_by(self, control: str) -> list[str]:
+        """An export lacks the configuration, but a `Text` tag is usually named after its field."""
+        columns = [f"data.{name.strip()}" for name in self._to_names.get(control, "").split(",")]
+        return columns if set(columns) <= set(self.header.names) else []
 
 
 def _objects(values: Any) -> list[dict[str, Any]]:
@@ -80,13 +104,11 @@ def _id_of(task: dict[str, Any], annotation: dict[str, Any]) -> str | None:
     return annotation_id(*whole) if whole == parts else None
 
 
-def _choices_of(annotation: dict[str, Any]) -> dict[str, Any]:
+def _to_names_of(annotation: dict[str, Any]) -> dict[str, str]:
+    """By column, the tags that each control is about."""
     return {
-        str(result.get("from_name")): value[kind]
+        f"choices.{result.get('from_name')}": str(result.get("to_name"))
         for result in _objects(annotation.get("result"))
-        for value in _objects([result.get("value")])
-        for kind in ("choices", "rating")
-        if kind in value
     }
 
 

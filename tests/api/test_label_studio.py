@@ -1,0 +1,303 @@
+"""Messages in the shapes that Label Studio sends. tests/label_studio checks the real thing."""
+
+import base64
+import io
+import json
+
+import pytest
+
+TEXT = '<Text name="body" value="$text"/>'
+TOPIC = (
+    '<Choices name="topic" toName="body"><Choice value="Spam"/>'
+    '<Choice value="Wanted mail" alias="ham"/></Choices>'
+)
+STARS = '<Rating name="stars" toName="body" maxRating="3"/>'
+CONFIG = f"<View>{TEXT}{TOPIC}</View>"
+
+
+def task(id_, text):
+    return {"id": id_, "project": 3, "data": {"text": text}, "meta": {}, "is_labeled": False}
+
+
+def chosen(*labels):
+    value = {"choices": list(labels)}
+    return [{"from_name": "topic", "to_name": "body", "type": "choices", "value": value}]
+
+
+def annotation(id_, task_id, *labels, second=0, **more):
+    return {
+        "id": id_,
+        "task": task_id,
+        "project": 3,
+        "completed_by": 1,
+        "result": chosen(*labels) if labels else [],
+        "was_cancelled": False,
+        "parent_prediction": None,
+        "updated_at": f"2026-01-01T10:00:{second:02}.000000Z",
+        **more,
+    }
+
+
+def send(api, action, project=3, config=CONFIG, **payload):
+    project = {"id": project, "title": "Mail", "label_config": config}
+    return api.post("/label-studio/webhook", action=action, project=project, **payload)
+
+
+def annotate(api, given, text="cheap pills", action="ANNOTATION_UPDATED", **options):
+    return send(api, action, annotation=given, task=task(given["task"], text), **options)
+
+
+def predict(api, *tasks, config=CONFIG, root=""):
+    params = {"login": None, "password": None, "context": None}
+    body = {"tasks": tasks, "project": "3.1750000000", "label_config": config, "params": params}
+    return api.post(f"{root}/label-studio/predict", **body)["results"]
+
+
+def setup(config=CONFIG):
+    return {"project": "3.1750000000", "schema": config, "access_token": "t0k3n-of-theirs"}
+
+
+def learned(api):
+    """The labels by `project:task:annotation`."""
+    documents = api.get("/documents")["documents"]
+    return {each["id"].removeprefix("label-studio:"): each["label"] for each in documents}
+
+
+def import_export(api, tasks):
+    file = io.BytesIO(json.dumps(tasks).encode())
+    return api.succeed("POST", "/documents/import", data={"file": (file, "export.json")})
+
+
+def test_each_task_gets_an_entry_in_the_spelling_of_the_configuration(make_api, taught):
+    texts = ["free money", "zzz", "noon meeting", None, "free money " * 20]
+    tasks = [task(number, text) for number, text in enumerate(texts, 1)]
+
+    results = predict(make_api(max_text_bytes=100), *tasks)
+
+    assert [each["result"] for each in results] == [chosen("Spam"), [], chosen("ham"), [], []]
+    assert [each["score"] for each in results] == pytest.approx([0.9, 0, 0.9, 0, 0])
+
+
+def test_an_untrained_model_abstains(api):
+    assert [each["result"] for each in predict(api, task(1, "free money"))] == [[]]
+
+
+def test_a_label_that_the_configuration_lacks_is_not_predicted(taught):
+    taught.learn([("vote today", "news")])
+    assert predict(taught, task(1, "vote today"))[0]["result"] == []
+
+
+def test_a_renamed_label_is_still_predicted_under_its_old_name(taught):
+    taught.patch("/labels", label="spam", rename_to="junk")
+    assert predict(taught, task(1, "free money"))[0]["result"] == chosen("Spam")
+
+
+def test_a_merged_label_is_predicted_under_its_present_name(taught):
+    taught.learn([("vote today", "news")])
+    taught.patch("/labels", label="spam", rename_to="ham", merge=True)
+    assert predict(taught, task(1, "free money"))[0]["result"] == chosen("ham")
+
+
+@pytest.mark.parametrize(
+    ("value", "data"),
+    [
+        ("$text", {"$undefined$": "free money"}),
+        ("$mail.body", {"mail": {"body": "free money"}, "text": "noon"}),
+        ("$subject: $body", {"subject": "free", "body": "money"}),
+    ],
+)
+def test_the_text_is_where_the_configuration_says(taught, value, data):
+    (result,) = predict(taught, {"id": 1, "data": data}, config=CONFIG.replace("$text", value))
+    assert (result["result"], result["score"]) == (chosen("Spam"), pytest.approx(0.9))
+
+
+def test_the_version_changes_as_the_model_learns(taught):
+    before = taught.post("/label-studio/setup", **setup())["model_version"]
+    assert predict(taught, task(1, "money"))[0]["model_version"] == before
+    annotate(taught, annotation(5, 41, "Spam"))
+    assert taught.post("/label-studio/setup", **setup())["model_version"] != before
+
+
+@pytest.mark.parametrize(
+    ("config", "advice"),
+    [
+        ("<View>", "well-formed"),
+        (f'<!DOCTYPE View [<!ENTITY a "b">]>{CONFIG}', "DOCTYPE"),
+        (f"<View>{TEXT}</View>", "needs a <Choices>"),
+        (CONFIG.replace("<Text", "<Image"), "needs a <Choices>"),
+        (CONFIG.replace("<Text", '<Text valueType="url"'), "the text itself"),
+        (f"<View>{TEXT}{TOPIC}{STARS}</View>", "'topic', 'stars'"),
+    ],
+    ids=range(6),
+)
+def test_setup_refuses_a_configuration_that_cannot_be_served(api, config, advice):
+    assert advice in api.refused(422, "POST", "/label-studio/setup", setup(config))["detail"]
+
+
+def test_of_several_controls_a_model_takes_the_one_with_its_name(api):
+    api.put("/models/stars", ordinal=True)
+    config = f"<View>{TEXT}{TOPIC}{STARS}</View>"
+    rating = {"from_name": "stars", "to_name": "body", "type": "rating", "value": {"rating": 3}}
+    api.learn([("awful", 1)], "stars")
+    api.post(
+        "/models/stars/label-studio/webhook",
+        action="ANNOTATION_CREATED",
+        project={"id": 3, "label_config": config},
+        annotation=annotation(5, 41, result=[*chosen("Spam"), rating]),
+        task=task(41, "superb"),
+    )
+
+    (result,) = predict(api, task(42, "superb"), config=config, root="/models/stars")
+
+    assert result["result"] == [rating]
+
+
+def test_creating_editing_and_deleting_leaves_the_counts_as_they_began(taught):
+    def state():
+        return taught.get("/labels"), taught.classify("free money pills")["scores"]
+
+    before = state()
+    assert annotate(taught, annotation(5, 41, "Spam"), action="ANNOTATION_CREATED")["created"] == 1
+    assert taught.classify("pills")["label"] == "spam"
+    assert annotate(taught, annotation(5, 41, "ham", second=1))["updated"] == 1
+    assert taught.classify("pills")["label"] == "ham"
+    assert send(taught, "ANNOTATIONS_DELETED", annotations=[{"id": 5}])["deleted"] == 1
+    assert state() == before
+
+
+def test_a_repeated_event_counts_once(api):
+    annotate(api, annotation(5, 41, "Spam"))
+    version = api.get("/models/default")["version"]
+    assert annotate(api, annotation(5, 41, "Spam"))["unchanged"] == 1
+    assert api.get("/models/default")["version"] == version
+
+
+@pytest.mark.parametrize(
+    ("edited", "text", "reason"),
+    [
+        (annotation(5, 41, "Spam", was_cancelled=True), "pills", "cancelled"),
+        (annotation(5, 41), "pills", "exactly one label"),
+        (annotation(5, 41, "Spam", "ham"), "pills", "exactly one label"),
+        (annotation(5, 41, "news"), "pills", "allowed_labels"),
+        (annotation(5, 41, "a\nb"), "pills", "control character"),
+        (annotation(5, 41, "Spam"), "...", "no words"),
+    ],
+    ids=range(6),
+)
+def test_an_edit_that_teaches_nothing_takes_back_what_was_taught(api, edited, text, reason):
+    api.put("/models/default", allowed_labels=["spam", "ham"])
+    annotate(api, annotation(5, 41, "Spam"))
+
+    reply = annotate(api, edited, text)
+
+    assert (reply["deleted"], learned(api)) == (1, {})
+    assert reason in reply["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize("late", [{}, {"was_cancelled": True}])
+def test_an_edit_that_arrives_after_a_newer_one_is_ignored(api, late):
+    annotate(api, annotation(5, 41, "Spam", second=1))
+    annotate(api, annotation(5, 41, "Spam", second=3))
+    assert annotate(api, annotation(5, 41, "ham", second=2, **late))["unchanged"] == 1
+    assert learned(api) == {"3:41:5": "Spam"}
+
+
+def test_an_imported_annotation_follows_edits_whatever_the_clocks_say(api):
+    import_export(api, [{**task(41, "cheap pills"), "annotations": [annotation(5, 41, "Spam")]}])
+    annotate(api, annotation(5, 41, "ham", updated_at="2020-01-01T00:00:00Z"))
+    assert learned(api) == {"3:41:5": "ham"}
+
+
+@pytest.mark.parametrize(
+    ("action", "key", "ids", "left"),
+    [
+        ("ANNOTATIONS_DELETED", "annotations", [5], {"3:4:15", "3:5:6", "3:41:7"}),
+        ("ANNOTATIONS_DELETED", "annotations", [5, 7, 99], {"3:4:15", "3:5:6"}),
+        ("TASKS_DELETED", "tasks", [4], {"3:5:6", "3:41:7"}),
+        ("TASKS_DELETED", "tasks", [4, 5, 99], {"3:41:7"}),
+    ],
+)
+def test_a_deletion_takes_only_what_it_names(api, action, key, ids, left):
+    for task_id, id_ in [(4, 5), (4, 15), (5, 6), (41, 7)]:
+        annotate(api, annotation(id_, task_id, "Spam"))
+    annotate(api, annotation(5, 4, "Spam"), project=31)
+    api.post("/documents", id="LABEL-STUDIO:3:4:5", text="another's", label="ham")
+
+    send(api, action, **{key: [{"id": id_} for id_ in ids]})
+
+    assert set(learned(api)) == {*left, "31:4:5", "LABEL-STUDIO:3:4:5"}
+
+
+def test_an_organisations_webhook_deletes_tasks_without_naming_their_project(api):
+    annotate(api, annotation(5, 41, "Spam"))
+    annotate(api, annotation(6, 42, "Spam"))
+    api.post("/label-studio/webhook", action="TASKS_DELETED", tasks=[{"id": 41}])
+    assert learned(api) == {"3:42:6": "Spam"}
+
+
+def test_predictions_made_into_annotations_have_their_own_source_until_edited(api):
+    guesses = [annotation(id_, 40 + id_, "Spam", parent_prediction=id_) for id_ in (1, 2)]
+    send(api, "ANNOTATIONS_CREATED", annotation=guesses, task=[task(42, "two"), task(41, "one")])
+    annotate(api, guesses[1], "two")
+    annotate(api, annotation(3, 43, "ham", parent_prediction=3), action="ANNOTATION_CREATED")
+
+    (guess,) = api.get("/documents", source="label-studio:3:predictions")["documents"]
+
+    assert guess["text"] == "one"
+    assert len(api.get("/documents", source="label-studio:3")["documents"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("field", "data"),
+    [
+        ("text", {"text": " Café\0 pills\n", "label": "guess"}),
+        ("text", {"text": 1.0}),
+        ("body", {"subject": "not shown", "body": "cheap pills"}),
+    ],
+)
+def test_importing_an_export_after_the_webhooks_changes_nothing(api, field, data):
+    given = [annotation(5, 41, " Spam"), annotation(6, 41, "1.0"), annotation(7, 41)]
+    whole, config = {"id": 41, "project": 3, "data": data}, CONFIG.replace("$text", f"${field}")
+    for each in given:
+        send(api, "ANNOTATION_CREATED", config=config, annotation=each, task=whole)
+
+    reply = import_export(api, [{**whole, "annotations": given}])
+
+    assert (reply["created"], reply["updated"], reply["unchanged"]) == (0, 0, 2)
+
+
+@pytest.mark.parametrize("action", ["START_TRAINING", "TASKS_CREATED", "LABEL_LINK_CREATED"])
+def test_other_events_are_acknowledged(api, action):
+    annotate(api, annotation(5, 41, "Spam"))
+    assert not any(send(api, action, tasks=[task(41, "cheap pills")]).values())
+    assert learned(api) == {"3:41:5": "Spam"}
+
+
+def test_an_event_without_its_payload_says_what_to_turn_on(api):
+    problem = api.refused(422, "POST", "/label-studio/webhook", {"action": "ANNOTATION_CREATED"})
+    assert "Send payload" in problem["detail"]
+
+
+def test_every_route_needs_a_key_which_may_be_the_basic_password(make_api):
+    admin = make_api(api_key="secret")
+    reader, nobody = admin.post("/keys", role="classify")["key"], admin.with_key(None)
+    body = {"action": "START_TRAINING", "tasks": [], "label_config": CONFIG}
+
+    def statuses(password):
+        basic = base64.b64encode(f"anyone:{password}".encode()).decode()
+        headers = {"Authorization": f"Basic {basic}"} if password else {}
+        return [nobody.send("GET", "/label-studio/health", headers=headers).status] + [
+            nobody.send("POST", f"/label-studio/{name}", body, headers).status
+            for name in ("setup", "predict", "webhook")
+        ]
+
+    assert statuses(None) == statuses("wrong") == [401] * 4
+    assert statuses(reader) == [200, 200, 200, 403]
+    assert statuses("secret") == [200] * 4
+
+
+def test_the_token_that_setup_carries_is_neither_logged_nor_echoed(api, capfd):
+    replies = [api.send("POST", "/label-studio/setup", setup(each)) for each in (CONFIG, "<")]
+    log = capfd.readouterr().err
+    assert "/label-studio/setup" in log
+    assert "t0k3n" not in log + "".join(reply.content.decode() for reply in replies)
