@@ -1,5 +1,6 @@
 """Serving under gunicorn."""
 
+import logging
 import math
 import os
 import shutil
@@ -22,7 +23,10 @@ _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 def serve(settings: Settings) -> None:
     """Migrate and compile once, then fork the workers. Returns by exiting the process."""
-    master, folder = os.getpid(), tempfile.mkdtemp(prefix="bayesd-metrics-")
+    # In memory if we can, since writing to a mapped file on a full disk kills the process.
+    parent = None if "TMPDIR" in os.environ else _IN_MEMORY
+    master, folder = os.getpid(), tempfile.mkdtemp(prefix="bayesd-metrics-", dir=parent)
+    logging.captureWarnings(True)
     # The metrics library reads this as it is imported, so the application is imported after.
     os.environ[_METRICS_FOLDER] = folder
     try:
@@ -60,7 +64,8 @@ def _configuration(settings: Settings) -> dict[str, Any]:
     return {
         "bind": f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}",
         "workers": settings.workers or min(usable_cores(), _MOST_WORKERS),
-        "worker_class": "gthread",
+        "worker_class": "service.worker.Worker",
+        "sendfile": False,  # It would wait for a client without a time limit.
         "threads": settings.threads,
         # Longer than proxies keep an idle connection, so that it is they who close it.
         "keepalive": 75,

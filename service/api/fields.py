@@ -92,7 +92,17 @@ class Batch(fields.List[Any]):
             raise self.make_error("invalid")
         if isinstance(self.inner, Text) and set(map(type, value)) <= {str}:
             return value
-        return super()._deserialize(value, *arguments, **options)
+        loaded, errors = [], {}
+        for index, each in enumerate(value):
+            try:
+                loaded.append(self.inner.deserialize(each, **options))
+            except ValidationError as error:
+                errors[index] = error.messages
+                if len(errors) == _MOST_ERRORS:
+                    break
+        if errors:
+            raise ValidationError(errors)
+        return loaded
 
 
 class RequestSchema(Schema):

@@ -1,6 +1,7 @@
 """The three ways to reach the database, whichever it is: a snapshot, a transaction, a glance."""
 
 import os
+import time
 import weakref
 from abc import ABC, abstractmethod
 from collections import deque
@@ -12,14 +13,21 @@ import sqlalchemy as sa
 
 from service.errors import UnavailableError
 from service.settings import Settings
+from service.store import write_queue
 
-BUSY = "The database is busy. Try again shortly."
+BUSY = write_queue.BUSY
 FULL = "The database's disk is full, so nothing was changed. Free some space and try again."
 AWAY = "The database cannot be reached. Try again shortly."
 
+# A write whose time went on waiting in line still gets a fair try at the lock.
+_LEAST_WAIT_SECONDS = 0.05
 
 _DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
 os.register_at_fork(before=lambda: list(map(Database.close, _DATABASES)))
+
+
+def seconds_until(deadline: float) -> float:
+    return max(deadline - time.monotonic(), _LEAST_WAIT_SECONDS)
 
 
 class Database(ABC):
@@ -27,8 +35,11 @@ class Database(ABC):
 
     driver_error: ClassVar[type[Exception]]
 
-    def __init__(self, settings: Settings, url: sa.URL, **engine_options: Any) -> None:
+    def __init__(
+        self, settings: Settings, url: sa.URL, writers_at_once: int, **engine_options: Any
+    ) -> None:
         self.settings = settings
+        self._turns = write_queue.Turns(writers_at_once)
         self.engine = sa.create_engine(
             url,
             hide_parameters=True,
@@ -51,7 +62,11 @@ class Database(ABC):
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
         """Writes that are on disk when the block ends, or undone if it raises."""
-        with self._refusing_when_unavailable(), self._writing() as connection:
+        with (
+            self._turn() as deadline,
+            self._refusing_when_unavailable(),
+            self._writing(deadline) as connection,
+        ):
             yield connection
             connection.commit()
 
@@ -89,6 +104,14 @@ class Database(ABC):
         return row
 
     @contextmanager
+    def _turn(self) -> Iterator[float]:
+        """Wait behind this process's other writers. Yields the one deadline for all waiting."""
+        with write_queue.place() as joined_at:
+            deadline = joined_at + self.settings.lock_timeout_seconds
+            with self._turns.taken(seconds_until(deadline)):
+                yield deadline
+
+    @contextmanager
     def _refusing_when_unavailable(self) -> Iterator[None]:
         try:
             yield
@@ -104,7 +127,7 @@ class Database(ABC):
     def _begin_snapshot(self, connection: sa.Connection) -> None: ...
 
     @abstractmethod
-    def _writing(self) -> AbstractContextManager[sa.Connection]: ...
+    def _writing(self, deadline: float) -> AbstractContextManager[sa.Connection]: ...
 
     @abstractmethod
     def _open_cursor(self) -> Any: ...

@@ -11,7 +11,7 @@ import psycopg
 import sqlalchemy as sa
 
 from service.settings import Settings
-from service.store.database import AWAY, BUSY, FULL, Database
+from service.store.database import AWAY, BUSY, FULL, Database, seconds_until
 
 _MIGRATION_LOCK = int.from_bytes(b"bayesd")
 _REASONS = {
@@ -24,6 +24,14 @@ _REASONS = {
     psycopg.errors.ReadOnlySqlTransaction: "The database is read-only for now. Try again shortly.",
     psycopg.OperationalError: AWAY,
     psycopg.InterfaceError: AWAY,
+}
+# A failed connection has no code, and its message may quote part of a badly escaped password.
+_REFUSALS = {
+    "authentication failed": "The database refused the user or password. Check DATABASE_URL.",
+    "no password supplied": "The database wants a password. Check DATABASE_URL.",
+    "does not exist": "The database or its user does not exist. Check DATABASE_URL.",
+    "too many clients": "The database has no connection to spare. Try again shortly.",
+    "connection slots": "The database has no connection to spare. Try again shortly.",
 }
 
 
@@ -47,7 +55,9 @@ class Postgres(Database):
                 **url.query,
             },
         )
-        super().__init__(settings, url, connect_args={"prepare_threshold": None})
+        # Few enough that blocked writers leave connections in the pool for readers.
+        writers = min(settings.threads, 4)
+        super().__init__(settings, url, writers, connect_args={"prepare_threshold": None})
         self._time_limits = (
             f"SET LOCAL lock_timeout = '{settings.lock_timeout_seconds}s';"
             f"SET LOCAL statement_timeout = '{settings.statement_timeout_seconds}s';"
@@ -66,11 +76,12 @@ class Postgres(Database):
         )
 
     @contextmanager
-    def _writing(self) -> Iterator[sa.Connection]:
+    def _writing(self, deadline: float) -> Iterator[sa.Connection]:
         with self.engine.connect() as connection:
             # The last limit frees a model whose lock a frozen replica holds.
             connection.exec_driver_sql(
                 f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self._time_limits}"
+                f"SET LOCAL lock_timeout = '{seconds_until(deadline) * 1000:.0f}ms';"
                 "SET LOCAL idle_in_transaction_session_timeout = "
                 f"'{self.settings.statement_timeout_seconds}s'"
             )
@@ -90,7 +101,10 @@ class Postgres(Database):
         return cursor.execute(_numbered(sql), tuple(parameters.values())).fetchone()
 
     def _why_unavailable(self, error: BaseException) -> str | None:
-        return next((reason for kind, reason in _REASONS.items() if isinstance(error, kind)), None)
+        reason = next((why for kind, why in _REASONS.items() if isinstance(error, kind)), None)
+        if reason == AWAY:
+            return next((why for words, why in _REFUSALS.items() if words in str(error)), AWAY)
+        return reason
 
 
 @cache

@@ -4,7 +4,6 @@ import fcntl
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ import sqlalchemy as sa
 
 from service.errors import InvalidError, UnavailableError
 from service.settings import MIB, Settings
-from service.store.database import BUSY, FULL, Database
+from service.store.database import BUSY, FULL, Database, seconds_until
 
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
@@ -44,12 +43,18 @@ class Sqlite(Database):
             raise InvalidError("DATABASE_URL must name a file, as in sqlite:///bayesd.db.")
         # Resolved, so that every name for the file leads to the same lock.
         self.path = Path(url.database).resolve()
-        self._one_writer = threading.Lock()
-        super().__init__(settings, url.set(database=str(self.path)), creator=self._connect)
+        self._file_lock = _FileLock(f"{self.path}-lock")
+        url = url.set(database=str(self.path))
+        super().__init__(settings, url, writers_at_once=1, creator=self._connect)
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
-        with self._refusing_when_unavailable(), self._turn(), self.engine.connect() as connection:
+        with (
+            self._turn() as deadline,
+            self._file_lock.held(deadline),
+            self._refusing_when_unavailable(),
+            self.engine.connect() as connection,
+        ):
             connection.detach()
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             # Rebuilding a table with them on would delete its children.
@@ -78,22 +83,15 @@ class Sqlite(Database):
         connection.exec_driver_sql("BEGIN")
 
     @contextmanager
-    def _writing(self) -> Iterator[sa.Connection]:
-        with self._turn(), self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def _writing(self, deadline: float) -> Iterator[sa.Connection]:
+        with self._file_lock.held(deadline), self.engine.connect() as connection:
+            # Another program may be writing, which knows nothing of our lock.
+            _wait_at_most(connection, seconds_until(deadline))
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            finally:
+                _wait_at_most(connection, self.settings.lock_timeout_seconds)
             yield connection
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Wait to be the one writer. SQLite's own waiting polls, and starves the unlucky."""
-        deadline = time.monotonic() + self.settings.lock_timeout_seconds
-        if not self._one_writer.acquire(timeout=self.settings.lock_timeout_seconds):
-            raise UnavailableError(BUSY)
-        try:
-            with _file_lock(f"{self.path}-lock", deadline):
-                yield
-        finally:
-            self._one_writer.release()
 
     def _open_cursor(self) -> sqlite3.Cursor:
         return self._connect().cursor()
@@ -105,15 +103,39 @@ class Sqlite(Database):
         return _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
 
 
-@contextmanager
-def _file_lock(path: str, deadline: float) -> Iterator[None]:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
-    except OSError as error:
-        raise UnavailableError(
-            f"The database's folder cannot be written to ({error.strerror}). Check DATABASE_URL."
-        ) from error
-    try:
+def _wait_at_most(connection: sa.Connection, seconds: float) -> None:
+    driver: Any = connection.connection.driver_connection
+    driver.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}").close()
+
+
+class _FileLock:
+    """Makes one process the writer. SQLite's own waiting polls, and starves the unlucky."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._waiter: threading.Thread | None = None
+
+    @contextmanager
+    def held(self, deadline: float) -> Iterator[None]:
+        """For one thread at a time."""
+        self._join_waiter(deadline)  # That of a write which gave up, so that they cannot pile up.
+        descriptor = self._open()
+        try:
+            self._lock(descriptor, deadline)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _open(self) -> int:
+        try:
+            return os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise UnavailableError(
+                f"The database's folder cannot be written to ({error.strerror}). "
+                "Check DATABASE_URL."
+            ) from error
+
+    def _lock(self, descriptor: int, deadline: float) -> None:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -121,12 +143,15 @@ def _file_lock(path: str, deadline: float) -> Iterator[None]:
             # wins goes as soon as it closes the last descriptor.
             waiter = threading.Thread(target=_await_lock, args=[os.dup(descriptor)], daemon=True)
             waiter.start()
-            waiter.join(deadline - time.monotonic())
-            if waiter.is_alive():
-                raise UnavailableError(BUSY) from None
-        yield
-    finally:
-        os.close(descriptor)
+            self._waiter = waiter
+            self._join_waiter(deadline)
+
+    def _join_waiter(self, deadline: float) -> None:
+        if self._waiter is not None:
+            self._waiter.join(seconds_until(deadline))
+            if self._waiter.is_alive():
+                raise UnavailableError(BUSY)
+            self._waiter = None
 
 
 def _await_lock(descriptor: int) -> None:

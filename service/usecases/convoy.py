@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from service.errors import BayesdError, UnavailableError
+from service.store import write_queue
 
 Write = TypeVar("Write")
 Result = TypeVar("Result")
@@ -14,9 +15,8 @@ Result = TypeVar("Result")
 @dataclass(slots=True)
 class _Ticket:
     write: Any
-    called: (
-        threading.Lock
-    )  # Released when the outcome is known, or it is this ticket's turn to lead.
+    # Released when the outcome is known, or it is this ticket's turn to lead.
+    called: threading.Lock
     outcome: Any = None
 
 
@@ -33,13 +33,14 @@ class Convoy:
         """`commit` makes all of the writes or none, and returns a result for each."""
         ticket = _Ticket(write, threading.Lock())
         ticket.called.acquire()
-        with self._guard:
-            someone_is_writing = model in self._waiting
-            self._waiting.setdefault(model, []).append(ticket)
-        if someone_is_writing:
-            ticket.called.acquire()
-        if ticket.outcome is None:
-            self._lead(model, commit)
+        with write_queue.place():
+            with self._guard:
+                someone_is_writing = model in self._waiting
+                self._waiting.setdefault(model, []).append(ticket)
+            if someone_is_writing:
+                ticket.called.acquire()
+            if ticket.outcome is None:
+                self._lead(model, commit)
         if isinstance(ticket.outcome, BaseException):
             raise ticket.outcome
         result: Result = ticket.outcome

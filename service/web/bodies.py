@@ -6,9 +6,16 @@ from wsgiref.types import WSGIEnvironment
 
 import orjson
 
-from service.errors import MalformedError, TooLargeError, UnsupportedTypeError
+from service.errors import BayesdError, MalformedError, TooLargeError, UnsupportedTypeError
+from service.store import write_queue
 
 _CHUNK_BYTES = 1 << 20
+# Parsed, a tiny value takes thirty times its bytes. A full batch has a twentieth of this many.
+_VALUES_ALWAYS_ALLOWED, _BYTES_PER_VALUE = 1 << 20, 32
+
+
+class TooSlowError(BayesdError):
+    status = 408
 
 
 def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:
@@ -22,6 +29,8 @@ def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:
     while left:
         try:
             chunk = environ["wsgi.input"].read(min(left, _CHUNK_BYTES))
+        except TooSlowError:
+            raise
         except Exception as error:  # Each server has its own for a broken chunk or connection.
             raise MalformedError(
                 "The body broke off or was badly chunked. Send it again."
@@ -41,6 +50,9 @@ def json_object(environ: WSGIEnvironment, limit: int) -> dict[str, Any]:
     if media_type != "application/json" and not _is_json(media_type):
         raise UnsupportedTypeError("Send JSON, with the header Content-Type: application/json.")
     body = b"".join(chunks(environ, limit))
+    write_queue.request_bytes.set(len(body))
+    if len(body) > _VALUES_ALWAYS_ALLOWED:
+        _limit_values(body, max(limit // _BYTES_PER_VALUE, _VALUES_ALWAYS_ALLOWED))
     try:
         parsed = orjson.loads(body)
     except orjson.JSONDecodeError as error:
@@ -49,6 +61,19 @@ def json_object(environ: WSGIEnvironment, limit: int) -> dict[str, Any]:
     if not isinstance(parsed, dict):
         raise MalformedError("The body must be a JSON object, in braces.")
     return parsed
+
+
+def _limit_values(body: bytes, most: int) -> None:
+    """Counts without parsing, and looks at where the strings are only if it has to."""
+    if _separators(body) > most:
+        unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+        too_many_strings = unescaped.count(b'"') > 2 * most
+        if too_many_strings or _separators(b"".join(unescaped.split(b'"')[::2])) > most:
+            raise TooLargeError(f"The body holds over {most:,} JSON values. Send less at a time.")
+
+
+def _separators(json: bytes) -> int:
+    return len(json) - len(json.translate(None, b",[{"))
 
 
 def _is_json(media_type: str) -> bool:

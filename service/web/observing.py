@@ -11,6 +11,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from service import logs, metrics
+from service.store import write_queue
 
 # The environ key under which a door notes the route's template. Paths hold users' ids.
 ROUTE = "bayesd.route"
@@ -30,6 +31,7 @@ class Observed:
         if not (request_id and _PLAIN_ID.fullmatch(request_id)):
             request_id = f"{random.getrandbits(64):016x}"
         logs.request_id.set(request_id)
+        write_queue.request_bytes.set(0)
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             _record(environ, request_id, status[:3], time.perf_counter() - started)

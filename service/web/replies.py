@@ -45,7 +45,7 @@ def no_content() -> Reply:
     return Reply(204, b"", [])
 
 
-def problem(error: Exception) -> Reply:
+def problem(error: BaseException) -> Reply:
     status, detail, headers = explain(error)
     content = {
         "type": "about:blank",
@@ -60,8 +60,10 @@ def problem(error: Exception) -> Reply:
     return reply
 
 
-def explain(error: Exception) -> tuple[int, str, list[tuple[str, str]]]:
+def explain(error: BaseException) -> tuple[int, str, list[tuple[str, str]]]:
     """An error's status, what the caller may be told, and its headers. Logs a fault of ours."""
+    if isinstance(error, UnavailableError):
+        _log.warning("A request was turned away: %s", error.detail)
     if isinstance(error, BayesdError):
         detail = error.detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
         return error.status, detail, _HEADERS_BY_ERROR.get(type(error), [])

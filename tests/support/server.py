@@ -1,5 +1,6 @@
 """`bayesd serve` as a real process on loopback."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import requests
+import sqlalchemy as sa
 
 from tests.support.client import HttpClient
 from tests.support.postgres import free_port
@@ -34,6 +36,26 @@ def wait_until(condition, seconds=90):
     return result
 
 
+def sql(database_url, statement):
+    """The rows of a statement that is run and committed behind the servers' backs."""
+    engine = sa.create_engine(database_url, poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        result = connection.execute(sa.text(statement))
+        return result.all() if result.returns_rows else None
+
+
+def assert_counts_agree(database_url):
+    environment = clean_environment(DATABASE_URL=database_url)
+    checked = subprocess.run([BAYESD, "check"], env=environment, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def process_status(pid, name):
+    """A figure that Linux keeps, such as `Threads`, or `VmRSS` in KiB."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
+
+
 class Server(HttpClient):
     """Settings are given in lower case without their prefix, as in `api_key="secret"`."""
 
@@ -49,6 +71,10 @@ class Server(HttpClient):
     @property
     def log(self):
         return self._log.read_text()
+
+    @property
+    def log_entries(self):
+        return [json.loads(line) for line in self.log.splitlines()]
 
     def start(self, wait=True):
         with self._log.open("ab") as log:

@@ -1,0 +1,140 @@
+"""gunicorn's threaded worker, changed so that no slow client or blocked write can keep it busy."""
+
+import selectors
+import socket
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from gunicorn.http import errors
+from gunicorn.workers.gthread import TConn, ThreadWorker
+from werkzeug import exceptions
+
+from service.store import write_queue
+from service.web.client_socket import ClientSocket
+from service.web.observing import Observed
+from service.web.replies import problem
+
+# How soon a waiting request notices that the threads ahead of it have turned to writing.
+_RECHECK_SECONDS = 0.01
+_MOST_BYTES_SKIPPED = 64 * 1024
+# In our own words, since gunicorn's quote the request.
+_REFUSALS = {
+    errors.LimitRequestLine: exceptions.RequestURITooLarge("The URL is too long. Shorten it."),
+    errors.LimitRequestHeaders: exceptions.RequestHeaderFieldsTooLarge(
+        "The headers are too many or too long. Send fewer or shorter ones."
+    ),
+    errors.ExpectationFailed: exceptions.ExpectationFailed("Expect can only be 100-continue."),
+    errors.ParseException: exceptions.BadRequest(
+        "The request is not valid HTTP/1.1. Check its first line and its headers."
+    ),
+}
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    def run(self) -> None:
+        self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
+        self._threads = self.cfg.threads
+        self._backlog: deque[tuple[TConn, float]] = deque()
+        self._running = 0
+        super().run()
+
+    def get_thread_pool(self) -> ThreadPoolExecutor:
+        """It starts threads only as `_start_requests` needs them."""
+        return ThreadPoolExecutor(self.cfg.threads + write_queue.PLACES)
+
+    def accept(self, listener: socket.socket) -> None:
+        """A new connection waits among the idle ones, and takes no thread until it speaks."""
+        try:
+            accepted, address = listener.accept()
+        except (BlockingIOError, ConnectionAbortedError):
+            return
+        client = ClientSocket(accepted, self._client_timeout)
+        conn = TConn(self.cfg, client, address, listener.getsockname())
+        conn.data_ready = True
+        conn.set_timeout()
+        self.nr_conns += 1
+        self.keepalived_conns.append(conn)
+        self._on_input(conn, self.on_client_socket_readable)
+
+    def enqueue_req(self, conn: TConn) -> None:
+        self._backlog.append((conn, time.monotonic()))
+
+    def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        super().wait_for_and_dispatch_events(_RECHECK_SECONDS if self._backlog else timeout)
+        self._start_requests()
+
+    def handle_request(self, req: Any, conn: TConn) -> bool:
+        if _much_is_unread(req):
+            # Asked as the reply starts. A refusal that leaves the body unread must announce this.
+            asked_to_close = req.should_close()
+            req.should_close = lambda: asked_to_close or _much_is_unread(req)
+        return bool(super().handle_request(req, conn))
+
+    def handle_error(self, req: Any, client: ClientSocket, addr: Any, exc: BaseException) -> None:
+        known = (refusal for kind, refusal in _REFUSALS.items() if isinstance(exc, kind))
+        error = next(known, exc)
+        head: list[str] = []
+
+        def start_response(status: str, headers: list[tuple[str, str]], _: Any = None) -> Any:
+            head.extend([f"HTTP/1.1 {status}", "Connection: close", *map(": ".join, headers)])
+
+        refuse = Observed(lambda environ, start: problem(error)(environ, start))
+        body = b"".join(refuse({"REQUEST_METHOD": getattr(req, "method", "")}, start_response))
+        with suppress(OSError):
+            client.sendall("\r\n".join([*head, "", ""]).encode() + body)
+
+    def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
+        self._running -= 1
+        if fs.cancelled() or fs.exception() or fs.result():
+            super().finish_request(conn, fs)
+        else:
+            self._linger(conn)
+
+    def _keepalive_after(self, conn: TConn, keepalive: bool) -> bool:
+        """Skip what little is left of the body. The socket sees to the time limit."""
+        try:
+            return keepalive and conn.parser.finish_body()
+        except Exception:  # The reply has gone, so there is nobody to tell.
+            return False
+
+    def _start_requests(self) -> None:
+        while self._backlog and self._running < self._threads + write_queue.length():
+            conn, queued_at = self._backlog.popleft()
+            conn.sock.expect_request(time.monotonic() - queued_at)
+            self._running += 1
+            super().enqueue_req(conn)
+
+    def _linger(self, conn: TConn) -> None:
+        """Closing with input unread would reset the connection, and lose the client its reply."""
+        with suppress(OSError):
+            conn.sock.shutdown(socket.SHUT_WR)
+        if conn.sock.discard_input():
+            conn.timeout = time.monotonic() + self._client_timeout
+            self.pending_conns.append(conn)  # gunicorn closes these when their time is up.
+            self._on_input(conn, self._discard_input)
+        else:
+            self._close(conn)
+
+    def _discard_input(self, conn: TConn, client: ClientSocket) -> None:
+        if not client.discard_input():
+            self.poller.unregister(client)
+            self.pending_conns.remove(conn)
+            self._close(conn)
+
+    def _on_input(self, conn: TConn, callback: Any) -> None:
+        self.poller.register(conn.sock, selectors.EVENT_READ, partial(callback, conn))
+
+    def _close(self, conn: TConn) -> None:
+        self.nr_conns -= 1
+        conn.close()
+
+
+def _much_is_unread(request: Any) -> bool:
+    reader = request.body.reader
+    if hasattr(reader, "length"):
+        return bool(reader.length > _MOST_BYTES_SKIPPED)
+    return getattr(reader, "parser", None) is not None  # Chunked, and not yet at its end.
