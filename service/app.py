@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, request
+from werkzeug.wrappers import Response
 
 from service import logs
 from service.api.mounting import mount
 from service.bayes.warming import warm_up
+from service.console import mounting as console
 from service.settings import Settings
 from service.usecases import housekeeping
 from service.usecases.service import Service
 from service.web.observing import ROUTE, Observed
-from service.web.replies import problem
+from service.web.replies import Reply, problem
 
 
 class Bayesd(Flask):
@@ -44,10 +46,15 @@ def create_app(settings: Settings | None = None) -> Bayesd:
     warm_up()
 
     mount(app, app.service)
+    console.mount(app, app.service)
     app.before_request(_note_route)
-    app.register_error_handler(Exception, problem)
+    app.register_error_handler(Exception, _refuse)
     app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign]
     return app
+
+
+def _refuse(error: Exception) -> Response | Reply:
+    return console.error_page(error) if console.owns_request() else problem(error)
 
 
 def _note_route() -> None:

@@ -1,0 +1,100 @@
+"""The geometry of the charts, which the templates draw as SVG."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from service.console.templating import counted, percent
+from service.usecases.service import Json
+
+_MOST_DAYS = 90
+
+
+class Cell(NamedTuple):
+    row: int
+    column: int
+    documents: int
+    shade: float
+
+
+@dataclass
+class HeatMap:
+    """A row per true label and a column per answer. Empty cells are left out."""
+
+    labels: list[str]
+    cells: list[Cell]
+
+
+class Point(NamedTuple):
+    """`x` and `y` run from 0 to 1."""
+
+    x: float
+    y: float
+    radius: float
+    title: str
+
+
+def heat_map(evaluation: Json, most_labels: int) -> HeatMap:
+    """Of every label if there is room, and otherwise of those most often mixed up."""
+    samples = {label["label"]: label["sample"] for label in evaluation["labels"]}
+    labels = list(samples)
+    if len(labels) > most_labels:
+        mixed_up = [label for pair, _ in mix_ups(evaluation) for label in pair]
+        labels = list(dict.fromkeys([*mixed_up, *labels]))[:most_labels]
+    places = {label: place for place, label in enumerate(labels)}
+    cells = [
+        Cell(
+            places[cell["label"]],
+            places[cell["predicted"]],
+            cell["documents"],
+            # The root keeps rare mistakes visible.
+            round((cell["documents"] / samples[cell["label"]]) ** 0.5, 2),
+        )
+        for cell in evaluation["confusion"]
+        if cell["label"] in places and cell["predicted"] in places
+    ]
+    return HeatMap(labels, cells)
+
+
+def mix_ups(evaluation: Json) -> list[tuple[tuple[str, ...], int]]:
+    """Pairs of labels and how often one was taken for the other, commonest first."""
+    times: Counter[tuple[str, ...]] = Counter()
+    for cell in evaluation["confusion"]:
+        if cell["label"] != cell["predicted"]:
+            times[tuple(sorted((cell["label"], cell["predicted"])))] += cell["documents"]
+    return times.most_common()
+
+
+def reliability(bins: Sequence[Json]) -> list[Point]:
+    largest = max(each["documents"] for each in bins)
+    return [
+        Point(
+            each["probability"],
+            each["accuracy"],
+            3 + 6 * (each["documents"] / largest) ** 0.5,
+            f"{percent(each['probability'])} sure and right {percent(each['accuracy'])} of the "
+            f"time, on {counted(each['documents'], 'document')}",
+        )
+        for each in bins
+    ]
+
+
+def timeline(days: Sequence[Json]) -> tuple[list[Point], list[tuple[float, str]]]:
+    """A point for each recent day with feedback, and the dates to write under them."""
+    days = days[-_MOST_DAYS:]
+    dates = [date.fromisoformat(day["day"]) for day in days]
+    span = (dates[-1] - dates[0]).days
+    places = [(each - dates[0]).days / span if span else 0.5 for each in dates]
+    points = [
+        Point(
+            x,
+            day["accuracy"],
+            4,
+            f"{day['day']}: right {percent(day['accuracy'])} of {counted(day['feedback'], 'time')}",
+        )
+        for x, day in zip(places, days, strict=True)
+    ]
+    ends = {places[index]: f"{dates[index].day} {dates[index]:%b}" for index in (0, -1)}
+    return points, list(ends.items())

@@ -1,0 +1,35 @@
+// Everything is wired by data attributes and delegated events, so new fragments need no set-up.
+import "./forms.js";
+import "./keys.js";
+import { words } from "./picker.js";
+import { load } from "./requests.js";
+
+const dialog = document.querySelector("#dialog");
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-dialog]");
+  if (link) {
+    event.preventDefault();
+    load(link.href, dialog);
+  }
+  if (event.target.closest("[data-close]")) dialog.close();
+  if (!event.target.closest(".switcher")) document.querySelector(".switcher")?.removeAttribute("open");
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (!target.dataset.filter) return;
+  const wanted = words(target.value);
+  for (const row of document.querySelector(target.dataset.filter).children) {
+    row.hidden = !words(row.dataset.name).includes(wanted);
+  }
+});
+
+document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// One after another, so that the first part is not slowed by the others.
+for (const part of document.querySelectorAll("[data-load]")) {
+  if (!(await load(part.dataset.load, part))) {
+    part.querySelector(".loading").className = "card hint";
+    part.firstElementChild.textContent = "This part could not be loaded. Reload the page to try again.";
+  }
+}

@@ -1,0 +1,55 @@
+// Forms are posted in the background, so a refusal loses nothing that was typed or chosen.
+import { load } from "./requests.js";
+
+const TYPING_PAUSE_MS = 200;
+let typing;
+
+function targetOf(form) {
+  const { into } = form.dataset;
+  if (into === "slot") return form.closest("[data-slot]");
+  return into ? document.querySelector(into) : form;
+}
+
+async function post(form, button) {
+  const fields = new FormData(form, button);
+  const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+  const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  form.ariaBusy = "true";
+  button?.classList.add("pressed");
+  await load(url, targetOf(form), { method: "POST", body });
+  button?.classList.remove("pressed");
+  form.ariaBusy = null;
+}
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter: button } = event;
+  if (form.getAttribute("method") !== "post" || "plain" in form.dataset) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  if (button?.dataset.confirm && !confirm(button.dataset.confirm)) return;
+  post(form, button);
+});
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form || !("live" in form.dataset)) return;
+  clearTimeout(typing);
+  typing = setTimeout(() => post(form), TYPING_PAUSE_MS);
+});
+
+document.addEventListener("change", ({ target: field }) => {
+  const { form } = field;
+  if (!form || !("preview" in form.dataset)) return;
+  if (field.type === "file") {
+    targetOf(form).replaceChildren(); // The choices there were about the file before.
+    form.querySelector("[data-file-name]").textContent = field.files[0]?.name ?? "Choose a file";
+    if (!field.files.length) return;
+  }
+  post(form);
+});
+
+// In a preview, Enter in a field asks for a new preview. It must not press "Learn".
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches("[data-preview] input:not([type=file])")) return;
+  event.preventDefault();
+  post(event.target.form);
+});

@@ -1,0 +1,60 @@
+// Asking the server, and acting on its reply: a fragment, a move, a download or a problem.
+const latest = new WeakMap();
+
+export async function load(url, target, options = {}) {
+  const request = {};
+  latest.set(target, request);
+  try {
+    const response = await fetch(url, { ...options, headers: { "X-Console-Script": "1" } });
+    const content = await response.blob();
+    const text = response.headers.has("Content-Disposition") ? null : await content.text();
+    if (latest.get(target) !== request) return true;
+    showProblem(response.ok ? "" : reason(response, text));
+    if (!response.ok) return false;
+    if (response.headers.has("X-Go-To")) location.assign(response.headers.get("X-Go-To"));
+    else if (text === null) save(content, response.headers.get("Content-Disposition"));
+    else fill(target, text);
+    return true;
+  } catch {
+    const changed = options.body instanceof FormData ? " If the file has changed, choose it again." : "";
+    showProblem(`The service could not be reached. Try again.${changed}`);
+    return false;
+  }
+}
+
+// A proxy's error page is not for reading out.
+function reason(response, text) {
+  const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
+  return isOurs ? text : `The service answered with error ${response.status}. Try again.`;
+}
+
+function fill(target, html) {
+  const focused = target.contains(document.activeElement) ? document.activeElement : null;
+  target.innerHTML = html;
+  if (target instanceof HTMLDialogElement) {
+    if (!target.open) target.showModal();
+    target.querySelector("[autofocus]")?.focus();
+  } else if (focused) {
+    // Keep the keyboard's place, but not in a field, where it would swallow the shortcuts.
+    target.tabIndex = -1;
+    (document.getElementById(focused.id) ?? target).focus({ preventScroll: true });
+  }
+}
+
+function save(content, disposition) {
+  const encoded = disposition.match(/filename\*=UTF-8''([^;]+)/);
+  const link = document.createElement("a");
+  link.download = encoded ? decodeURIComponent(encoded[1]) : disposition.match(/filename="?([^"]+)/)[1];
+  link.href = URL.createObjectURL(content);
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+function showProblem(message) {
+  document.querySelector(".toast")?.remove();
+  if (!message) return;
+  const toast = document.createElement("p");
+  Object.assign(toast, { className: "toast note bad", role: "alert", textContent: message });
+  toast.addEventListener("click", () => toast.remove());
+  (document.querySelector("dialog[open]") ?? document.body).append(toast);
+}

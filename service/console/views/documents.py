@@ -1,0 +1,90 @@
+"""Documents: search, read, relabel, delete and export what the model has learned."""
+
+import tempfile
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from service.api.documents import Filters, ListQuery
+from service.console.routing import PER_MODEL, Pages
+from service.console.templating import counted
+from service.console.visit import Visit
+from service.formats import EXPORT_MEDIA_TYPES
+from service.usecases import documents, exporting
+from service.usecases.service import Json
+from service.web import uploads
+
+pages = Pages(f"{PER_MODEL}/documents")
+
+_SEARCH = ("contains", "label", "source")
+_PAGE_SIZE = 25
+
+
+@pages("GET", role="learn")
+def show(visit: Visit) -> Response:
+    search = _given(visit, *_SEARCH)
+    cursor = ListQuery().checked(_given(visit, "cursor")).get("cursor")
+    page = documents.page(visit.service, visit.name, search, _PAGE_SIZE, cursor, newest_first=True)
+    return visit.render("documents.html", page=page, search=search, cursor=cursor)
+
+
+@pages("GET /one", role="learn")
+def read(visit: Visit) -> Response:
+    return visit.render("document_dialog.html", document=_document(visit))
+
+
+@pages("POST /relabel", role="learn")
+def relabel(visit: Visit) -> Response:
+    changed = documents.relabel(visit.service, visit.name, visit.id, visit.chosen_label)
+    return visit.render("document_label.html", document=changed, saved=True)
+
+
+@pages("GET /delete-one", role="learn")
+def confirm_delete(visit: Visit) -> Response:
+    search = _given(visit, *_SEARCH, "cursor")
+    return visit.render("document_delete.html", document=_document(visit), search=search)
+
+
+@pages("POST /delete-one", role="learn")
+def delete(visit: Visit) -> Response:
+    documents.forget(visit.service, visit.name, visit.id)
+    return visit.go_to("documents_show", "Deleted 1 document.", **_given(visit, *_SEARCH, "cursor"))
+
+
+@pages("GET /delete", role="admin")
+def confirm_delete_matching(visit: Visit) -> Response:
+    search = _given(visit, *_SEARCH)
+    # What is learned after the count was shown must not be deleted with the rest.
+    until = datetime.now(UTC).isoformat()
+    counts = documents.forget_matching(visit.service, visit.name, search, dry_run=True)
+    return visit.render("documents_delete.html", counts=counts, search=search, until=until)
+
+
+@pages("POST /delete", role="admin")
+def delete_matching(visit: Visit) -> Response:
+    wanted = Filters().checked(_given(visit, *_SEARCH, "until"))
+    deleted = documents.forget_matching(visit.service, visit.name, wanted)["deleted"]
+    return visit.go_to("documents_show", f"Deleted {counted(deleted, 'document')}.")
+
+
+@pages("GET /export", role="learn")
+def export(visit: Visit) -> Response:
+    """By way of a file, so that a slow download does not hold a database connection."""
+    format = visit.field("format")
+    pieces = exporting.export(visit.service, visit.name, _given(visit, *_SEARCH), format)
+    with ExitStack() as unless_sent:
+        output = unless_sent.enter_context(tempfile.TemporaryFile())
+        output.writelines(pieces)
+        unless_sent.pop_all()
+    name = f"{visit.name}.{format}"
+    return uploads.download(request.environ, output, name, EXPORT_MEDIA_TYPES[format])
+
+
+def _document(visit: Visit) -> Json:
+    return documents.read(visit.service, visit.name, visit.id)
+
+
+def _given(visit: Visit, *names: str) -> Json:
+    return {name: visit.field(name) for name in names if visit.field(name).strip()}

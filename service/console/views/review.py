@@ -1,0 +1,119 @@
+"""Review: label the waiting texts one at a time.
+
+What was labelled and skipped travels in the form as a trail of steps, so the server keeps nothing.
+"""
+
+import json
+from contextlib import suppress
+
+from marshmallow import fields
+from werkzeug.wrappers import Response
+
+from service.api.fields import RequestSchema, Text
+from service.console.routing import PER_MODEL, Pages
+from service.console.visit import Visit
+from service.errors import MalformedError, NotFoundError
+from service.usecases import classifying, inputs, review, reviewing
+from service.usecases.scoring import Options
+from service.usecases.service import Json
+
+pages = Pages(f"{PER_MODEL}/review")
+
+_MOST_STEPS = 200
+_NUMBER_KEYS, _OFFERED_OF_MANY = "1234567890", 6
+_OPTIONS = Options(top=len(_NUMBER_KEYS))
+
+
+class _Step(RequestSchema):
+    id = Text(required=True)
+    label = Text(load_default=None)  # None for a skip.
+    previous = Text(load_default=None)
+
+
+class _Trail(RequestSchema):
+    steps = fields.List(fields.Nested(_Step))
+
+
+@pages("GET", role="learn")
+def show(visit: Visit) -> Response:
+    return _render(visit, "review.html", [])
+
+
+@pages("POST /label", role="learn")
+def label(visit: Visit) -> Response:
+    trail = _trail(visit)
+    given = reviewing.label(visit.service, visit.name, visit.id, visit.chosen_label)
+    step = {name: given[name] for name in ("id", "label", "previous")}
+    return _render(visit, "review_card.html", [*trail, step])
+
+
+@pages("POST /skip", role="learn")
+def skip(visit: Visit) -> Response:
+    return _render(visit, "review_card.html", [*_trail(visit), {"id": visit.id, "label": None}])
+
+
+@pages("POST /remove", role="learn")
+def remove(visit: Visit) -> Response:
+    trail = _trail(visit)
+    with suppress(NotFoundError):  # Someone else got there first.
+        review.dismiss(visit.service, visit.name, visit.id)
+    return _render(visit, "review_card.html", trail)
+
+
+@pages("POST /undo", role="learn")
+def undo(visit: Visit) -> Response:
+    trail = _trail(visit)
+    if not trail:
+        return _render(visit, "review_card.html", trail)
+    step = trail.pop()
+    item_id = inputs.document_id(step["id"], visit.service.settings)
+    if step["label"] is not None:
+        with suppress(NotFoundError):  # It has been deleted since, and must not block the trail.
+            reviewing.undo_label(visit.service, visit.name, item_id, step["previous"])
+    return _render(visit, "review_card.html", trail, _item(visit, item_id))
+
+
+def _trail(visit: Visit) -> list[Json]:
+    try:
+        steps = json.loads(visit.field("trail") or "[]")
+    except (ValueError, RecursionError):
+        steps = None
+    if not isinstance(steps, list):
+        raise MalformedError("The form could not be read. Reload the page.")
+    trail: list[Json] = _Trail().checked({"steps": steps[-_MOST_STEPS:]})["steps"]
+    return trail
+
+
+def _render(visit: Visit, template: str, trail: list[Json], item: Json | None = None) -> Response:
+    skipped = {step["id"] for step in trail if step["label"] is None}
+    item = item or _next_item(visit, skipped)
+    choices = _choices(visit, item["scores"]) if item else []
+    return visit.render(template, item=item, choices=choices, trail=trail, skipped=len(skipped))
+
+
+def _next_item(visit: Visit, skipped: set[str]) -> Json | None:
+    items = review.ranked(visit.service, visit.name, len(skipped) + 1, _OPTIONS)["items"]
+    return next((item for item in items if item["id"] not in skipped), None)
+
+
+def _item(visit: Visit, item_id: str) -> Json | None:
+    text = reviewing.text_of(visit.service, visit.name, item_id)
+    if text is None:
+        return None
+    scores = classifying.classify(visit.service, visit.name, text, _OPTIONS)["scores"]
+    return {"id": item_id, "text": text, "scores": scores}
+
+
+def _choices(visit: Visit, scores: list[Json]) -> list[Json]:
+    """The labels to offer, each with its key: the likeliest first, but a mark under its digit."""
+    chances = {score["label"]: score["probability"] for score in scores}
+    names = list(dict.fromkeys([*chances, *visit.label_choices]))
+    if len(names) > len(_NUMBER_KEYS):
+        names = names[:_OFFERED_OF_MANY]
+    keys = list(_NUMBER_KEYS)
+    if set(names) <= set(keys):
+        names = keys = sorted(names)
+    return [
+        {"key": key, "label": name, "probability": chances.get(name)}
+        for key, name in zip(keys, names, strict=False)
+    ]

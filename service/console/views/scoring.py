@@ -1,0 +1,44 @@
+"""Score a file: upload texts, and download them with the model's answers."""
+
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from service.console import files
+from service.console.routing import PER_MODEL, Pages
+from service.console.visit import Visit
+from service.formats import InputFile
+from service.usecases import classifying, file_scoring
+from service.usecases.service import Json
+from service.web import uploads
+
+pages = Pages(f"{PER_MODEL}/score")
+
+
+@pages("GET", role="classify")
+def show(visit: Visit) -> Response:
+    return visit.render("score.html")
+
+
+@pages("POST /preview", role="classify", takes_file=True)
+def preview(visit: Visit) -> Response:
+    return files.preview(visit, "score_preview.html", partial(_sample, visit), labelled=False)
+
+
+@pages("POST /download", role="classify", takes_file=True)
+def download(visit: Visit) -> Response:
+    file = files.read(visit, labelled=False)
+    with ExitStack() as unless_sent:
+        output = unless_sent.enter_context(tempfile.TemporaryFile())
+        file_scoring.classify_file(visit.service, visit.name, file, output)
+        unless_sent.pop_all()
+    return uploads.download(request.environ, output, file.written_name, file.written_media_type)
+
+
+def _sample(visit: Visit, file: InputFile) -> Json:
+    rows = files.first_rows(file)
+    answers = [classifying.classify(visit.service, visit.name, row.text) for row in rows]
+    return {"rows": list(zip(rows, answers, strict=True))}
