@@ -1,6 +1,5 @@
 """Putting the API's routes, its OpenAPI document and Swagger UI on a Flask application."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache, partial
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -8,7 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import flask_swagger_ui
 from flask import Flask, request
 from werkzeug.exceptions import HTTPException
-from werkzeug.routing import BaseConverter, Map, ValidationError
+from werkzeug.routing import BaseConverter, Map
 
 from service.api import ROUTES, openapi
 from service.api.routing import Route
@@ -20,14 +19,9 @@ from service.web.replies import json_reply, problem
 class _IdConverter(BaseConverter):
     """Any id at all: `%2F` is decoded before routing, so slashes may be anywhere in it."""
 
-    regex = ".+"
+    regex = r"[^\x00-\x1f]+"
     part_isolating = False
     weight = 200
-
-    def to_python(self, value: str) -> str:
-        if re.search(r"[\x00-\x1f]", value):
-            raise ValidationError
-        return value
 
 
 def mount(app: Flask, service: Service) -> None:

@@ -119,5 +119,5 @@ def _error_statuses(route: Route, path: str) -> list[int]:
     if "<" in path or route.query or route.body:
         statuses.add(404)
     if route.body or route.takes_file:
-        statuses |= {409, 413, 415}
+        statuses |= {408, 409, 413, 415}
     return sorted(statuses)

@@ -65,7 +65,7 @@ class Server(HttpClient):
         settings = {"workers": 2, "port": self.port, **settings}
         variables = {f"BAYESD_{name.upper()}": value for name, value in settings.items()}
         self._environment = clean_environment(DATABASE_URL=database_url, TMPDIR=folder, **variables)
-        self._command, self._folder = command, folder
+        self.database_url, self._command, self._folder = database_url, command, folder
         self._log = Path(folder, f"server-{self.port}.log")
 
     @property

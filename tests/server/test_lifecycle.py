@@ -1,0 +1,95 @@
+"""Starting, being ready and stopping."""
+
+import sys
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+
+from tests.server import wire
+from tests.support.corpus import MESSAGES
+from tests.support.postgres import free_port
+from tests.support.server import sql, wait_until
+
+GUNICORN = Path(sys.executable).with_name("gunicorn")
+
+
+def test_three_replicas_start_at_once_on_an_empty_database(serve):
+    replicas = [serve(wait=False, workers=1) for _ in range(3)]
+    for replica in replicas:
+        wait_until(replica.is_up)
+    replicas[0].learn(MESSAGES)
+    assert [replica.classify("money")["label"] for replica in replicas] == ["spam"] * 3
+    assert [model["name"] for model in replicas[2].get("/models")["models"]] == ["default"]
+
+
+def test_sigterm_lets_a_running_request_finish(serve, database_url, tmp_path):
+    server = serve(workers=1)
+    body = b'{"text": "the last word", "label": "ham"}'
+    beginning = wire.head(
+        server, "/documents", f"Content-Length: {len(body)}", "Expect: 100-continue"
+    )
+    with wire.connect(server) as idle, wire.connect(server) as running:
+        running.sendall(beginning)
+        assert b"100 Continue" in running.recv(100)
+        server.process.terminate()
+        assert idle.recv(1) == b""  # By now the worker is stopping.
+        running.sendall(body)
+        assert wire.answer(running).status == 201
+    assert server.process.wait(30) == 0
+    assert sql(database_url, "SELECT text FROM documents") == [("the last word",)]
+    assert not list(tmp_path.glob("bayesd-metrics-*"))
+
+
+def test_readiness_follows_the_schema(live):
+    ((revision,),) = sql(live.database_url, "SELECT version_num FROM alembic_version")
+    sql(live.database_url, "UPDATE alembic_version SET version_num = 'other'")
+    try:
+        assert "bayesd migrate" in live.refused(503, "GET", "/readyz")["detail"]
+        assert live.get("/healthz") == {"status": "ok"}
+    finally:
+        sql(live.database_url, f"UPDATE alembic_version SET version_num = '{revision}'")
+    assert live.get("/readyz") == {"status": "ok"}
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_readiness_follows_the_connection(serve, database_url, postgres_server):
+    url = sa.make_url(database_url)
+    url = url.set(password=url.password or "hunter2-hunter2")
+    server = serve(database_url=url.render_as_string(hide_password=False), workers=1)
+    server.learn(MESSAGES)
+    with psycopg.connect(postgres_server, autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS false")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = %s",
+            [url.database],
+        )
+        server.refused(503, "GET", "/readyz")
+        server.refused(503, "POST", "/classify", {"text": "money"})
+        assert server.get("/healthz") == {"status": "ok"}
+        admin.execute(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS true")
+    assert server.get("/readyz") == {"status": "ok"}
+    assert server.classify("money")["label"] == "spam"
+    assert any("cannot be reached" in entry["message"] for entry in server.log_entries)
+    assert "hunter2" not in server.log
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_failed_connection_at_the_start_names_no_password(serve):
+    server = serve(wait=False, database_url=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
+    assert server.process.wait(90) != 0
+    assert "cannot be reached" in server.log
+    assert "hunter2" not in server.log
+
+
+@pytest.mark.parametrize("options", [[], ["--preload"]], ids=["plain", "preload"])
+def test_gunicorn_can_be_run_directly(serve, options):
+    port = free_port()
+    options = [*options, "--workers=2", f"--bind=127.0.0.1:{port}", "--no-control-socket"]
+    server = serve(port=port, command=[GUNICORN, *options, "service.app:create_app()"])
+    for number in range(6):
+        version = server.post("/documents", text=f"word{number}", label=number)["version"]
+        assert server.classify(f"word{number}")["version"] >= version
+    assert server.classify("word3")["label"] == "3"
+    assert b"bayesd_requests_total" in server.send("GET", "/metrics").content
