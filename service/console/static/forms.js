@@ -36,7 +36,13 @@ document.addEventListener("input", ({ target: { form } }) => {
   typing = setTimeout(() => post(form), TYPING_PAUSE_MS);
 });
 
-document.addEventListener("change", ({ target: field }) => {
+// The browser may have restored a text, or someone was quicker than this script.
+addEventListener("pageshow", () => {
+  const field = document.querySelector("[data-live] textarea");
+  if (field?.value) post(field.form);
+});
+
+function preview({ target: field }) {
   const { form } = field;
   if (!form || !("preview" in form.dataset)) return;
   if (field.type === "file") {
@@ -45,7 +51,10 @@ document.addEventListener("change", ({ target: field }) => {
     if (!field.files.length) return;
   }
   post(form);
-});
+}
+
+document.addEventListener("change", preview);
+document.addEventListener("cancel", preview); // Choosing the same file again, perhaps after mending it.
 
 // In a preview, Enter in a field asks for a new preview. It must not press "Learn".
 document.addEventListener("keydown", (event) => {

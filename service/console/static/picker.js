@@ -93,7 +93,10 @@ onField("keydown", (field, event) => {
   event.preventDefault();
 });
 
-list.addEventListener("mousedown", (event) => event.preventDefault()); // The field keeps the focus.
+// The field keeps the focus, or its list and its button would be gone before the click lands.
+document.addEventListener("mousedown", (event) => {
+  if (event.target.closest("#matches, .picker.inline button")) event.preventDefault();
+});
 list.addEventListener("click", ({ target }) => target !== list && choose(list.previousElementSibling, target));
 
 // A label that was made on this page is offered from then on.

@@ -18,7 +18,7 @@ from service.web import uploads
 
 pages = Pages(f"{PER_MODEL}/documents")
 
-_SEARCH = ("contains", "label", "source")
+_SEARCH = ("words", "label", "source")
 _PAGE_SIZE = 25
 
 
@@ -26,7 +26,9 @@ _PAGE_SIZE = 25
 def show(visit: Visit) -> Response:
     search = _given(visit, *_SEARCH)
     cursor = ListQuery().checked(_given(visit, "cursor")).get("cursor")
-    page = documents.page(visit.service, visit.name, search, _PAGE_SIZE, cursor, newest_first=True)
+    page = documents.page(
+        visit.service, visit.name, _wanted(visit), _PAGE_SIZE, cursor, newest_first=True
+    )
     return visit.render("documents.html", page=page, search=search, cursor=cursor)
 
 
@@ -58,13 +60,13 @@ def confirm_delete_matching(visit: Visit) -> Response:
     search = _given(visit, *_SEARCH)
     # What is learned after the count was shown must not be deleted with the rest.
     until = datetime.now(UTC).isoformat()
-    counts = documents.forget_matching(visit.service, visit.name, search, dry_run=True)
+    counts = documents.forget_matching(visit.service, visit.name, _wanted(visit), dry_run=True)
     return visit.render("documents_delete.html", counts=counts, search=search, until=until)
 
 
 @pages("POST /delete", role="admin")
 def delete_matching(visit: Visit) -> Response:
-    wanted = Filters().checked(_given(visit, *_SEARCH, "until"))
+    wanted = _wanted(visit, "until")
     deleted = documents.forget_matching(visit.service, visit.name, wanted)["deleted"]
     return visit.go_to("documents_show", f"Deleted {counted(deleted, 'document')}.")
 
@@ -73,7 +75,7 @@ def delete_matching(visit: Visit) -> Response:
 def export(visit: Visit) -> Response:
     """By way of a file, so that a slow download does not hold a database connection."""
     format = visit.field("format")
-    pieces = exporting.export(visit.service, visit.name, _given(visit, *_SEARCH), format)
+    pieces = exporting.export(visit.service, visit.name, _wanted(visit), format)
     with ExitStack() as unless_sent:
         output = unless_sent.enter_context(tempfile.TemporaryFile())
         output.writelines(pieces)
@@ -84,6 +86,14 @@ def export(visit: Visit) -> Response:
 
 def _document(visit: Visit) -> Json:
     return documents.read(visit.service, visit.name, visit.id)
+
+
+def _wanted(visit: Visit, *more: str) -> Json:
+    """The search as filters. A field named `contains` would hide its form's method of that name."""
+    given = _given(visit, *_SEARCH, *more)
+    if "words" in given:
+        given["contains"] = given.pop("words")
+    return Filters().checked(given)
 
 
 def _given(visit: Visit, *names: str) -> Json:

@@ -3,9 +3,9 @@
 What was labelled and skipped travels in the form as a trail of steps, so the server keeps nothing.
 """
 
-import json
 from contextlib import suppress
 
+import orjson
 from marshmallow import fields
 from werkzeug.wrappers import Response
 
@@ -70,13 +70,13 @@ def undo(visit: Visit) -> Response:
     if step["label"] is not None:
         with suppress(NotFoundError):  # It has been deleted since, and must not block the trail.
             reviewing.undo_label(visit.service, visit.name, item_id, step["previous"])
-    return _render(visit, "review_card.html", trail, _item(visit, item_id))
+    return _render(visit, "review_card.html", trail, item_id)
 
 
 def _trail(visit: Visit) -> list[Json]:
     try:
-        steps = json.loads(visit.field("trail") or "[]")
-    except (ValueError, RecursionError):
+        steps = orjson.loads(visit.field("trail") or "[]")
+    except orjson.JSONDecodeError:
         steps = None
     if not isinstance(steps, list):
         raise MalformedError("The form could not be read. Reload the page.")
@@ -84,24 +84,25 @@ def _trail(visit: Visit) -> list[Json]:
     return trail
 
 
-def _render(visit: Visit, template: str, trail: list[Json], item: Json | None = None) -> Response:
+def _render(visit: Visit, template: str, trail: list[Json], item_id: str | None = None) -> Response:
     skipped = {step["id"] for step in trail if step["label"] is None}
-    item = item or _next_item(visit, skipped)
+    item = _item(visit, item_id) or _item(visit, _next_id(visit, skipped))
     choices = _choices(visit, item["scores"]) if item else []
     return visit.render(template, item=item, choices=choices, trail=trail, skipped=len(skipped))
 
 
-def _next_item(visit: Visit, skipped: set[str]) -> Json | None:
-    items = review.ranked(visit.service, visit.name, len(skipped) + 1, _OPTIONS)["items"]
-    return next((item for item in items if item["id"] not in skipped), None)
+def _next_id(visit: Visit, skipped: set[str]) -> str | None:
+    items = review.ranked(visit.service, visit.name, len(skipped) + 1)["items"]
+    return next((item["id"] for item in items if item["id"] not in skipped), None)
 
 
-def _item(visit: Visit, item_id: str) -> Json | None:
-    text = reviewing.text_of(visit.service, visit.name, item_id)
+def _item(visit: Visit, item_id: str | None) -> Json | None:
+    """With the model's answer, if it is still waiting."""
+    text = reviewing.text_of(visit.service, visit.name, item_id) if item_id else None
     if text is None:
         return None
-    scores = classifying.classify(visit.service, visit.name, text, _OPTIONS)["scores"]
-    return {"id": item_id, "text": text, "scores": scores}
+    answer = classifying.classify(visit.service, visit.name, text, _OPTIONS)
+    return {"id": item_id, "text": text, **answer}
 
 
 def _choices(visit: Visit, scores: list[Json]) -> list[Json]:
