@@ -1,0 +1,93 @@
+"""What the forms do, where that needs no browser."""
+
+import io
+import itertools
+import json
+
+from tests.support.corpus import MESSAGES, topics
+
+AT = "/console/models/default"
+
+
+def test_forms_and_uploads_are_held_to_the_body_limit(make_api, visit):
+    visitor = visit(make_api(max_body_bytes=2000))
+    assert visitor.post(f"{AT}/try/answer", text="a" * 2001).status_code == 413
+    file = io.BytesIO(b"a" * 2001), "a.csv"
+    assert visitor.post(f"{AT}/upload/preview", file=file).status_code == 413
+
+
+def test_odd_values_are_answered_or_refused_but_never_a_fault(taught, visit):
+    names = "id label typed_label text texts trail cursor words source until format name alpha"
+    oddities = ["", "\0", "-1", "nan", "9" * 30, '[{"id": "\\ud800"}]', "[1]"]
+    visitor = visit(taught)
+    for odd, rule in itertools.product(oddities, taught.app.url_map.iter_rules()):
+        if rule.rule.startswith("/console/models") and "settings/delete" not in rule.rule:
+            path, fields = rule.rule.replace("<name>", "default"), dict.fromkeys(names.split(), odd)
+            if "GET" in rule.methods:
+                assert visitor.get(path, query_string=fields).status_code < 500, (path, odd)
+            else:
+                assert visitor.post(path, **fields).status_code < 500, (path, odd)
+
+
+def test_long_texts_are_cut_for_display(taught, visit):
+    text = "free money " * 95_000
+    taught.post("/documents", text=text, label="spam", id="long")
+    taught.post("/review", texts=[text])
+    for path in ["documents", "documents/one?id=long", "review"]:
+        shown = visit(taught).get(f"{AT}/{path}").text
+        assert "free money free" in shown
+        assert len(shown) < 50_000
+
+
+def test_undoing_a_review_of_a_learned_text_gives_its_label_back(taught, visit):
+    taught.post("/documents", text="free lunch", label="ham", id="both")
+    taught.post("/classify", text="free lunch", id="both", remember=True)
+    visitor = visit(taught)
+    card = visitor.post(f"{AT}/review/label", id="both", label="spam").text
+    assert "previous&#34;: &#34;ham" in card
+    trail = json.dumps([{"id": "both", "label": "spam", "previous": "ham"}])
+    visitor.post(f"{AT}/review/undo", trail=trail)
+    assert taught.get("/documents/both")["label"] == "ham"
+    assert [item["id"] for item in taught.get("/review")["items"]] == ["both"]
+
+
+def test_texts_added_again_neither_wait_twice_nor_return_once_labelled(make_api, visit):
+    api = make_api(max_batch=2)
+    visitor, texts = visit(api), "one\r\ntwo\r\n\r\nthree\r\none\r\n..."
+    visitor.post(f"{AT}/review/add/pasted", texts=texts)
+    first, *others = api.get("/review")["items"]
+    assert sorted(item["text"] for item in [first, *others]) == ["one", "three", "two"]
+    visitor.post(f"{AT}/review/label", id=first["id"], typed_label="number")
+    visitor.post(f"{AT}/review/add/pasted", texts=texts)
+    assert {item["id"] for item in api.get("/review")["items"]} == {item["id"] for item in others}
+
+
+def test_a_bulk_delete_spares_what_was_learned_after_its_count(taught, visit):
+    visitor = visit(taught)
+    question = visitor.get(f"{AT}/documents/delete?label=spam").text
+    assert "Delete 3 documents?" in question
+    taught.post("/documents", text="late prize", label="spam")
+    until = question.partition('name="until" value="')[2].partition('"')[0]
+    visitor.post(f"{AT}/documents/delete", label="spam", until=until)
+    assert [each["text"] for each in taught.get("/documents", label="spam")["documents"]] == [
+        "late prize"
+    ]
+
+
+def test_a_bulk_delete_needs_a_search(taught, visit):
+    assert visit(taught).post(f"{AT}/documents/delete").status_code == 422
+    assert taught.get("/models/default")["documents"] == len(MESSAGES)
+
+
+def test_saving_settings_keeps_priors_that_the_form_cannot_show(taught, visit):
+    taught.put("/models/default", priors={"spam": 0.02})
+    visit(taught).post(f"{AT}/settings", alpha="1", min_probability="60", priors="")
+    settings = taught.get("/models/default")["settings"]
+    assert (settings["priors"], settings["min_probability"]) == ({"spam": 0.02}, 0.6)
+
+
+def test_the_heat_map_stays_small_with_many_labels(api, visit):
+    api.learn(topics(2400, [f"label {number}" for number in range(400)], clarity=0.6))
+    report = visit(api).get(f"{AT}/quality/report").text
+    assert "the most confused 160 labels" in report
+    assert report.count('text-anchor="end">label') == 14 + 160
