@@ -4,7 +4,7 @@ import copy
 import threading
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,12 @@ class Mirror:
     @property
     def tuned(self) -> Tuned:
         """One for all requests, because the weights it caches in the counts are its alone."""
-        self._tuned = self._tuned or Tuned(self.counts, self.label_ids, self.fit)
+        self._tuned = self._tuned or self.weigh_afresh()
         return self._tuned
+
+    def weigh_afresh(self) -> Tuned:
+        """For the holder of a private copy, after changing its counts."""
+        return Tuned(self.counts, self.label_ids, self.fit, self.model.settings["ordinal"])
 
     @property
     def nbytes(self) -> int:
@@ -62,11 +66,20 @@ class Mirror:
 
 
 class _Holder:
+    """A model's place in the cache. It is handed out locked, and unlocks as its block ends."""
+
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.mirror: Mirror | None = None
         self.nbytes = 0
         self.used_at = 0.0
+
+    def __enter__(self) -> Mirror:
+        assert self.mirror is not None
+        return self.mirror
+
+    def __exit__(self, *exception: object) -> None:
+        self.lock.release()
 
 
 class Mirrors:
@@ -79,20 +92,17 @@ class Mirrors:
         self._accounting = threading.Lock()
         self.nbytes = 0
 
-    def __len__(self) -> int:
-        return len(self._holders)
-
-    def acquire(self, name: str, stamp: int | None) -> tuple[Mirror, threading.Lock]:
-        """A model as of that stamp or later; for None, as of now. The caller releases the lock."""
+    def using(self, name: str, stamp: int | None) -> AbstractContextManager[Mirror]:
+        """For a `with` block: a model as of that stamp or later or, for None, as of now."""
         holder = self._locked_holder(name)
         try:
-            if holder.mirror is not None and holder.mirror.model.stamp == stamp:
-                return holder.mirror, holder.lock
-            with self._database.snapshot() as connection:
-                return self._refresh(connection, name, holder), holder.lock
+            if holder.mirror is None or holder.mirror.model.stamp != stamp:
+                with self._database.snapshot() as connection:
+                    self._refresh(connection, name, holder)
         except BaseException:
             holder.lock.release()
             raise
+        return holder
 
     @contextmanager
     def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:

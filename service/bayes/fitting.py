@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from service.bayes.compiled import Floats
 from service.bayes.leave_one_out import Evidence, Predictions, predict
 from service.bayes.tuned import STARTING_WEIGHTS
 
 _WEIGHTS = len(STARTING_WEIGHTS)
-_MOST_ITERATIONS = 200
+# How hard the weights, biases and slopes are pulled to their start. Marks go much by length.
+_PULLS, _ORDINAL_PULLS = (0.5, 4, 0.3), (10, 4, 0.01)
+_OPTIONS = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
 
 
 class Fitted(NamedTuple):
@@ -23,7 +26,7 @@ def unfitted(labels: int) -> Fitted:
     return Fitted(STARTING_WEIGHTS, np.zeros(labels), np.zeros(labels), (0.0, 0.0, 0.0))
 
 
-def fit(evidence: Evidence, labels: int, scale: Floats | None) -> Fitted:
+def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
     """Minimise the log loss, plus a pull towards the starting values."""
     # SciPy is slow to load, and most processes never fit.
     from scipy.optimize import minimize
@@ -32,7 +35,7 @@ def fit(evidence: Evidence, labels: int, scale: Floats | None) -> Fitted:
     lengths = (low, float(np.log1p(evidence.known).clip(low, high).mean()), high)
     centred = _centred_lengths(evidence, lengths)
     start = np.concatenate([STARTING_WEIGHTS, np.zeros(2 * labels)])
-    pull = np.repeat([1, max(labels / 2, 2), 0.3], [_WEIGHTS, labels, labels])
+    pull = np.repeat(_ORDINAL_PULLS if ordinal else _PULLS, [_WEIGHTS, labels, labels])
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
     def unpacked(numbers: Floats) -> Fitted:
@@ -55,11 +58,12 @@ def fit(evidence: Evidence, labels: int, scale: Floats | None) -> Fitted:
         drift = numbers - start
         return loss + pull @ drift**2 / 2, np.concatenate(gradient) + pull * drift
 
-    bounds = [(0, None)] * _WEIGHTS + [(None, None)] * (2 * labels)
-    options = {"maxiter": _MOST_ITERATIONS}
-    found = minimize(
-        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
+    # Leaving a document out makes its own label smaller, which a negative prior would exploit.
+    bounds = [(0 if index == _WEIGHTS - 1 else None, None) for index in range(len(start))]
+    with threadpool_limits(1):  # The other cores are serving.
+        found = minimize(
+            loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
+        )
     return unpacked(found.x)
 
 

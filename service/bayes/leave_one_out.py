@@ -16,7 +16,9 @@ from service.bayes.terms import Terms
 from service.bayes.tuned import STARTING_WEIGHTS, Tuned
 
 # With more labels, a text keeps its strongest and a random few that stand in for the rest.
-_MOST_CANDIDATES, _STAND_INS = 160, 32
+MOST_CANDIDATES, _STAND_INS = 160, 32
+# A large model leaves out a few at a time, which is much quicker: at most one in so many.
+_ONE_IN, _MOST_AT_A_TIME = 1000, 32
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -30,8 +32,16 @@ class Example(NamedTuple):
 class _PerExample:
     """Arrays with a row per example."""
 
-    def __getitem__(self, chosen: NDArray[np.bool_] | Integers) -> Self:
-        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+    def __getitem__(self, rows: slice | Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __setitem__(self, rows: slice, values: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(values, field.name)
+
+    def with_room_for(self, size: int) -> Self:
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(np.empty((size, *each.shape[1:]), each.dtype) for each in arrays))
 
 
 @dataclass
@@ -55,17 +65,14 @@ class Evidence(_PerExample):
 
 
 @contextmanager
-def held_out(counts: Counts, example: Example) -> Iterator[None]:
-    """Take an example and its twins out of the counts for a moment."""
-    entries = np.concatenate(
-        [
-            entries_of(example.terms, np.array([label]), np.array([-copies]))
-            for label, copies in example.twins.items()
-        ]
-    )
+def held_out(counts: Counts, examples: Sequence[Example]) -> Iterator[Terms]:
+    """Take examples and their twins out of the counts for a moment. Yields their terms."""
+    twins = [(each.terms, *twin) for each in examples for twin in each.twins.items()]
+    terms, labels, copies = zip(*twins, strict=True)
+    entries = entries_of(Terms.joined(terms), np.array(labels), -np.array(copies))
     counts.apply(entries)
-    with np.errstate(divide="ignore", invalid="ignore"):  # Its label may be left with no documents.
-        yield
+    with np.errstate(divide="ignore", invalid="ignore"):  # A label may be left with no documents.
+        yield Terms.joined([each.terms for each in examples])
     entries["documents"] *= -1
     entries["occurrences"] *= -1
     counts.apply(entries)
@@ -73,43 +80,33 @@ def held_out(counts: Counts, example: Example) -> Iterator[None]:
 
 def leave_one_out(
     counts: Counts,
-    labels: Integers,
     examples: Sequence[Example],
-    methods: Mapping[str, Callable[[], Method]],
+    tuned: Callable[[], Tuned],
+    others: Sequence[Callable[[], Method]],
     priors: Floats | None,
     values: Floats,
 ) -> tuple[Evidence, dict[str, Predictions]]:
-    """The tuned method's evidence on each example, and what each of the other methods predicts."""
-    size, width = len(examples), min(len(labels), _MOST_CANDIDATES)
-    evidence = Evidence(
-        candidates=np.empty((size, width), np.int64),
-        log_multiples=np.zeros((size, width)),
-        features=np.empty((size, width, len(STARTING_WEIGHTS)), np.float32),
-        truths=np.empty(size, np.int64),
-        known=np.empty(size, np.int64),
-        coverage=np.empty(size),
-    )
-    rows = np.empty((size, len(fields(Predictions)), len(methods)))
+    """The tuned method's evidence on each example, and what each of the others predicts."""
+    step = int(np.clip(counts.totals.documents.sum() // _ONE_IN, 1, _MOST_AT_A_TIME))
     random = np.random.default_rng(0)
-    for index, example in enumerate(examples):
-        with held_out(counts, example):
-            features, evidence.known[index] = Tuned(counts, labels).features(example.terms)
-            log_scores = np.empty((len(methods), len(labels)))
-            for row, make in enumerate(methods.values()):
-                method = make()
-                (log_scores[row],), (evidence.coverage[index],), _ = method.score(example.terms)
+    by_method: dict[str, Predictions] = {}
+    for start in range(0, len(examples), step):
+        rows = slice(start, start + step)
+        truths = np.array([example.column for example in examples[rows]])
+        with held_out(counts, examples[rows]) as terms:
+            for method in (make() for make in others):
+                log_scores, coverage, _ = method.score(terms)
                 if priors is not None:
-                    log_scores[row] += np.nan_to_num(method.shift_to(priors), posinf=0)
-        predicted = predict(log_scores, np.full(len(methods), example.column), values)
-        rows[index] = [getattr(predicted, field.name) for field in fields(predicted)]
-
-        chosen = _choose_candidates(features, example.column, evidence.log_multiples[index], random)
-        evidence.candidates[index], evidence.features[index] = chosen, features[chosen]
-        evidence.truths[index] = np.argmax(chosen == example.column)
-    return evidence, {
-        name: Predictions(columns.astype(np.int64), *others)
-        for name, (columns, *others) in zip(methods, rows.T, strict=True)
-    }
+                    log_scores += np.nan_to_num(method.shift_to(priors), posinf=0)
+                predicted = predict(log_scores, truths, values)
+                if not start:
+                    by_method[method.name] = predicted.with_room_for(len(examples))
+                by_method[method.name][rows] = predicted
+            found = _evidence(*tuned().features(terms), coverage, truths, random)
+        if not start:
+            evidence = found.with_room_for(len(examples))
+        evidence[rows] = found
+    return evidence, by_method
 
 
 def predict(log_scores: Floats, truths: Integers, values: Floats) -> Predictions:
@@ -120,13 +117,21 @@ def predict(log_scores: Floats, truths: Integers, values: Floats) -> Predictions
     return Predictions(best[:, 0], probabilities[:, 0], losses, means)
 
 
-def _choose_candidates(
-    features: Floats, truth: int, log_multiples: Floats, random: np.random.Generator
-) -> Integers:
-    if len(features) <= _MOST_CANDIDATES:
-        return np.arange(len(features))
-    scores = features @ STARTING_WEIGHTS
-    scores[truth] = np.inf
-    strongest, rest = np.split(np.argsort(-scores), [_MOST_CANDIDATES - _STAND_INS])
-    log_multiples[-_STAND_INS:] = np.log(len(rest) / _STAND_INS)
-    return np.concatenate([strongest, random.choice(rest, _STAND_INS, replace=False)])
+def _evidence(
+    features: Floats,
+    known: Integers,
+    coverage: Floats,
+    truths: Integers,
+    random: np.random.Generator,
+) -> Evidence:
+    texts, labels, _ = features.shape
+    candidates = np.broadcast_to(np.arange(labels), (texts, labels))
+    log_multiples = np.zeros((texts, min(labels, MOST_CANDIDATES)))
+    if labels > MOST_CANDIDATES:
+        rows, scores = np.arange(texts), features @ STARTING_WEIGHTS
+        scores[rows, truths] = np.inf
+        strongest, rest = np.split(np.argsort(-scores), [MOST_CANDIDATES - _STAND_INS], axis=1)
+        candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_STAND_INS]])
+        log_multiples[:, -_STAND_INS:] = np.log(rest.shape[1] / _STAND_INS)
+        features, truths = features[rows[:, None], candidates], np.zeros_like(truths)
+    return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, coverage)

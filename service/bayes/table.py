@@ -77,7 +77,8 @@ def _block_size(row_size: int) -> int:
 
 
 @inlined
-def _find_cell(cells: Records, low: int, high: int, label: int) -> int:
+def find_cell(cells: Records, low: int, high: int, label: int) -> int:
+    """Where in a row a label's cell is, or would go."""
     while low < high:
         middle = (low + high) // 2
         if cells[middle]["label"] < label:
@@ -109,7 +110,7 @@ def _add(
             used[_SLOTS_USED] += 1
 
         start, size = row["start"], row["size"]
-        place = _find_cell(cells, start, start + size, entry["label"]) - start
+        place = find_cell(cells, start, start + size, entry["label"]) - start
         if place == size or cells[start + place]["label"] != entry["label"]:
             if size & (size - 1) == 0:  # The block is full.
                 is_last = start + size == used[_CELLS_USED]

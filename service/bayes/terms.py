@@ -50,6 +50,15 @@ class Terms:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @staticmethod
+    def joined(texts: Sequence["Terms"]) -> "Terms":
+        """Put together the terms of single texts."""
+        return Terms(
+            np.array(list(accumulate((len(text.keys) for text in texts), initial=0))),
+            np.concatenate([text.keys for text in texts]),
+            np.concatenate([text.occurrences for text in texts]),
+        )
+
     def one_by_one(self) -> "Terms":
         """Each term as a text of its own."""
         return Terms(np.arange(len(self.keys) + 1), self.keys, self.occurrences)

@@ -1,17 +1,36 @@
-"""placeholder doc"""
+"""The tuned method: a weighted multinomial over the presence of words, pairs and stems.
+
+    rate(t,c)   = documents(t,c) * mean size / size(c)
+    focus(t)    = 1 - entropy(rate(t,.) scaled to sum to 1) / log(labels)
+    rarity(t)   = 1 - log(documents with t) / log(all documents + 1)
+    weight(t,c) = (a + b focus + c rarity) log(1 + rate/0.1)
+                  + (d + e focus + f rarity) log(1 + rate/2)
+    score(c)    = sum of weight(t,c) / sqrt(terms + 1) + p log(documents(c) + 0.5)
+                  + bias(c) + slope(c) * centred log(known terms + 1)
+
+`a` to `f` are fitted per kind of term. A term's weights are worked out when a text first needs
+them, and kept in its cells until the counts change.
+"""
 
 from dataclasses import dataclass
 from math import log, log1p, sqrt
+from typing import Any
 
 import numpy as np
 
-from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, kernel
+from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, also_compiled, kernel
 from service.bayes.counts import Counts
 from service.bayes.method import Method, Scores, find_slots, word_coverage
+from service.bayes.table import find_cell
 from service.bayes.terms import KIND_NAMES, KIND_SHIFT, Terms
 
-_SHAPES = 4
-STARTING_WEIGHTS = np.array([*[0.15, 0.3, 0.5, 1.0] * len(KIND_NAMES), 0.3])
+_STARTING_SHAPES = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
+_SHAPES = len(_STARTING_SHAPES)
+STARTING_WEIGHTS = np.array([*_STARTING_SHAPES * len(KIND_NAMES), 0.2])  # The last is p.
+
+# Mean size / size by label id, the number of labels, and the number of documents.
+_Scales = tuple[Floats, int, int]
+_Table = tuple[Records, Records, int]
 
 
 @dataclass(frozen=True)
@@ -22,7 +41,7 @@ class Fit:
     label_ids: list[int]
     biases: list[float]
     slopes: list[float]
-    lengths: list[float]  # The lowest, mean and highest, as `log_length` measures them.
+    lengths: list[float]  # The lowest, mean and highest log(known terms + 1).
     best_method: str
     least_coverage: float
 
@@ -30,14 +49,17 @@ class Fit:
 class Tuned(Method):
     name = "tuned"
 
-    def __init__(self, counts: Counts, labels: Integers, fit: Fit | None = None) -> None:
+    def __init__(self, counts: Counts, labels: Integers, fit: Fit | None, ordinal: bool) -> None:
+        """An ordinal model counts only known terms, or padding an essay would move its mark."""
         super().__init__(counts, labels)
         self.calibrated = fit is not None
+        self._ordinal = ordinal
         sizes = counts.totals.sizes
-        self._scales = sizes.sum() / max(len(labels), 1) / np.maximum(sizes, 1)
-        self._log_sizes = np.log(self.documents + 0.5)
+        to_mean_size = sizes.sum() / max(len(labels), 1) / np.maximum(sizes, 1)
+        self._scales = (to_mean_size, len(labels), int(self.documents.sum()))
+        self._log_documents = np.log(self.documents + 0.5)
         self._weights = np.array(fit.weights) if fit else STARTING_WEIGHTS
-        self._baseline = self._weights[-1] * self._log_sizes
+        self._baseline = self._weights[-1] * self._log_documents
         self._slopes = np.zeros(len(labels))
         self._lengths = tuple(fit.lengths) if fit else (0.0, 0.0, 0.0)
         if fit:
@@ -48,144 +70,163 @@ class Tuned(Method):
         self._weighing = counts.begin_weighing()
 
     def score(self, terms: Terms) -> Scores:
-        return Scores(*self._score(terms, self.columns, self._baseline, self._slopes))
+        return self._score(terms, self.columns, self._baseline, self._slopes)
 
     def term_scores(self, terms: Terms, columns: Integers) -> Floats:
-        nothing = np.zeros(len(columns))
-        chosen = self.columns_of(self.labels[columns])
-        alone = self._score(terms.one_by_one(), chosen, nothing, nothing)[0]
-        return alone * (_damping(len(terms.keys)) / _damping(1))
+        chosen, nothing = self.columns_of(self.labels[columns]), np.zeros(len(columns))
+        alone, _, known = self._score(terms.one_by_one(), chosen, nothing, nothing)
+        together = _damping(len(terms.keys), known.sum(), self._ordinal)
+        return alone * (together / _damping(1, 1, self._ordinal))
 
     def own_share(self, terms: Terms, labels: Integers, copies: Integers) -> Floats:
         """Roughly what learned texts, just scored, add to their own labels' scores."""
-        table = self.counts.terms
-        return _own_share(
-            (table.slots, table.cells, SLOT_SEED), terms.offsets, terms.keys, labels, copies
-        )
+        return _own_share(self._table(), terms.offsets, terms.keys, labels, copies)
 
-    def features(self, terms: Terms) -> tuple[Floats, int]:
-        """For one text: per label, what each weight multiplies; and how many terms are known."""
-        table = self.counts.terms
-        features = np.zeros((len(self.labels) + 1, len(STARTING_WEIGHTS)))
+    def features(self, terms: Terms) -> tuple[Floats, Integers]:
+        """Per text and label, what each weight multiplies; per text, how many terms are known."""
+        features = np.zeros((len(terms), len(self.labels), len(STARTING_WEIGHTS)))
         known = _add_features(
-            (table.slots, table.cells, SLOT_SEED), terms.keys, self.columns, self._scales, features
+            self._table(),
+            terms.offsets,
+            terms.keys,
+            self.columns,
+            self._scales,
+            self._ordinal,
+            features,
         )
-        features[:-1, -1] = self._log_sizes
-        return features[:-1], known
+        features[:, :, -1] = self._log_documents
+        return features, known
 
-    def _score(
-        self, terms: Terms, columns: Integers, baseline: Floats, slopes: Floats
-    ) -> tuple[Floats, Floats, Integers]:
-        table = self.counts.terms
-        return _score(
-            (table.slots, table.cells, SLOT_SEED),
-            (terms.offsets, terms.keys, terms.occurrences),
-            (columns, self._scales, baseline, slopes),
-            (self._weights, self._weighing, len(self.labels)),
-            self._lengths,
+    def _table(self) -> _Table:
+        return self.counts.terms.slots, self.counts.terms.cells, SLOT_SEED
+
+    def _score(self, terms: Terms, columns: Integers, baseline: Floats, slopes: Floats) -> Scores:
+        return Scores(
+            *_score(
+                self._table(),
+                (terms.offsets, terms.keys, terms.occurrences),
+                (columns, baseline, slopes),
+                (self._weights, self._weighing),
+                self._scales,
+                self._lengths,
+                self._ordinal,
+            )
         )
+
+
+@also_compiled
+def _damping(terms: int, known: int, ordinal: bool) -> float:
+    return 1 / sqrt((known if ordinal else terms) + 1)
+
+
+@also_compiled
+def _first_weight(key: int) -> int:
+    return ((key >> KIND_SHIFT) - 1) * _SHAPES
 
 
 @kernel
-def _damping(terms: int) -> float:
-    return 1 / sqrt(terms + 1)
-
-
-@kernel
-def _shapes(
-    cells: Records, start: int, size: int, scales: Floats, labels: int, shapes: Floats
-) -> None:
-    total = spread = 0.0
-    for offset in range(size):
-        cell = cells[start + offset]
-        rate = cell["documents"] * scales[cell["label"]]
+def _fill_shapes(row: Any, cells: Records, scales: _Scales, shapes: Floats) -> None:
+    """For each of a term's cells, the six things that `a` to `f` multiply."""
+    to_mean_size, labels, all_documents = scales
+    documents, total, spread = 0, 0.0, 0.0
+    for offset in range(row["size"]):
+        cell = cells[row["start"] + offset]
+        rate = cell["documents"] * to_mean_size[cell["label"]]
+        documents += cell["documents"]
         total += rate
         spread += rate * log(rate)
-        shapes[offset, 0], shapes[offset, 2] = log1p(rate / 0.1), log1p(rate / 2)
+        shapes[offset, 0], shapes[offset, 3] = log(1 + rate / 0.1), log(1 + rate / 2)
     focus = 1 - (log(total) - spread / total) / log(max(labels, 2))
-    for offset in range(size):
-        shapes[offset, 1], shapes[offset, 3] = focus * shapes[offset, 0], focus * shapes[offset, 2]
+    rarity = 1 - log(documents) / log(all_documents + 1)
+    for offset in range(row["size"]):
+        for curve in (0, 3):
+            shapes[offset, curve + 1] = focus * shapes[offset, curve]
+            shapes[offset, curve + 2] = rarity * shapes[offset, curve]
 
 
 @kernel
 def _score(
-    table: tuple[Records, Records, int],
+    table: _Table,
     terms: tuple[Integers, Integers, Integers],
-    labels: tuple[Integers, Floats, Floats, Floats],
-    weighing: tuple[Floats, int, int],
+    labels: tuple[Integers, Floats, Floats],
+    weighing: tuple[Floats, int],
+    scales: _Scales,
     lengths: tuple[float, ...],
+    ordinal: bool,
 ) -> tuple[Floats, Floats, Integers]:
     slots, cells, seed = table
     offsets, keys, occurrences = terms
-    columns, scales, baseline, slopes = labels
-    weights, weighing_number, label_count = weighing
+    columns, baseline, slopes = labels
+    weights, weighing_number = weighing
+    found = find_slots(slots, seed, keys)
+
+    shapes = np.empty((scales[1], _SHAPES))
+    for slot in found:
+        row = slots[slot]
+        if row["weighed"] != weighing_number and row["size"] > 0:
+            row["weighed"], first = weighing_number, _first_weight(row["key"])
+            _fill_shapes(row, cells, scales, shapes)
+            for offset in range(row["size"]):
+                weight = 0.0
+                for shape in range(_SHAPES):
+                    weight += weights[first + shape] * shapes[offset, shape]
+                cells[row["start"] + offset]["weight"] = weight
+
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
-    sums, shapes = np.empty(len(baseline) + 1), np.empty((label_count, _SHAPES))
-    found = find_slots(slots, seed, keys)
-
+    sums = np.empty(len(columns))
     for text in range(texts):
         start, end = offsets[text], offsets[text + 1]
         sums[:] = 0
         for index in range(start, end):
             row = slots[found[index]]
-            if row["size"] == 0:
-                continue
-            known[text] += 1
-            if row["weighed"] != weighing_number:
-                row["weighed"] = weighing_number
-                _shapes(cells, row["start"], row["size"], scales, label_count, shapes)
-                first = ((keys[index] >> KIND_SHIFT) - 1) * _SHAPES
-                for offset in range(row["size"]):
-                    weight = 0.0
-                    for shape in range(_SHAPES):
-                        weight += weights[first + shape] * shapes[offset, shape]
-                    cells[row["start"] + offset]["weight"] = weight
-            for place in range(row["start"], row["start"] + row["size"]):
-                sums[columns[cells[place]["label"]]] += cells[place]["weight"]
-        damping = _damping(end - start)
+            known[text] += row["size"] > 0
+            # Unsigned indices spare the hottest loop a test for negative ones.
+            for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
+                sums[np.uint32(cells[place]["label"])] += cells[place]["weight"]
+        damping = _damping(end - start, known[text], ordinal)
         length = min(max(log1p(known[text]), lengths[0]), lengths[2]) - lengths[1]
-        for column in range(len(baseline)):
-            log_scores[text, column] = (
-                damping * sums[column] + baseline[column] + slopes[column] * length
-            )
+        for label, column in enumerate(columns):
+            if column < len(baseline):
+                log_scores[text, column] = (
+                    damping * sums[label] + baseline[column] + slopes[column] * length
+                )
         coverage[text] = word_coverage(slots, found, keys, occurrences, start, end)
     return log_scores, coverage, known
 
 
 @kernel
 def _add_features(
-    table: tuple[Records, Records, int],
+    table: _Table,
+    offsets: Integers,
     keys: Integers,
     columns: Integers,
-    scales: Floats,
+    scales: _Scales,
+    ordinal: bool,
     features: Floats,
-) -> int:
+) -> Integers:
     slots, cells, seed = table
-    label_count = len(features) - 1
-    shapes = np.empty((label_count, _SHAPES))
-    damping, known = _damping(len(keys)), 0
-    for index, slot in enumerate(find_slots(slots, seed, keys)):
-        row = slots[slot]
-        if row["size"] > 0:
-            known += 1
-            _shapes(cells, row["start"], row["size"], scales, label_count, shapes)
-            first = ((keys[index] >> KIND_SHIFT) - 1) * _SHAPES
-            for offset in range(row["size"]):
-                column = columns[cells[row["start"] + offset]["label"]]
-                for shape in range(_SHAPES):
-                    features[column, first + shape] += damping * shapes[offset, shape]
+    found = find_slots(slots, seed, keys)
+    shapes, known = np.empty((scales[1], _SHAPES)), np.zeros(len(features), np.int64)
+    for text in range(len(features)):
+        for index in range(offsets[text], offsets[text + 1]):
+            row = slots[found[index]]
+            if row["size"] > 0:
+                known[text] += 1
+                first = _first_weight(row["key"])
+                _fill_shapes(row, cells, scales, shapes)
+                for offset in range(row["size"]):
+                    column = columns[cells[row["start"] + offset]["label"]]
+                    for shape in range(_SHAPES):
+                        features[text, column, first + shape] += shapes[offset, shape]
+        features[text] *= _damping(offsets[text + 1] - offsets[text], known[text], ordinal)
     return known
 
 
 @kernel
 def _own_share(
-    table: tuple[Records, Records, int],
-    offsets: Integers,
-    keys: Integers,
-    labels: Integers,
-    copies: Integers,
+    table: _Table, offsets: Integers, keys: Integers, labels: Integers, copies: Integers
 ) -> Floats:
     slots, cells, seed = table
     found = find_slots(slots, seed, keys)
@@ -193,11 +234,7 @@ def _own_share(
     for text, label in enumerate(labels):
         for index in range(offsets[text], offsets[text + 1]):
             row = slots[found[index]]
-            for place in range(row["start"], row["start"] + row["size"]):
-                if cells[place]["label"] == label:
-                    shares[text] += (
-                        cells[place]["weight"] * copies[text] / cells[place]["documents"]
-                    )
-                    break
-        shares[text] *= _damping(offsets[text + 1] - offsets[text])
+            cell = cells[find_cell(cells, row["start"], row["start"] + row["size"], label)]
+            shares[text] += cell["weight"] * copies[text] / cell["documents"]
+        shares[text] /= sqrt(offsets[text + 1] - offsets[text] + 1)
     return shares

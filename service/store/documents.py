@@ -83,7 +83,7 @@ def copies(connection: sa.Connection, model_id: int) -> dict[tuple[int, int], in
     return {(row[0], row[1]): row[2] for row in connection.execute(query, {"model": model_id})}
 
 
-def feedback_by_day(connection: sa.Connection, model_id: int) -> list[tuple[int, int, int]]:
+def feedback_by_day(connection: sa.Connection, model_id: int) -> Sequence[filters.Row]:
     """Per day since 1970: how many predictions got feedback, and how many it confirmed."""
     day = (documents.c.created_at // sa.literal_column(str(DAY), sa.BigInteger)).label("day")
     confirmed = sa.func.count().filter(documents.c.predicted_label_id == documents.c.label_id)
@@ -94,7 +94,7 @@ def feedback_by_day(connection: sa.Connection, model_id: int) -> list[tuple[int,
         .group_by(day)
         .order_by(day)
     )
-    return list(connection.execute(query, {"model": model_id}).tuples())
+    return connection.execute(query, {"model": model_id}).all()
 
 
 def _positions(some: Sequence[Document]) -> str:

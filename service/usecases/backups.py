@@ -95,7 +95,10 @@ class _Summary:
 
 def _entries(connection: sa.Connection, only: str | None) -> Iterator[Entry]:
     if only is None:
-        yield "keys", [row._asdict() for row in keys.every(connection)]
+        yield (
+            "keys",
+            [dict(zip(map(str, row._fields), row, strict=True)) for row in keys.every(connection)],
+        )
     for model in [models.get(connection, only)] if only else models.page(connection):
         known = labels.read(connection, model.id).by_id.values()
         yield (

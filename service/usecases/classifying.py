@@ -50,8 +50,7 @@ def answer_normalised(
     service: Service, model: str, texts: Sequence[str], options: Options, stamp: int | None
 ) -> tuple[list[Json], Json]:
     """An answer per text, all from one version, and what the answers have in common."""
-    mirror, lock = service.mirrors.acquire(model, stamp)
-    try:
+    with service.mirrors.using(model, stamp) as mirror:
         scoring = Scoring.of(mirror, options)
         if len(texts) * scoring.top > MOST_SCORES:
             raise TooLargeError.of(
@@ -61,8 +60,6 @@ def answer_normalised(
         answers = [
             answer for piece in in_pieces(texts) for answer in _answer(scoring, piece, options)
         ]
-    finally:
-        lock.release()
     method = scoring.method
     version = mirror.model.version
     return answers, {"method": method.name, "calibrated": method.calibrated, "version": version}

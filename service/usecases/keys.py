@@ -47,7 +47,7 @@ def identify(service: Service, secret: str | None, model: str | None) -> tuple[C
 
     While no key exists, every caller is an admin without one. The door must vouch for them.
     """
-    digest, operators_key = _digest(secret or ""), service.settings.api_key
+    digest, operators_key = digest_of(secret or ""), service.settings.api_key
     if operators_key and hmac.compare_digest(digest, _operators_digest(operators_key)):
         return _OPERATOR, keys.stamp_of(service.database, model) if model else None
     stamp, key, keys_exist = keys.glance(service.database, model or "", digest)
@@ -76,7 +76,7 @@ def create(service: Service, role: str, model: str | None = None, name: str | No
         row = keys.insert(
             connection,
             id=secrets.token_hex(6),
-            digest=_digest(secret),
+            digest=digest_of(secret),
             name=name,
             role=role,
             model=model,
@@ -105,12 +105,12 @@ def record_uses(service: Service) -> None:
                 keys.record_use(connection, key_id, time)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     """A fast hash is enough, since a key is 256 random bits and not a password."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-_operators_digest = cache(_digest)
+_operators_digest = cache(digest_of)
 
 
 def _shown(row: Row) -> Json:

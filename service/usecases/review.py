@@ -91,8 +91,7 @@ def _within_budget(rows: Iterator[Row], oldest: int) -> Iterator[Row]:
 
 def _margins(service: Service, model: models.Model, texts: list[str]) -> list[float]:
     """By how much each text's best label leads its second."""
-    mirror, lock = service.mirrors.acquire(model.name, model.stamp)
-    try:
+    with service.mirrors.using(model.name, model.stamp) as mirror:
         if len(mirror.names) < 2:
             return [0.0] * len(texts)
         scoring = Scoring.of(mirror, DEFAULT_OPTIONS)
@@ -101,8 +100,6 @@ def _margins(service: Service, model: models.Model, texts: list[str]) -> list[fl
             _, best_two, _ = rank(scoring.score(extract(piece)).log_scores, 2, scoring.values)
             margins += (best_two[:, 0] - best_two[:, 1]).tolist()
         return margins
-    finally:
-        lock.release()
 
 
 def _varied(texts: list[str], order: list[int], limit: int) -> list[int]:

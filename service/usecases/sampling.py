@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from service.bayes.leave_one_out import Example
+from service.bayes.leave_one_out import MOST_CANDIDATES, Example
 from service.mirrors import Mirror
 from service.settings import MIB
 from service.store import documents, packing, tunings
 from service.store.documents import Document
 
-SAMPLE_SIZE = 3000
 LEAST_PER_LABEL = 3
-_MOST_BYTES = 48 * MIB
+# These bound the memory of a tuning. A cell is one document's evidence for one label.
+_MOST_DOCUMENTS, _MOST_CELLS, _MOST_BYTES = 10_000, 800_000, 32 * MIB
 
 
 @dataclass(slots=True)
@@ -33,11 +33,10 @@ def least_documents(mirror: Mirror) -> tuple[int, int]:
 def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
     """A sample of the feedback and one of the rest, in the order of their fingerprints."""
     label_ids = [label.id for label in mirror.in_use if label.documents >= LEAST_PER_LABEL]
+    most = min(_MOST_DOCUMENTS, _MOST_CELLS // min(len(mirror.in_use), MOST_CANDIDATES))
     drawn: dict[int, Sampled] = {}
     for feedback in (False, True):
-        positions = tunings.sample(
-            connection, mirror.model.id, label_ids, SAMPLE_SIZE, feedback=feedback
-        )
+        positions = tunings.sample(connection, mirror.model.id, label_ids, most, feedback=feedback)
         size = 0
         for document, example in examples_at(connection, mirror, positions):
             confirmed = document.predicted_label_id == document.label_id

@@ -23,7 +23,7 @@ _SESSION = re.compile(r"(\w+)\.(\d{1,12})\.([0-9a-f]{32})\.((?:[0-9a-f]{2})+)", 
 def start(service: Service, secret: str) -> str:
     """A session for this key, or a refusal if the key is not valid."""
     keys.identify(service, secret, None)
-    digest = keys._digest(secret)
+    digest = keys.digest_of(secret)
     _, stored, _ = stored_keys.glance(service.database, "", digest)
     ends_at, nonce = now() // SECOND + LIFETIME_SECONDS, secrets.token_hex(16)
     masked = _mask(secret.encode(), f"{digest}.{ends_at}.{nonce}")
@@ -36,15 +36,15 @@ def key_in(service: Service, session: str) -> str | None:
     if parts is None:
         return None
     key_id, ends_at, nonce, masked = parts.groups()
-    digest = _digest_of(service, key_id)
+    digest = _stored_digest(service, key_id)
     if digest is None or int(ends_at) <= now() // SECOND:
         return None
     return _mask(bytes.fromhex(masked), f"{digest}.{ends_at}.{nonce}").decode(errors="replace")
 
 
-def _digest_of(service: Service, key_id: str) -> str | None:
+def _stored_digest(service: Service, key_id: str) -> str | None:
     if key_id == _OPERATOR:
-        return keys._digest(service.settings.api_key) if service.settings.api_key else None
+        return keys.digest_of(service.settings.api_key) if service.settings.api_key else None
     with service.database.snapshot() as connection:
         return next((key.digest for key in stored_keys.every(connection) if key.id == key_id), None)
 

@@ -4,7 +4,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from service.bayes.leave_one_out import held_out, predict
-from service.bayes.tuned import Tuned
 from service.mirrors import Mirror
 from service.store import documents, filters, packing, tables
 from service.usecases import sampling
@@ -28,8 +27,8 @@ def worst(service: Service, name: str) -> list[Json]:
             label = mirror.in_use[example.column]
             if label.documents == example.twins[label.id]:
                 continue  # With nothing else to go by, every label would look wrong.
-            with held_out(mirror.counts, example):
-                scores = Tuned(mirror.counts, mirror.label_ids, mirror.fit).score(example.terms)
+            with held_out(mirror.counts, [example]) as terms:
+                scores = mirror.weigh_afresh().score(terms)
             predicted = predict(scores.log_scores, np.array([example.column]), no_values)
             suggested = predicted.columns[0]
             lead = scores.log_scores[0, suggested] - scores.log_scores[0, example.column]

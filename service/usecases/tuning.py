@@ -103,17 +103,17 @@ def _fit_and_judge(mirror: Mirror, sample: list[Sampled]) -> tuple[Fit | None, J
     settings, values = mirror.model.settings, label_values(mirror)
     priors = given_priors(mirror, settings["priors"], strict=False)
     smooth = settings["unknown_words"] == "smooth"
-    textbook = {
-        name: partial(method, mirror.counts, mirror.label_ids, settings["alpha"], smooth)
-        for name, method in TEXTBOOK.items()
-    }
+    textbook = [
+        partial(method, mirror.counts, mirror.label_ids, settings["alpha"], smooth)
+        for method in TEXTBOOK.values()
+    ]
     examples = [each.example for each in sample]
     evidence, by_method = leave_one_out(
-        mirror.counts, mirror.label_ids, examples, textbook, priors, values
+        mirror.counts, examples, mirror.weigh_afresh, textbook, priors, values
     )
 
     admitted = _admitted(sample, evidence, len(values), least)
-    chosen = np.flatnonzero(admitted)[: sampling.SAMPLE_SIZE]
+    chosen = np.flatnonzero(admitted)
     notes = advice.on_sample([sample[index] for index in chosen], left_out=int((~admitted).sum()))
     if len(chosen) < least:
         return None, {**evaluation.blank(mirror), "advice": notes}
@@ -121,7 +121,7 @@ def _fit_and_judge(mirror: Mirror, sample: list[Sampled]) -> tuple[Fit | None, J
         evidence = evidence[chosen]
         by_method = {name: predictions[chosen] for name, predictions in by_method.items()}
 
-    fitted = fitting.fit(evidence, len(values), values if settings["ordinal"] else None)
+    fitted = fitting.fit(evidence, len(values), settings["ordinal"])
     shift = np.zeros(len(values)) if priors is None else mirror.tuned.shift_to(priors)
     by_method["tuned"] = fitting.predictions(evidence, fitted, shift, values)
     fit = _fit(mirror, fitted, evidence, by_method)

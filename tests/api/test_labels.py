@@ -1,0 +1,120 @@
+import pytest
+
+
+def names(api):
+    return {label["label"]: label["documents"] for label in api.get("/labels")["labels"]}
+
+
+def test_labels_are_listed_with_their_counts(taught):
+    assert taught.get("/labels") == {
+        "labels": [
+            {"label": "ham", "documents": 3, "words": 10},
+            {"label": "spam", "documents": 3, "words": 10},
+        ],
+        "next": None,
+    }
+    assert (
+        taught.get("/labels", limit=1, cursor=taught.get("/labels", limit=1)["next"])["labels"][0][
+            "label"
+        ]
+        == "spam"
+    )
+
+
+def test_spellings_of_one_label_show_as_the_first(api):
+    spellings = [" Café", "CAFE\u0301 ", 1, 1.0, "1", True, "true", 2.5, "007", "NULL"]
+
+    api.learn([("text", label) for label in spellings])
+
+    assert names(api) == {"Café": 2, "1": 3, "true": 2, "2.5": 1, "007": 1, "NULL": 1}
+
+
+def test_an_emptied_label_is_gone_and_may_come_back_in_another_spelling(taught):
+    taught.delete("/documents", label="spam")
+    assert names(taught) == {"ham": 3}
+    assert taught.classify("free money")["abstained"] == "untrained"
+
+    assert taught.post("/documents", text="win", label="Spam")["label"] == "Spam"
+    assert names(taught) == {"ham": 3, "Spam": 1}
+
+
+def test_the_old_name_still_reaches_a_renamed_label(taught):
+    taught.patch("/labels", label="spam", rename_to="junk")
+    taught.patch("/labels", label="junk", rename_to="Junk mail")
+
+    assert taught.classify("free money")["label"] == "Junk mail"
+    assert taught.post("/documents", text="win", label="SPAM")["label"] == "Junk mail"
+    assert names(taught) == {"ham": 3, "Junk mail": 4}
+
+
+def test_two_labels_can_swap_names(taught):
+    for old, new in [("spam", "spare"), ("ham", "spam"), ("spare", "ham")]:
+        taught.patch("/labels", label=old, rename_to=new)
+
+    assert taught.classify("free money")["label"] == "ham"
+    assert taught.post("/documents", text="noon", label="spam")["label"] == "spam"
+
+
+def test_merging_must_be_asked_for(taught):
+    taught.learn([("cheap prize", "ads")])
+    taught.refused(409, "PATCH", "/labels", {"label": "ads", "rename_to": "spam"})
+    taught.refused(404, "PATCH", "/labels", {"label": "eggs", "rename_to": "spam"})
+
+    merged = taught.patch("/labels", label="ads", rename_to="spam", merge=True)
+
+    assert (merged["label"], merged["documents"], merged["words"]) == ("spam", 4, 12)
+    assert taught.post("/documents", text="sale", label="ads")["label"] == "spam"
+    assert "cheap" in [word["term"] for word in taught.get("/terms", label="spam")["terms"]]
+
+
+def test_settings_follow_a_renamed_label(taught):
+    taught.put("/models/default", allowed_labels=["spam", "ham"], priors={"spam": 0.1})
+
+    taught.patch("/labels", label="spam", rename_to="junk")
+
+    settings = taught.get("/models/default")["settings"]
+    assert (settings["allowed_labels"], settings["priors"]) == (["junk", "ham"], {"junk": 0.1})
+    assert taught.post("/documents", text="win", label="spam")["label"] == "junk"
+
+
+def test_the_number_of_labels_is_limited(make_api):
+    api = make_api(max_labels=2)
+    api.learn([("x", "a"), ("x", "b")])
+
+    assert (
+        "at most 2 labels"
+        in api.refused(422, "POST", "/documents", {"text": "x", "label": "c"})["detail"]
+    )
+    api.delete("/documents", label="a")
+    assert api.post("/documents", text="x", label="c")["status"] == "created"
+
+
+def test_a_words_counts(taught):
+    taught.learn([("money money", "ham")])
+
+    assert taught.get("/terms", word="MONEY") == {
+        "word": "money",
+        "labels": [
+            {"label": "spam", "documents": 2, "occurrences": 2},
+            {"label": "ham", "documents": 1, "occurrences": 2},
+        ],
+        "next": None,
+    }
+
+
+def test_telling_words_are_typical_here_and_rare_elsewhere(api):
+    api.learn([("the prize", "spam")] * 5 + [("the lottery", "spam")] + [("the lunch", "ham")] * 6)
+
+    assert [word["term"] for word in api.get("/terms", label="spam")["terms"]] == [
+        "prize",
+        "lottery",
+        "the",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [("", 422), ("label=spam&word=win", 422), ("word=two+words", 422), ("label=eggs", 404)],
+)
+def test_bad_term_queries(taught, query, status):
+    assert taught.refused(status, "GET", f"/terms?{query}")["detail"]

@@ -1,0 +1,145 @@
+import csv
+import io
+import subprocess
+import sys
+
+import click
+import pytest
+
+from service.cli import main
+from service.store.tables import labels, term_counts
+from tests.support.corpus import MESSAGES, topics
+from tests.support.server import BAYESD, clean_environment
+
+
+def commands(group=main):
+    for command in group.commands.values():
+        yield command
+        if isinstance(command, click.Group):
+            yield from commands(command)
+
+
+@pytest.mark.parametrize("command", list(commands()), ids=lambda command: command.name)
+def test_help_shows_an_example(command):
+    assert "bayesd " in command.help.partition("Example:")[2]
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, service.cli; print(*{'numpy', 'sqlalchemy', 'flask', 'rich'} & set(sys.modules))"
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_serving_beyond_loopback_needs_a_key(sqlite_url):
+    environment = clean_environment(DATABASE_URL=sqlite_url)
+
+    result = subprocess.run(
+        [BAYESD, "serve", "--host", "0.0.0.0"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+
+    assert result.returncode == 1
+    assert "bayesd keys create" in result.stderr
+
+
+def test_classify_takes_a_text_or_standard_input(bayesd, csv_file):
+    bayesd("learn", csv_file(MESSAGES))
+
+    assert bayesd("classify", "free money").split()[3:] == ["spam", "90.0%", "ham", "10.0%"]
+    assert bayesd.json("classify", stdin="free money\n")["probability"] == pytest.approx(0.9)
+    assert "knows none of these words" in bayesd("classify", "zzz")
+    assert "not valid Unicode" in bayesd.refusal("classify", "caf\udce9")
+
+
+def test_classify_writes_a_file_back(bayesd, csv_file, tmp_path):
+    new = tmp_path / "new.csv"
+    new.write_text("from;message\n=x;free money\ny;zzz\n")
+    assert "two labels" in bayesd.refusal("classify", "--file", new)
+    bayesd("learn", csv_file(MESSAGES))
+
+    header, first, second = csv.reader(
+        io.StringIO(bayesd("classify", "--file", new)), delimiter=";"
+    )
+
+    assert header == ["from", "message", "label", "probability"]
+    assert (first[:3], float(first[3])) == (["'=x", "free money", "spam"], pytest.approx(0.9))
+    assert second == ["y", "zzz", "", ""]
+
+
+def test_evaluate_judges_by_a_file_without_learning_it(bayesd, csv_file):
+    bayesd("learn", csv_file(MESSAGES))
+    test = csv_file(
+        [("free money", "SPAM"), ("noon", "ham"), ("win", "ham"), ("lunch", "food")], "test.csv"
+    )
+
+    report = bayesd.json("evaluate", test)
+
+    assert (report["accuracy"], report["sample"]) == (0.5, 4)
+    assert [(each["label"], each["recall"]) for each in report["labels"]] == [
+        ("food", 0),
+        ("ham", 0.5),
+        ("spam", 1),
+    ]
+    assert "Accuracy 50.0% on 4 documents" in bayesd("evaluate", test)
+    assert len(bayesd.documents()) == 6
+
+
+def test_evaluate_alone_leaves_one_out(bayesd, tickets):
+    assert "two labels" in bayesd("evaluate")
+    bayesd("learn", tickets)
+
+    assert bayesd.json("evaluate")["accuracy"] > 0.9
+    assert "on 120 documents" in bayesd("evaluate")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        term_counts.update().where(term_counts.c.spelling == "money").values(occurrence_count=9),
+        term_counts.delete().where(term_counts.c.spelling == "money"),
+        term_counts.insert().values(
+            model_id=1, term=5, label_id=1, document_count=0, occurrence_count=0
+        ),
+        labels.update().values(documents=labels.c.documents + labels.c.id),
+    ],
+    ids=["a wrong count", "a lost row", "a stray row", "wrong totals"],
+)
+def test_check_finds_damage_and_repairs_it(bayesd, taught, damage):
+    assert bayesd.json("check")["ok"]
+    with taught.service.database.transaction() as connection:
+        connection.execute(damage)
+    taught.classify("free money")
+
+    assert "--repair" in bayesd.refusal("check")
+    assert "repaired" in bayesd("check", "--repair")
+    assert bayesd.json("check")["ok"]
+    assert taught.classify("free money")["probability"] == pytest.approx(0.9)
+    assert "money" in [word["term"] for word in taught.get("/terms", label="spam")["terms"]]
+
+
+def test_keys_made_by_command_work_over_http(bayesd, api):
+    caller = api.with_key(bayesd("keys", "create", "--role", "classify", "--name", "site").strip())
+    (key,) = bayesd.json("keys", "list")["keys"]
+    assert caller.classify("x")["abstained"] == "untrained"
+    assert "site" in bayesd("keys", "list")
+
+    bayesd("keys", "revoke", key["id"])
+
+    caller.refused(401, "GET", "/labels")
+    assert "No key has the id" in bayesd.refusal("keys", "revoke", "absent")
+
+
+def test_migrate_says_whether_it_had_anything_to_do(bayesd):
+    assert [bayesd.json("migrate")["migrated"] for _ in range(2)] == [True, False]
+
+
+def test_labels_cannot_style_the_terminal(bayesd, csv_file):
+    bayesd("learn", csv_file(topics(6, ["[bold]a", ":smile:"])))
+
+    output = bayesd("classify", "zzz")
+
+    assert "[bold]a" in output
+    assert ":smile:" in output

@@ -1,0 +1,108 @@
+import pytest
+
+from service.usecases import importing, learning
+from tests.support.corpus import MESSAGES, essays
+
+
+def counts(report):
+    return report["created"], report["updated"], report["unchanged"]
+
+
+def test_it_says_how_the_file_was_read(bayesd, csv_file):
+    path = csv_file([*MESSAGES, (":)", "ham"), ("unmarked", "")])
+
+    assert bayesd("learn", path).splitlines() == [
+        "tickets.csv: csv, ascii, separated by commas, 8 rows",
+        "  text: text; label: label",
+        "  2 labels: spam 3, ham 3",
+        "  skipped row 8: the text has no words",
+        "  skipped row 9: the label is blank",
+        "Learned 6 new documents; 0 updated, 0 unchanged, 2 skipped.",
+    ]
+
+
+def test_repeats_within_a_file_count_and_the_same_file_again_does_not(bayesd, csv_file):
+    rows = [*MESSAGES, MESSAGES[0], MESSAGES[0]]
+
+    assert counts(bayesd.json("learn", csv_file(rows))) == (8, 0, 0)
+    assert counts(bayesd.json("learn", csv_file(rows[::-1]))) == (0, 0, 8)
+    assert counts(bayesd.json("learn", csv_file([*rows[:3], ("meeting at noon", "work")]))) == (
+        0,
+        1,
+        3,
+    )
+    assert counts(bayesd.json("learn", csv_file(rows, "other.csv"))) == (8, 0, 0)
+
+
+def test_an_interrupted_import_can_be_run_again(bayesd, tickets, monkeypatch):
+    monkeypatch.setattr(importing, "_PIECE_DOCUMENTS", 50)
+    learn_checked = learning.learn_checked
+
+    def learn_then_stop(*arguments):
+        learn_checked(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(learning, "learn_checked", learn_then_stop)
+    assert bayesd.run("learn", tickets).exit_code == 1
+    monkeypatch.setattr(learning, "learn_checked", learn_checked)
+
+    assert counts(bayesd.json("learn", tickets)) == (70, 0, 50)
+
+
+def test_every_file_is_checked_before_any_is_learned(bayesd, tickets, csv_file):
+    bad = csv_file([*MESSAGES, ("fine text", "x" * 201)], "bad.csv")
+
+    assert "row 8, label: Longer than 200" in bayesd.refusal(
+        "learn", tickets, bad, "--model", "new", "--create"
+    )
+    assert [model["documents"] for model in bayesd.json("models")["models"]] == [0]
+
+
+def test_a_dry_run_changes_nothing(bayesd, tickets):
+    assert counts(bayesd.json("learn", tickets, "--dry-run", "--model", "new", "--create")) == (
+        120,
+        0,
+        0,
+    )
+    assert [model["version"] for model in bayesd.json("models")["models"]] == [0]
+
+
+def test_a_model_is_created_only_when_asked_for(bayesd, csv_file):
+    marked = csv_file(essays(40))
+    assert "--create" in bayesd.refusal("learn", marked, "--model", "essays")
+
+    bayesd("learn", marked, "--model", "essays", "--create", "--ordinal")
+
+    assert bayesd.json("classify", essays(4, seed=1)[3][0], "--model", "essays")["expected"] > 3
+
+
+def test_the_model_is_tuned_before_the_command_ends(bayesd, tickets):
+    bayesd("learn", tickets)
+
+    assert bayesd.json("classify", "any", "--method", "tuned")["calibrated"]
+
+
+def test_a_missing_file_is_one_clear_line(bayesd):
+    assert bayesd.refusal("learn", "absent.csv") == "Error: absent.csv does not exist."
+
+
+@pytest.mark.parametrize("name", ["export.csv", "export.jsonl"])
+def test_an_export_learned_again_gives_the_same_documents(bayesd, api, tmp_path, name):
+    texts = ["=SUM(A1) x", "'quoted", " padded\r\n", "NA", "a\0b", 'say "hi", twice']
+    labels = ["1.0", "007", "null", "=x", "a,b", "NA"]
+    api.post(
+        "/documents/batch",
+        documents=[
+            {"id": f"-{n}", "text": text, "label": label}
+            for n, (text, label) in enumerate(zip(texts, labels, strict=True))
+        ],
+    )
+    bayesd("export", "--output", tmp_path / name)
+
+    bayesd("learn", tmp_path / name, "--model", "copy", "--create")
+
+    copied = [
+        (each["id"], each["text"], each["label"]) for each in bayesd.documents("--model", "copy")
+    ]
+    assert copied == [(f"-{n}", *pair) for n, pair in enumerate(zip(texts, labels, strict=True))]
+    assert counts(bayesd.json("learn", tmp_path / name)) == (0, 0, 6)
