@@ -26,7 +26,9 @@ def suspects(api, data):
     model.learn([{**document, "id": index} for index, document in enumerate(train)])
     model.tune()
     found = sum(int(each["id"]) in flipped for each in model.call("GET", "/suspects")["suspects"])
-    print(f"banking77 with 5% of its labels flipped: {found} of the top 100 suspects were flipped\n")
+    print(
+        f"banking77 with 5% of its labels flipped: {found} of the top 100 suspects were flipped\n"
+    )
 
 
 def at_random(api, train, test, stops):
@@ -63,7 +65,12 @@ def queue_order(api, data):
         train, test, runs = load(data, name, "train"), load(data, name, "test"), []
         for seed in range(SHUFFLES):
             random.Random(seed).shuffle(train)
-            runs.append([list(at_random(api, train, test, stops)), list(by_queue(api, train, test, start, stops))])
+            runs.append(
+                [
+                    list(at_random(api, train, test, stops)),
+                    list(by_queue(api, train, test, start, stops)),
+                ]
+            )
         for stop, (plain, queued) in zip(stops, np.mean(runs, axis=0).T, strict=True):
             rows.append([name, stop, f"{plain:.1f}", f"{queued:.1f}", f"{queued - plain:+.1f}"])
     print_table(["set", "labelled", "at random", "in the queue's order", "gain"], rows)
@@ -78,7 +85,7 @@ def corrections_only(api, data):
             model.call("GET", "/evaluation")
             arrivals = train[first : first + 50]
             for document, result in zip(arrivals, model.classify(texts(arrivals)), strict=True):
-                if result["label"] != document["label"]:
+                if result["label"] != document["label"] and result["coverage"]:
                     model.call("POST", "/feedback", document)
         evaluation = model.tune()
         accuracy = evaluation["accuracy"]

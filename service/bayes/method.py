@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from service.bayes.compiled import Floats, Integers, Records, inlined, kernel
+from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, inlined, kernel
 from service.bayes.counts import Counts
 from service.bayes.table import find_slot
 from service.bayes.terms import Terms, is_word
@@ -42,6 +43,10 @@ class Method(ABC):
         """The priors that the scores already hold."""
         shares: Floats = self.documents / self.documents.sum()
         return np.log(shares)
+
+    def knows(self, terms: Terms) -> NDArray[np.bool_]:
+        slots = self.counts.terms.slots
+        return slots["size"][find_slots(slots, SLOT_SEED, terms.keys)] > 0
 
     def shift_to(self, priors: Floats) -> Floats:
         """What to add to the scores so that they hold these priors instead."""

@@ -81,6 +81,12 @@ class SpelledTerms(Terms):
         spans = self.word_spans[self.first_words[indices]].tolist()
         return [self.characters[start:end][:longest] for start, end in spans]
 
+    def texts_with_only(self, kept: NDArray[np.bool_]) -> list[str]:
+        """The texts again, with only those of their words whose terms are marked as kept."""
+        words = set(self.words(np.flatnonzero(kept & is_word(self.keys)), len(self.characters)))
+        in_order = (self.characters[start:end] for start, end in self.word_spans[1:-1].tolist())
+        return " ".join(word or "\n" for word in in_order if not word or word in words).split("\n")
+
     def words_of(self, index: int) -> list[str]:
         """The words that a term was built from. The text's start and end are empty words."""
         kind, first = self.keys[index] >> KIND_SHIFT, self.first_words[index]

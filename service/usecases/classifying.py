@@ -8,7 +8,7 @@ import numpy as np
 from service import metrics
 from service.bayes.compiled import Floats
 from service.bayes.posterior import rank
-from service.bayes.terms import extract, in_pieces
+from service.bayes.terms import in_pieces
 from service.errors import TooLargeError
 from service.usecases import inputs
 from service.usecases.scoring import DEFAULT_OPTIONS, Options, Scoring
@@ -72,7 +72,7 @@ def _count_abstentions(answers: list[Json]) -> None:
 
 
 def _answer(scoring: Scoring, texts: Sequence[str], options: Options) -> list[Json]:
-    log_scores, coverages, known = scoring.score(extract(texts))
+    _, (log_scores, coverages, known) = scoring.score(texts)
     names = scoring.names
     if len(names) < 2:
         return [_untrained(coverage, scoring, options) for coverage in coverages.tolist()]
@@ -129,7 +129,7 @@ def _untrained(coverage: float, scoring: Scoring, options: Options) -> Json:
 
 def _explain(scoring: Scoring, text: str, log_scores: Floats, by_word: bool) -> Json:
     """Why the best label beat the second."""
-    terms = extract([text])
+    terms, _ = scoring.score([text])
     best_two = np.argsort(-log_scores, kind="stable")[:2]
     for_best, for_second = scoring.method.term_scores(terms, best_two).T
     evidence = for_best - for_second

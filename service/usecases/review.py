@@ -97,7 +97,8 @@ def _margins(service: Service, model: models.Model, texts: list[str]) -> list[fl
         scoring = Scoring.of(mirror, DEFAULT_OPTIONS)
         margins = []
         for piece in in_pieces(texts):
-            _, best_two, _ = rank(scoring.score(extract(piece)).log_scores, 2, scoring.values)
+            _, scores = scoring.score(piece)
+            _, best_two, _ = rank(scores.log_scores, 2, scoring.values)
             margins += (best_two[:, 0] - best_two[:, 1]).tolist()
         return margins
 

@@ -1,6 +1,6 @@
 """A model's settings and a request's options, resolved against one version of the model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from service.bayes.compiled import Floats
 from service.bayes.method import Method, Scores
 from service.bayes.posterior import complete_priors
-from service.bayes.terms import Terms
+from service.bayes.terms import SpelledTerms, extract
 from service.bayes.textbook import TEXTBOOK
 from service.errors import InvalidError
 from service.mirrors import Mirror
@@ -66,11 +66,17 @@ class Scoring:
             scoring = mirror.derived[options] = Scoring(mirror, options)
         return scoring
 
-    def score(self, terms: Terms) -> Scores:
+    def score(self, texts: Sequence[str]) -> tuple[SpelledTerms, Scores]:
+        """The scores of normalised texts, and the terms that they came from."""
+        terms = extract(texts)
         scores = self.method.score(terms)
+        if self.ordinal and self.method.name == "tuned":
+            # Unknown words still make stems and break pairs, so padding could move a mark.
+            terms = extract(terms.texts_with_only(self.method.knows(terms)))
+            scores = self.method.score(terms)._replace(coverage=scores.coverage)
         if self._prior_shift is not None:
             np.add(scores.log_scores, self._prior_shift, out=scores.log_scores)
-        return scores
+        return terms, scores
 
 
 def label_values(mirror: Mirror) -> Floats:

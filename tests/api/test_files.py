@@ -34,7 +34,7 @@ def test_an_import_reports_its_counts_and_how_it_read_the_file(api):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         gzip.compress(CLEAN.encode()),
-        "Export of Monday\n\n TEXT ; LABEL \ncafé £5; 1.0 \n;\nNA;007\nnull;NA\nsecond café;1\n".encode(),
+        "Monday\n\n TEXT ; LABEL \ncafé £5; 1.0 \n;\nNA;007\nnull;NA\nsecond café;1\n".encode(),
     ],
     ids=["a byte-order mark", "UTF-16", "gzip", "as a spreadsheet saves it"],
 )

@@ -168,7 +168,7 @@ def test_a_lease_keeps_others_off_until_it_runs_out(api):
 
 @pytest.fixture
 def while_tuning(api, make_api, monkeypatch):
-    """Tunes, and lets another worker act after the snapshot is taken and before the fit is stored."""
+    """Tunes, and lets another worker act between the snapshot and the storing of the fit."""
 
     def tune(meanwhile):
         other_worker, fit = make_api(), tuning._fit_and_judge
@@ -235,8 +235,8 @@ def test_an_ordinal_model_marks_no_off_topic_text_unless_told_to(marked):
 def test_padding_with_nonsense_does_not_raise_a_mark(marked):
     for text, _ in essays(8, seed=2):
         plain, padded = (
-            marked.classify(f"{text} zzz {padding}", method="tuned")["expected"]
-            for padding in ("", " ".join(f"{n}x" for n in range(200)))
+            marked.classify(f"{text} {padding}", method="tuned")["expected"]
+            for padding in ("", " ".join(f"{word}x" for word in text.split()))
         )
         assert padded == pytest.approx(plain)
 

@@ -25,7 +25,8 @@ def test_help_shows_an_example(command):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, service.cli; print(*{'numpy', 'sqlalchemy', 'flask', 'rich'} & set(sys.modules))"
+    heavy = {"numpy", "sqlalchemy", "flask", "rich"}
+    script = f"import sys, service.cli; print(*{heavy} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 

@@ -31,7 +31,8 @@ def reference_words(normalised):
     words = []
     for character_class, run in groupby(normalised, lambda character: CLASSES[ord(character)]):
         if character_class != SEPARATOR:
-            words += ["".join(run)] if character_class == LETTER else run
+            characters = "".join(run)
+            words += [characters] if character_class == LETTER else characters
     return words
 
 
