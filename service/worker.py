@@ -3,8 +3,7 @@
 import selectors
 import socket
 import time
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,10 +12,10 @@ from gunicorn.http import errors
 from gunicorn.workers.gthread import TConn, ThreadWorker
 from werkzeug import exceptions
 
-from service.store import write_queue
 from service.web.client_socket import ClientSocket
 from service.web.observing import Observed
 from service.web.replies import problem
+from service.web.threads import Threads
 
 # How soon a waiting request notices that the threads ahead of it have turned to writing.
 _RECHECK_SECONDS = 0.01
@@ -32,19 +31,19 @@ _REFUSALS = {
         "The request is not valid HTTP/1.1. Check its first line and its headers."
     ),
 }
+# How gunicorn likes to hear that a connection stays open.
+_KEEP_ALIVE: Future[bool] = Future()
+_KEEP_ALIVE.set_result(True)
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]
     def run(self) -> None:
         self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
-        self._threads = self.cfg.threads
-        self._backlog: deque[tuple[TConn, float]] = deque()
-        self._running = 0
+        self._unfinished = 0
         super().run()
 
-    def get_thread_pool(self) -> ThreadPoolExecutor:
-        """It starts threads only as `_start_requests` needs them."""
-        return ThreadPoolExecutor(self.cfg.threads + write_queue.PLACES)
+    def get_thread_pool(self) -> Threads:
+        return Threads(self.cfg.threads)
 
     def accept(self, listener: socket.socket) -> None:
         """A new connection waits among the idle ones, and takes no thread until it speaks."""
@@ -61,11 +60,13 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._on_input(conn, self.on_client_socket_readable)
 
     def enqueue_req(self, conn: TConn) -> None:
-        self._backlog.append((conn, time.monotonic()))
+        self._unfinished += 1
+        self.tpool.submit(partial(self._serve, conn, time.monotonic()))
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
-        super().wait_for_and_dispatch_events(_RECHECK_SECONDS if self._backlog else timeout)
-        self._start_requests()
+        has_backlog = self._unfinished > self.tpool.count
+        super().wait_for_and_dispatch_events(_RECHECK_SECONDS if has_backlog else timeout)
+        self.tpool.grow_towards(self._unfinished)
 
     def handle_request(self, req: Any, conn: TConn) -> bool:
         if _much_is_unread(req):
@@ -87,13 +88,6 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         with suppress(OSError):
             client.sendall("\r\n".join([*head, "", ""]).encode() + body)
 
-    def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
-        self._running -= 1
-        if fs.cancelled() or fs.exception() or fs.result():
-            super().finish_request(conn, fs)
-        else:
-            self._linger(conn)
-
     def _keepalive_after(self, conn: TConn, keepalive: bool) -> bool:
         """Skip what little is left of the body. The socket sees to the time limit."""
         try:
@@ -101,12 +95,21 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         except Exception:  # The reply has gone, so there is nobody to tell.
             return False
 
-    def _start_requests(self) -> None:
-        while self._backlog and self._running < self._threads + write_queue.length():
-            conn, queued_at = self._backlog.popleft()
-            conn.sock.expect_request(time.monotonic() - queued_at)
-            self._running += 1
-            super().enqueue_req(conn)
+    def _serve(self, conn: TConn, queued_at: float) -> None:
+        conn.sock.expect_request(time.monotonic() - queued_at)
+        keep_alive = False
+        try:
+            keep_alive = self.handle(conn)
+        except BaseException:  # Such as running out of memory while reporting an error.
+            self.log.exception("A connection failed")
+        self.method_queue.defer(self._finish, conn, keep_alive)
+
+    def _finish(self, conn: TConn, keep_alive: bool) -> None:
+        self._unfinished -= 1
+        if keep_alive:
+            self.finish_request(conn, _KEEP_ALIVE)
+        else:
+            self._linger(conn)
 
     def _linger(self, conn: TConn) -> None:
         """Closing with input unread would reset the connection, and lose the client its reply."""

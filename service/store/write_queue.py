@@ -1,4 +1,4 @@
-"""The threads of this process that are writing or waiting to: how many there are, and since when.
+"""The threads of this process that are writing or waiting to, and the order in which they go.
 
 The server starts another thread for each of them, so a locked database holds up no reader.
 """

@@ -7,6 +7,9 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from service.errors import UnavailableError
+from service.settings import Settings
+from service.usecases.service import Service
 from tests.server import wire
 from tests.support.corpus import MESSAGES
 from tests.support.postgres import free_port
@@ -81,6 +84,12 @@ def test_a_failed_connection_at_the_start_names_no_password(serve):
     assert server.process.wait(90) != 0
     assert "cannot be reached" in server.log
     assert "hunter2" not in server.log
+
+
+def test_a_missing_database_is_named_as_the_cause(postgres_server):
+    url = sa.make_url(postgres_server).set(database="missing").render_as_string(hide_password=False)
+    with pytest.raises(UnavailableError, match="does not exist"):
+        Service(Settings(database_url=url)).migrate()
 
 
 @pytest.mark.parametrize("options", [[], ["--preload"]], ids=["plain", "preload"])

@@ -2,7 +2,6 @@
 
 import json
 import select
-import socket
 import time
 from contextlib import ExitStack
 
@@ -18,7 +17,10 @@ from tests.support.server import Server, wait_until
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slow-clients")
     url = f"sqlite:///{folder}/bayesd.db"
-    started = Server(url, folder, workers=1, threads=1, client_timeout_seconds=1)
+    # No housekeeping, whose writes would earn the server a second thread.
+    started = Server(
+        url, folder, workers=1, threads=1, client_timeout_seconds=1, housekeeping_seconds=0
+    )
     try:
         started.start().learn(MESSAGES)
         yield started
@@ -81,8 +83,9 @@ def test_a_client_that_never_reads_loses_its_reply(server, connect):
     server.put("/models/long")
     server.learn([("a" * MIB, "ham")] * 16, "long")
     connection = connect()
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * 1024)
-    connection.sendall(wire.head(server, "/models/long/documents", method="GET"))
+    connection.sendall(
+        wire.head(server, "/models/long/documents", "Connection: close", method="GET")
+    )
     assert has_reply(connection, within=60)
     assert server.classify("money")["label"] == "spam"
     with connection.makefile("rb") as reply:
