@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -18,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Random per process, so that crafted text cannot pile its terms into one run of slots.
 SLOT_SEED = secrets.randbits(63)
+
+# Waiting for memory is the slow part of a look-up, so loops ask for it so many steps early.
+LOOK_AHEAD = 16
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _BUILD = hashlib.sha256(_SOURCES + repr(bool(numba.config.BOUNDSCHECK)).encode()).hexdigest()[:8]
@@ -38,6 +43,21 @@ def inlined(function: Function) -> Function:
 def also_compiled(function: Function) -> Function:
     """Leave a function as it is for Python, and let kernels call it too."""
     return cast(Function, numba.extending.register_jitable(function))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache, without waiting for it. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return numba.void(array, numba.intp), emit
 
 
 @inlined

@@ -6,9 +6,15 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, inlined, kernel
+from service.bayes.compiled import (
+    SLOT_SEED,
+    Floats,
+    Integers,
+    Records,
+    inlined,
+)
 from service.bayes.counts import Counts
-from service.bayes.table import find_slot
+from service.bayes.table import find_slots
 from service.bayes.terms import Terms, is_word
 
 
@@ -59,21 +65,10 @@ class Method(ABC):
         return columns
 
 
-@kernel
-def find_slots(slots: Records, seed: int, keys: Integers) -> Integers:
-    """Look all keys up first: in so tight a loop the processor overlaps the cache misses."""
-    found = np.empty(len(keys), np.int64)
-    for index, key in enumerate(keys):
-        found[index] = find_slot(slots, seed, key)
-    return found
-
-
 @inlined
-def word_coverage(
-    slots: Records, found: Integers, keys: Integers, occurrences: Integers, start: int, end: int
-) -> float:
+def word_coverage(slots: Records, found: Integers, keys: Integers, occurrences: Integers) -> float:
     words = known_words = 0
-    for index in range(start, end):
+    for index in range(len(keys)):
         count = occurrences[index] * is_word(keys[index])
         words += count
         known_words += count * (slots[found[index]]["size"] > 0)

@@ -5,9 +5,20 @@ size is a power of two. A row that outgrows its block moves to the end of the ce
 or cells run out the live rows are copied afresh, so churn never grows the table.
 """
 
+from typing import Any
+
 import numpy as np
 
-from service.bayes.compiled import SLOT_SEED, Integers, Records, first_slot, inlined, kernel
+from service.bayes.compiled import (
+    LOOK_AHEAD,
+    SLOT_SEED,
+    Integers,
+    Records,
+    first_slot,
+    inlined,
+    kernel,
+    prefetch,
+)
 
 # What to add to one cell. The byte order is fixed because the `changes` feed stores these.
 ENTRY = np.dtype([("key", "<i8"), ("label", "<i4"), ("documents", "<i4"), ("occurrences", "<i8")])
@@ -46,9 +57,9 @@ class Table:
 
     def entries(self) -> Records:
         """Every cell, sorted by key and then label."""
-        rows = self.slots[self.slots["size"] > 0]
-        entries = np.empty(rows["size"].sum(), ENTRY)
-        _list_cells(rows, np.argsort(rows["key"]), self.cells, entries)
+        live = np.flatnonzero(self.slots["size"])
+        entries = np.empty(self.slots["size"].sum(), ENTRY)
+        _list_cells(self.slots, self.cells, live[np.argsort(self.slots["key"][live])], entries)
         return entries
 
     def _make_room(self) -> None:
@@ -66,6 +77,29 @@ def find_slot(slots: Records, seed: int, key: int) -> int:
     while slots[slot]["key"] != key and slots[slot]["key"] != _FREE:
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
+
+
+@kernel
+def find_slots(slots: Records, seed: int, keys: Integers) -> Integers:
+    found = np.empty(len(keys), np.int64)
+    for index, key in enumerate(keys):
+        prefetch(slots, first_slot(keys[min(index + LOOK_AHEAD, len(keys) - 1)], seed, len(slots)))
+        found[index] = find_slot(slots, seed, key)
+    return found
+
+
+@inlined
+def row_at(slots: Records, cells: Records, found: Integers, index: int) -> Any:
+    """The row in one of the slots that `find_slots` found, for a loop that reads them in turn."""
+    _prefetch_row(slots[found[min(index + LOOK_AHEAD, len(found) - 1)]], cells)
+    return slots[found[index]]
+
+
+@inlined
+def _prefetch_row(row: Any, cells: Records) -> None:
+    prefetch(cells, row["start"])
+    prefetch(cells, row["start"] + row["size"] // 2)
+    prefetch(cells, row["start"] + row["size"] - 1)
 
 
 @inlined
@@ -100,7 +134,15 @@ def _add(
     row_changes: Integers,
 ) -> int:
     """Add entries from `first` on, and return the index of the first that found no room."""
+    last = len(entries) - 1
     for index in range(first, len(entries)):
+        far, near = (
+            entries[min(index + 2 * LOOK_AHEAD, last)],
+            entries[min(index + LOOK_AHEAD, last)],
+        )
+        prefetch(slots, first_slot(far["key"], seed, len(slots)))
+        _prefetch_row(slots[first_slot(near["key"], seed, len(slots))], cells)
+
         entry = entries[index]
         row = slots[find_slot(slots, seed, entry["key"])]
         if row["key"] == _FREE:
@@ -154,7 +196,8 @@ def _copy_rows(
     old_slots: Records, old_cells: Records, slots: Records, cells: Records, seed: int
 ) -> int:
     start = 0
-    for old_row in old_slots:
+    for index, old_row in enumerate(old_slots):
+        prefetch(old_cells, old_slots[min(index + LOOK_AHEAD, len(old_slots) - 1)]["start"])
         if old_row["size"] > 0:
             row = slots[find_slot(slots, seed, old_row["key"])]
             row["key"], row["start"], row["size"] = old_row["key"], start, old_row["size"]
@@ -165,10 +208,11 @@ def _copy_rows(
 
 
 @kernel
-def _list_cells(rows: Records, order: Integers, cells: Records, entries: Records) -> None:
+def _list_cells(slots: Records, cells: Records, order: Integers, entries: Records) -> None:
     listed = 0
-    for index in order:
-        row = rows[index]
+    for index in range(len(order)):
+        prefetch(slots, order[min(index + 2 * LOOK_AHEAD, len(order) - 1)])
+        row = row_at(slots, cells, order, index)
         for place in range(row["start"], row["start"] + row["size"]):
             entry, cell = entries[listed], cells[place]
             entry["key"], entry["label"] = row["key"], cell["label"]

@@ -12,8 +12,8 @@ import numpy as np
 
 from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, kernel
 from service.bayes.counts import Counts
-from service.bayes.method import Method, Scores, find_slots, word_coverage
-from service.bayes.table import find_slot
+from service.bayes.method import Method, Scores, word_coverage
+from service.bayes.table import find_slot, find_slots, row_at
 from service.bayes.terms import Terms, is_word
 
 _MULTINOMIAL, _BERNOULLI, _COMPLEMENT = range(3)
@@ -124,20 +124,20 @@ def _score(
     smooth_unknown: bool,
 ) -> tuple[Floats, Floats, Integers]:
     slots, cells, seed = table
-    offsets, keys, occurrences = terms
+    offsets, all_keys, all_occurrences = terms
     columns, documents, baseline, per_word = labels
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
     corrections = np.empty(len(baseline) + 1)
-    found = find_slots(slots, seed, keys)
-
     for text in range(texts):
-        start, end = offsets[text], offsets[text + 1]
+        span = slice(offsets[text], offsets[text + 1])
+        keys, occurrences = all_keys[span], all_occurrences[span]
+        found = find_slots(slots, seed, keys)
         corrections[:] = 0
         words, shared = 0, 0.0
-        for index in range(start, end):
-            row = slots[found[index]]
+        for index in range(len(found)):
+            row = row_at(slots, cells, found, index)
             if not is_word(keys[index]) or (row["size"] == 0 and not smooth_unknown):
                 continue
             known[text] += row["size"] > 0
@@ -163,7 +163,7 @@ def _score(
         for column in range(len(baseline)):
             unseen = baseline[column] + words * per_word[column] + shared
             log_scores[text, column] = unseen + corrections[column]
-        coverage[text] = word_coverage(slots, found, keys, occurrences, start, end)
+        coverage[text] = word_coverage(slots, found, keys, occurrences)
     return log_scores, coverage, known
 
 

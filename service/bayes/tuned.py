@@ -18,10 +18,17 @@ from typing import Any
 
 import numpy as np
 
-from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, also_compiled, kernel
+from service.bayes.compiled import (
+    SLOT_SEED,
+    Floats,
+    Integers,
+    Records,
+    also_compiled,
+    kernel,
+)
 from service.bayes.counts import Counts
-from service.bayes.method import Method, Scores, find_slots, word_coverage
-from service.bayes.table import find_cell
+from service.bayes.method import Method, Scores, word_coverage
+from service.bayes.table import find_cell, find_slots, row_at
 from service.bayes.terms import KIND_NAMES, KIND_SHIFT, Terms
 
 _STARTING_SHAPES = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
@@ -158,29 +165,24 @@ def _score(
     offsets, keys, occurrences = terms
     columns, baseline, slopes = labels
     weights, weighing_number = weighing
-    found = find_slots(slots, seed, keys)
-
-    shapes = np.empty((scales[1], _SHAPES))
-    for slot in found:
-        row = slots[slot]
-        if row["weighed"] != weighing_number and row["size"] > 0:
-            row["weighed"], first = weighing_number, _first_weight(row["key"])
-            _fill_shapes(row, cells, scales, shapes)
-            for offset in range(row["size"]):
-                weight = 0.0
-                for shape in range(_SHAPES):
-                    weight += weights[first + shape] * shapes[offset, shape]
-                cells[row["start"] + offset]["weight"] = weight
-
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
-    sums = np.empty(len(columns))
+    sums, shapes = np.empty(len(columns)), np.empty((scales[1], _SHAPES))
     for text in range(texts):
         start, end = offsets[text], offsets[text + 1]
+        found = find_slots(slots, seed, keys[start:end])
         sums[:] = 0
-        for index in range(start, end):
-            row = slots[found[index]]
+        for index in range(len(found)):
+            row = row_at(slots, cells, found, index)
+            if row["weighed"] != weighing_number and row["size"] > 0:
+                row["weighed"], first = weighing_number, _first_weight(row["key"])
+                _fill_shapes(row, cells, scales, shapes)
+                for offset in range(row["size"]):
+                    weight = 0.0
+                    for shape in range(_SHAPES):
+                        weight += weights[first + shape] * shapes[offset, shape]
+                    cells[row["start"] + offset]["weight"] = weight
             known[text] += row["size"] > 0
             # Unsigned indices spare the hottest loop a test for negative ones.
             for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
@@ -192,7 +194,7 @@ def _score(
                 log_scores[text, column] = (
                     damping * sums[label] + baseline[column] + slopes[column] * length
                 )
-        coverage[text] = word_coverage(slots, found, keys, occurrences, start, end)
+        coverage[text] = word_coverage(slots, found, keys[start:end], occurrences[start:end])
     return log_scores, coverage, known
 
 
@@ -211,7 +213,7 @@ def _add_features(
     shapes, known = np.empty((scales[1], _SHAPES)), np.zeros(len(features), np.int64)
     for text in range(len(features)):
         for index in range(offsets[text], offsets[text + 1]):
-            row = slots[found[index]]
+            row = row_at(slots, cells, found, index)
             if row["size"] > 0:
                 known[text] += 1
                 first = _first_weight(row["key"])
@@ -233,7 +235,7 @@ def _own_share(
     shares = np.zeros(len(labels))
     for text, label in enumerate(labels):
         for index in range(offsets[text], offsets[text + 1]):
-            row = slots[found[index]]
+            row = row_at(slots, cells, found, index)
             cell = cells[find_cell(cells, row["start"], row["start"] + row["size"], label)]
             shares[text] += cell["weight"] * copies[text] / cell["documents"]
         shares[text] /= sqrt(offsets[text + 1] - offsets[text] + 1)

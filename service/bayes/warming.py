@@ -20,3 +20,4 @@ def warm_up() -> None:
         rank(method.score(terms).log_scores, 1, np.zeros(len(labels)))
     tuned.own_share(terms, labels, np.ones_like(labels))
     tuned.features(terms)
+    tuned.knows(terms)
