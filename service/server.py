@@ -65,7 +65,6 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         "bind": f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}",
         "workers": settings.workers or min(usable_cores(), _MOST_WORKERS),
         "worker_class": "service.worker.Worker",
-        "sendfile": False,  # It would wait for a client without a time limit.
         "threads": settings.threads,
         # Longer than proxies keep an idle connection, so that it is they who close it.
         "keepalive": 75,

@@ -40,6 +40,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def run(self) -> None:
         self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
         self._unfinished = 0
+        self.cfg.set("sendfile", False)  # It would bypass the socket's time limit.
         super().run()
 
     def get_thread_pool(self) -> Threads:

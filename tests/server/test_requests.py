@@ -179,6 +179,12 @@ def test_a_connection_outlives_a_small_refusal_and_a_large_success(untouched):
             assert wire.answer(connection).status == status
 
 
+def test_a_file_comes_back_whole(untouched):
+    rows = b"text\n" + b"free money\n" * 3000
+    reply = untouched.send("POST", "/classify/file", files={"file": ("rows.csv", rows)})
+    assert reply.content.count(b"free money,spam") == 3000
+
+
 def test_pipelined_requests_are_all_answered(untouched):
     first = wire.request(untouched, "/classify", b'{"text": "noon"}')
     last = wire.request(untouched, "/classify", b'{"text": "money"}', "Connection: close")
