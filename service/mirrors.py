@@ -16,7 +16,7 @@ from service.bayes.table import ENTRY
 from service.bayes.tuned import Fit, Tuned
 from service.errors import NotFoundError, UnavailableError
 from service.settings import Settings
-from service.store import changes, labels, models, term_counts, tunings
+from service.store import changes, documents, labels, models, term_counts, tunings
 from service.store.database import Database
 
 # About what a mirror holds beside its arrays.
@@ -57,11 +57,14 @@ class Mirror:
     def _load_counts(self, connection: sa.Connection) -> Counts:
         metrics.mirror_loads.inc()
         counts = Counts()
-        documents = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
-        counts.apply(np.array(documents, ENTRY))
         most_rows = sum(label.size for label in self.in_use)
         for entries in term_counts.read(connection, self.model.id, most_rows):
             counts.apply(entries)
+        for waiting in documents.backlog(connection, self.model):
+            entries = documents.counts_of(waiting)
+            counts.apply(entries[entries["key"] != EVERY_DOCUMENT])
+        totals = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
+        counts.apply(np.array(totals, ENTRY))
         return counts
 
 

@@ -1,5 +1,6 @@
 """Serving under gunicorn."""
 
+import gc
 import logging
 import math
 import os
@@ -30,7 +31,9 @@ def serve(settings: Settings) -> None:
     # The metrics library reads this as it is imported, so the application is imported after.
     os.environ[_METRICS_FOLDER] = folder
     try:
-        _Gunicorn(_application(settings), _configuration(settings)).run()
+        server = _Gunicorn(_application(settings), _configuration(settings))
+        gc.freeze()  # Or every collection would walk, and so unshare, all that the imports made.
+        server.run()
     finally:
         if os.getpid() == master:
             shutil.rmtree(folder, ignore_errors=True)

@@ -20,6 +20,7 @@ def upgrade() -> None:
         _required("stamp"),
         _required("last_label_id", sa.Integer, server_default="0"),
         _required("last_position", server_default="0"),
+        sa.Column("backlog_after", sa.BigInteger),
         _required("review_items", server_default="0"),
         _required("bytes_changed", server_default="0"),
         _required("edits", server_default="0"),

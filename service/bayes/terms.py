@@ -76,14 +76,10 @@ class SpelledTerms(Terms):
     word_spans: Positions
     first_words: Positions
 
-    def words(self, indices: Integers, longest: int) -> list[str]:
-        """The spellings of the terms at these indices, which must be words."""
-        spans = self.word_spans[self.first_words[indices]].tolist()
-        return [self.characters[start:end][:longest] for start, end in spans]
-
     def texts_with_only(self, kept: NDArray[np.bool_]) -> list[str]:
         """The texts again, with only those of their words whose terms are marked as kept."""
-        words = set(self.words(np.flatnonzero(kept & is_word(self.keys)), len(self.characters)))
+        spans = self.word_spans[self.first_words[kept & is_word(self.keys)]]
+        words = {self.characters[start:end] for start, end in spans.tolist()}
         in_order = (self.characters[start:end] for start, end in self.word_spans[1:-1].tolist())
         return " ".join(word or "\n" for word in in_order if not word or word in words).split("\n")
 

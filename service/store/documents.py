@@ -4,9 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
+import numpy as np
 import sqlalchemy as sa
 
-from service.store import bulk, filters
+from service.bayes.compiled import Records
+from service.bayes.counts import entries_of
+from service.store import bulk, filters, packing
+from service.store.models import Model
 from service.store.tables import DAY, documents
 
 # `feedback` answers a prediction that an app showed; `review` was picked from the queue.
@@ -58,6 +62,22 @@ def scan(
     """The matching documents, oldest first, a page at a time."""
     for rows in filters.scan(connection, documents, model_id, _FIELDS, wanted):
         yield [Document(*row) for row in rows]
+
+
+def backlog(connection: sa.Connection, model: Model) -> Iterator[list[Document]]:
+    """The documents whose counts are not yet in `term_counts`, a page at a time."""
+    if model.backlog_after is not None:
+        for rows in filters.scan(
+            connection, documents, model.id, _FIELDS, after=model.backlog_after
+        ):
+            yield [Document(*row) for row in rows]
+
+
+def counts_of(some: Sequence[Document], copies: int = 1) -> Records:
+    """What the documents add, by the terms they were stored with. Negative copies subtract."""
+    terms = packing.unpack_terms([document.terms for document in some])
+    label_ids = np.array([document.label_id for document in some], np.int64)
+    return entries_of(terms, label_ids, np.full(len(some), copies))
 
 
 def insert(connection: sa.Connection, model_id: int, new: Sequence[Document]) -> None:

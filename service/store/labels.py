@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache, reduce
 
 import orjson
 import sqlalchemy as sa
@@ -10,7 +11,15 @@ import sqlalchemy as sa
 from service.store import bulk
 from service.store.tables import documents, labels, review_items
 
-_OF_MODEL = sa.select(*labels.c[1:]).where(labels.c.model_id == sa.bindparam("model_id"))
+# As one string, split by control characters that no label holds. Every write and every catching up
+# reads this, and SQLite's driver lets go of the GIL for each value that it fetches.
+_FIELD, _ROW = "\x1f", "\x1e"
+_AS_TEXT: list[sa.ColumnElement[str]] = [
+    sa.func.coalesce(sa.cast(column, sa.Text), "", type_=sa.Text) for column in labels.c[1:]
+]
+_OF_MODEL = sa.select(
+    sa.func.aggregate_strings(reduce(lambda left, right: left + _FIELD + right, _AS_TEXT), _ROW)
+).where(labels.c.model_id == sa.bindparam("model_id"))
 _REPLACE = (
     "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
     "former_names = excluded.former_names, documents = excluded.documents, "
@@ -28,6 +37,7 @@ class Label:
     size: int = 0
 
 
+@lru_cache(maxsize=1 << 14)
 def fold(name: str) -> str:
     """The form in which names are compared."""
     return unicodedata.normalize("NFC", unicodedata.normalize("NFC", name.strip()).casefold())
@@ -65,8 +75,19 @@ class Labels:
 
 
 def read(connection: sa.Connection, model_id: int) -> Labels:
-    rows = connection.execute(_OF_MODEL, {"model_id": model_id}).all()
-    return Labels(Label(*row) for row in rows)
+    joined = connection.scalar(_OF_MODEL, {"model_id": model_id})
+    rows = (row.split(_FIELD) for row in joined.split(_ROW)) if joined else ()
+    return Labels(
+        Label(
+            int(label_id),
+            name,
+            orjson.loads(former) if former else None,
+            int(count),
+            int(words),
+            int(size),
+        )
+        for label_id, name, former, count, words, size in rows
+    )
 
 
 def save(connection: sa.Connection, model_id: int, changed: list[Label]) -> None:

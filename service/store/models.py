@@ -1,6 +1,7 @@
 """The `models` table. Locking a model's row is what orders the writes to it."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ DEFAULT = "default"
 
 _BY_NAME = sa.select(models).where(models.c.name == sa.bindparam("name"))
 _LOCKED_BY_NAME = _BY_NAME.with_for_update(key_share=True)
+_WITH_BACKLOG = sa.select(models.c.name).where(models.c.backlog_after.is_not(None))
 _UPDATE = models.update().where(models.c.id == sa.bindparam("model_id"))
 _CHANGING = [column.name for column in models.c if column.name not in ("id", "name")]
 _CREATE = sa.text(
@@ -33,6 +35,7 @@ class Model:
     stamp: int = 0
     last_label_id: int = 0
     last_position: int = 0
+    backlog_after: int | None = None
     review_items: int = 0
     bytes_changed: int = 0
     edits: int = 0
@@ -71,6 +74,10 @@ def page(
     if only is not None:
         query = query.where(models.c.name == only)
     return [Model(*row) for row in connection.execute(query)]
+
+
+def with_backlog(connection: sa.Connection) -> Sequence[str]:
+    return connection.scalars(_WITH_BACKLOG).all()
 
 
 def create(connection: sa.Connection, name: str, settings: dict[str, Any]) -> bool:

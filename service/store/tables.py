@@ -65,6 +65,8 @@ models = sa.Table(
     _required("stamp"),
     _required("last_label_id", sa.Integer, server_default="0"),
     _required("last_position", server_default="0"),
+    # If set, the documents beyond this position are yet to be added to `term_counts`.
+    sa.Column("backlog_after", sa.BigInteger),
     _required("review_items", server_default="0"),
     _required("bytes_changed", server_default="0"),
     # Tuning is due once `edits`, a running count of changed documents, reaches `tune_at`.

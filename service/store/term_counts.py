@@ -12,9 +12,6 @@ from service.bayes.terms import TERM_KEYS, WORD_KEYS
 from service.store import bulk
 from service.store.tables import term_counts
 
-# Longer words count like any other; only their spelling is cut.
-LONGEST_SPELLING = 200
-
 _COLUMNS = {
     "key": term_counts.c.term,
     "label": term_counts.c.label_id,

@@ -13,10 +13,10 @@ _OF_MODEL = tunings.c.model_id == sa.bindparam("model")
 _FIT = sa.select(tunings.c.fit).where(_OF_MODEL)
 _EVALUATION = sa.select(tunings.c.evaluation).where(_OF_MODEL)
 _DUE = (
-    sa.select(models.c.name)
+    sa.select(models.c.name, models.c.edits)
     .where(models.c.edits >= models.c.tune_at, models.c.lease_ends_at < sa.bindparam("now"))
     .order_by(models.c.lease_ends_at)
-    .limit(100)
+    .limit(1000)
 )
 
 
@@ -37,9 +37,9 @@ def save(
     connection.execute(tunings.insert().values(model_id=model_id, fit=fit, evaluation=evaluation))
 
 
-def due(connection: sa.Connection) -> Sequence[str]:
-    """Models that need tuning and that nobody is tuning, longest waiting first."""
-    return connection.scalars(_DUE, {"now": now()}).all()
+def due(connection: sa.Connection) -> Sequence[Row]:
+    """The names and edits of models that need tuning and that nobody is tuning."""
+    return connection.execute(_DUE, {"now": now()}).all()
 
 
 def count_distinct(connection: sa.Connection, model_id: int, enough: int) -> int:

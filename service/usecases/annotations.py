@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from service.bayes.characters import has_words
+from service.bayes.spellings import Spellings
 from service.errors import InvalidError
 from service.formats import annotation_id
 from service.formats.label_studio_config import Control, find_control
@@ -85,7 +86,7 @@ def _read(given: Json, project: int, control: Control, text: str, in_bulk: bool)
     return _Annotation(id_, draft, inputs.microseconds(given["updated_at"]), fault)
 
 
-def _tokenise(service: Service, read: Sequence[_Annotation]) -> dict[int, str]:
+def _tokenise(service: Service, read: Sequence[_Annotation]) -> Spellings:
     drafts = [annotation.draft for annotation in read]
     texts = inputs.all_normalised([draft.text for draft in drafts], service.settings, "task.{}")
     for annotation, text in zip(read, texts, strict=True):
@@ -118,7 +119,7 @@ def _label_fault(service: Service, edit: Edit, draft: Draft) -> str | None:
     return None
 
 
-def _write(edit: Edit, current: Sequence[_Annotation], spellings: dict[int, str]) -> Json:
+def _write(edit: Edit, current: Sequence[_Annotation], spellings: Spellings) -> Json:
     sound = [annotation for annotation in current if not annotation.fault]
     outcomes = learning.write(edit, [annotation.draft for annotation in sound], spellings)
     if any(outcome.status != "unchanged" for outcome in outcomes):

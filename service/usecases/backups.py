@@ -152,10 +152,10 @@ def _begin_model(service: Service, connection: sa.Connection, saved: Json) -> Ed
 
 def _restore_documents(edit: Edit, saved: list[dict[str, Any]]) -> None:
     drafts = [Draft(document["text"], "") for document in saved]
-    edit.spellings.update(tokenise(drafts, [normalise(draft.text) for draft in drafts]))
+    spellings = tokenise(drafts, [normalise(draft.text) for draft in drafts])
     restored = [
         Document(**document, terms=draft.terms, fingerprint=draft.fingerprint)
         for document, draft in zip(saved, drafts, strict=True)
     ]
     documents.insert(edit.connection, edit.model.id, restored)
-    edit.count(restored, 1)
+    edit.count(restored, spellings)

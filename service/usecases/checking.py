@@ -3,13 +3,11 @@
 import numpy as np
 import sqlalchemy as sa
 
-from service.bayes.characters import normalise
-from service.bayes.counts import EVERY_DOCUMENT, entries_of, totals_of
+from service.bayes.counts import EVERY_DOCUMENT, totals_of
 from service.bayes.table import Table
-from service.store import documents, labels, models, packing, term_counts
+from service.store import documents, labels, models, term_counts
 from service.usecases import tuning
 from service.usecases.edit import editing
-from service.usecases.learning import Draft, tokenise
 from service.usecases.models import names
 from service.usecases.service import Json, Service
 
@@ -36,6 +34,8 @@ def check(service: Service, name: str) -> Json:
         recount = _recount(connection, model)
         totals = np.array(totals_of(recount.entries())).T.tolist()
         most_rows = sum(size for _, _, size in totals)
+        for waiting in documents.backlog(connection, model):
+            recount.add(documents.counts_of(waiting, -1))
         empty_rows = 0
         for entries in term_counts.read(connection, model.id, most_rows, _EVERY_KEY):
             empty_rows += int(np.count_nonzero(entries["documents"] == 0))
@@ -52,7 +52,7 @@ def check(service: Service, name: str) -> Json:
     )
     return {
         "model": name,
-        "documents": sum(documents for documents, _, _ in totals),
+        "documents": sum(count for count, _, _ in totals),
         "wrong_counts": wrong_counts,
         "wrong_labels": wrong_labels,
         "ok": not (wrong_counts or wrong_labels),
@@ -67,21 +67,16 @@ def _repair(service: Service, name: str) -> None:
         labels.save(edit.connection, edit.model.id, list(edit.labels.by_id.values()))
         edit.start_over()
         for found in documents.scan(edit.connection, edit.model.id):
-            # Only for the spellings: the counts come from the terms that were stored.
-            drafts = [Draft(document.text, "") for document in found]
-            edit.spellings.update(tokenise(drafts, [normalise(draft.text) for draft in drafts]))
             for document in found:
                 if document.label_id not in edit.labels.by_id:
                     edit.labels.add(
                         labels.Label(document.label_id, f"lost label {document.label_id}")
                     )
-            edit.count(found, 1)
+            edit.count(found)
 
 
 def _recount(connection: sa.Connection, model: models.Model) -> Table:
     table = Table()
     for found in documents.scan(connection, model.id):
-        terms = packing.unpack_terms([document.terms for document in found])
-        label_ids = np.array([document.label_id for document in found], np.int64)
-        table.add(entries_of(terms, label_ids, np.ones_like(label_ids)))
+        table.add(documents.counts_of(found))
     return table

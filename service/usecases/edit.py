@@ -10,16 +10,16 @@ import sqlalchemy as sa
 
 from service import metrics
 from service.bayes.compiled import Records
-from service.bayes.counts import entries_of, totals_of
-from service.bayes.table import Table
+from service.bayes.counts import totals_of
+from service.bayes.spellings import Spellings
 from service.settings import MIB
-from service.store import changes, documents, labels, models, packing, term_counts
+from service.store import changes, documents, labels, models
 from service.store.documents import Document
 from service.store.labels import Label, Labels
 from service.usecases.label_book import LabelBook
 from service.usecases.service import Service
+from service.usecases.tally import Tally
 
-_DOCUMENTS_AT_A_TIME = 200
 _MOST_TALLY_BYTES = 256 * MIB
 
 
@@ -37,11 +37,10 @@ class Edit:
     def __init__(self, service: Service, connection: sa.Connection, model: models.Model) -> None:
         self.connection = connection
         self.model = model
-        self.spellings: dict[int, str] = {}
         self.documents_added = 0
         self._limits = service.settings
         self._before = copy.copy(model)
-        self._tally: Table | None = None
+        self._tally = Tally()
         # What mirrors need to follow this edit, or None where they have to load afresh.
         self._feed: list[Records] | None = []
 
@@ -53,58 +52,56 @@ class Edit:
     def label_book(self) -> LabelBook:
         return LabelBook(self.labels, self.model, self._limits)
 
-    def add(self, new: Sequence[Document]) -> None:
+    def add(self, new: Sequence[Document], spellings: Spellings | None = None) -> None:
+        if new:
+            self.settle_backlog()
+            documents.insert(self.connection, self.model.id, new)
+            self.count(new, spellings)
+            self._note_added(new)
+
+    def add_to_backlog(self, new: Sequence[Document]) -> None:
+        """Add documents at the model's last positions, and leave `term_counts` for later."""
+        if self.model.backlog_after is None:
+            self.model.backlog_after = new[0].position - 1
         documents.insert(self.connection, self.model.id, new)
-        self.count(new, 1)
-        self.model.edits += len(new)
-        self.documents_added += len(new)
+        self._publish(documents.counts_of(new))
+        self._note_added(new)
+
+    def settle_backlog(self) -> None:
+        """Comes before any other change, while the backlog is still as it was committed."""
+        if self.model.backlog_after is not None:
+            tally = Tally()
+            for waiting in documents.backlog(self.connection, self.model):
+                tally.add(waiting)
+            tally.write(self.connection, self.model.id)
+            self.model.backlog_after = None
 
     def forget(self, old: Sequence[Document]) -> None:
         if old:
+            self.settle_backlog()
             documents.delete(self.connection, self.model.id, old)
-            self.count(old, -1)
+            self._tally.count(old, -1)
+            self.write_counts(beyond_bytes=_MOST_TALLY_BYTES)
             self.model.edits += len(old)
 
     def relabel(self, moved: Sequence[Document], label: Label) -> None:
+        self.settle_backlog()
         documents.relabel(self.connection, self.model.id, moved, label.id)
-        self.count(moved, -1, may_write=False)  # The spellings must not go before they are copied.
+        self._tally.count(moved, -1)
         for document in moved:
             document.label_id = label.id
-        self.count(moved, 1)
+        self._tally.count(moved, 1)
+        self.write_counts(beyond_bytes=_MOST_TALLY_BYTES)
         self.model.edits += len(moved)
 
-    def count(self, some: Sequence[Document], copies: int, *, may_write: bool = True) -> None:
-        """Add the terms that documents were stored with to the counts, or subtract them."""
-        for start in range(0, len(some), _DOCUMENTS_AT_A_TIME):
-            piece = some[start : start + _DOCUMENTS_AT_A_TIME]
-            terms = packing.unpack_terms([document.terms for document in piece])
-            label_ids = np.array([document.label_id for document in piece], np.int64)
-            entries = entries_of(terms, label_ids, np.full(len(piece), copies))
-            self._tally = self._tally or Table(len(entries))
-            self._tally.add(entries)
-        if may_write and self._tally and self._tally.nbytes > _MOST_TALLY_BYTES:
-            self.write_counts()
+    def count(self, stored: Sequence[Document], spellings: Spellings | None = None) -> None:
+        """Add the counts of documents that are in their table and nowhere else yet."""
+        self._tally.add(stored, spellings)
+        self.write_counts(beyond_bytes=_MOST_TALLY_BYTES)
 
-    def write_counts(self) -> None:
-        if self._tally is None:
-            return
-        entries, self._tally = self._tally.entries(), None
-        term_counts.add(self.connection, self.model.id, entries, self.spellings)
-        totals = np.array(totals_of(entries)).T
-        changed = [
-            self.labels.by_id[label_id] for label_id in np.flatnonzero(totals.any(axis=1)).tolist()
-        ]
-        for label in changed:
-            more_documents, more_words, more_size = totals[label.id].tolist()
-            label.documents += more_documents
-            label.words += more_words
-            label.size += more_size
-        labels.save(self.connection, self.model.id, changed)
-
-        if self._feed is not None:
-            self._feed.append(entries)
-            if sum(piece.nbytes for piece in self._feed) > self._limits.changes_bytes:
-                self._feed = None
+    def write_counts(self, beyond_bytes: int = 0) -> None:
+        if self._tally.nbytes > beyond_bytes:
+            self._publish(self._tally.write(self.connection, self.model.id))
 
     def raise_version(self) -> int:
         """Call once for each change that callers can see."""
@@ -113,7 +110,7 @@ class Edit:
 
     def start_over(self) -> None:
         """Say that the counts were replaced: mirrors reload, and tunings under way are void."""
-        self._feed = None
+        self._feed = self.model.backlog_after = None
         self.model.tuned_version = self.raise_version()
         self.tune_soon()
 
@@ -131,3 +128,25 @@ class Edit:
                 changes.append(self.connection, model, before.stamp, self._feed, budget)
         if model != before:
             models.save(self.connection, model)
+
+    def _note_added(self, new: Sequence[Document]) -> None:
+        self.model.edits += len(new)
+        self.documents_added += len(new)
+
+    def _publish(self, entries: Records) -> None:
+        """Add to the labels' totals, and to what mirrors will be told."""
+        totals = np.array(totals_of(entries)).T
+        changed = [
+            self.labels.by_id[label_id] for label_id in np.flatnonzero(totals.any(axis=1)).tolist()
+        ]
+        for label in changed:
+            more_documents, more_words, more_size = totals[label.id].tolist()
+            label.documents += more_documents
+            label.words += more_words
+            label.size += more_size
+        labels.save(self.connection, self.model.id, changed)
+
+        if self._feed is not None:
+            self._feed.append(entries)
+            if sum(piece.nbytes for piece in self._feed) > self._limits.changes_bytes:
+                self._feed = None

@@ -1,4 +1,4 @@
-"""What each worker does between requests: tuning, expiry, and noting when keys were used."""
+"""What each worker does between requests: backlogs, tuning, expiry, and keys' last use."""
 
 import logging
 import threading
@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from service.errors import BayesdError
 from service.store import changes, review_items, tunings
-from service.usecases import feedback, keys, tuning
+from service.usecases import backlog, feedback, keys, tuning
 from service.usecases.edit import editing
 from service.usecases.service import Service
 
 _log = logging.getLogger(__name__)
 
 _EXPIRY_SECONDS = 60
+_PATIENCE_SECONDS = 15
 # After tuning, rest so many times as long, so that a stream of writes cannot keep a core on it.
 _REST, _LONGEST_REST_SECONDS = 2, 30
 
@@ -21,7 +22,13 @@ _REST, _LONGEST_REST_SECONDS = 2, 30
 def start(service: Service) -> None:
     """Call once in each serving process, after it has forked."""
     if seconds := service.settings.housekeeping_seconds:
-        chores = {tune_due_models: seconds, keys.record_uses: seconds, expire: _EXPIRY_SECONDS}
+        service.is_keeping_house = True
+        chores: dict[Callable[[Service], None], int] = {
+            backlog.settle: seconds,
+            Tuner().tune_due_models: seconds,
+            keys.record_uses: seconds,
+            expire: _EXPIRY_SECONDS,
+        }
         for chore, pause in chores.items():
             threading.Thread(target=_repeat, args=(chore, service, pause), daemon=True).start()
 
@@ -39,13 +46,26 @@ def expire(service: Service) -> None:
             review_items.delete_older(edit.connection, edit.model, oldest)
 
 
-def tune_due_models(service: Service) -> None:
-    with service.database.snapshot() as connection:
-        due = tunings.due(connection)
-    for name in due:
-        started = time.monotonic()
-        if tuning.tune_under_lease(service, name):
-            service.closed.wait(min(_REST * (time.monotonic() - started), _LONGEST_REST_SECONDS))
+class Tuner:
+    """Waits a while for writes to pause, since a fit made in the thick of them is soon stale."""
+
+    def __init__(self) -> None:
+        # By model: its count of edits at the last look, and when it was first seen to be due.
+        self._seen: dict[str, tuple[int, float]] = {}
+
+    def tune_due_models(self, service: Service) -> None:
+        with service.database.snapshot() as connection:
+            due = tunings.due(connection)
+        seen, self._seen = self._seen, {}
+        for name, edits in due:
+            started = time.monotonic()
+            last_edits, due_since = seen.get(name, (None, started))
+            if edits != last_edits and started < due_since + _PATIENCE_SECONDS:
+                self._seen[name] = edits, due_since
+            elif tuning.tune_under_lease(service, name):
+                service.closed.wait(
+                    min(_REST * (time.monotonic() - started), _LONGEST_REST_SECONDS)
+                )
 
 
 def _repeat(chore: Callable[[Service], None], service: Service, pause: float) -> None:

@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from service.bayes.characters import has_words
-from service.bayes.terms import extract, in_pieces, is_word
+from service.bayes.spellings import Spellings
+from service.bayes.terms import extract, in_pieces
 from service.errors import ConflictError, InvalidError
 from service.settings import Settings
 from service.store import documents, packing, review_items
 from service.store.documents import Arrival, Document
 from service.store.tables import now
-from service.store.term_counts import LONGEST_SPELLING
 from service.usecases import inputs
 from service.usecases.edit import Edit, editing
 from service.usecases.service import Json, Service
@@ -106,9 +104,9 @@ def check(draft: Draft, limits: Settings) -> None:
         inputs.document_id(draft.id, limits, f"{draft.field}id")
 
 
-def tokenise(drafts: Sequence[Draft], normalised_texts: Sequence[str]) -> dict[int, str]:
-    """Give the drafts their terms, and return the spellings of their words by key."""
-    spellings: dict[int, str] = {}
+def tokenise(drafts: Sequence[Draft], normalised_texts: Sequence[str]) -> Spellings:
+    """Give the drafts their terms, and return the spellings of their words."""
+    spellings = Spellings()
     remaining = iter(drafts)
     for piece in in_pieces(normalised_texts):
         terms = extract(piece)
@@ -117,21 +115,21 @@ def tokenise(drafts: Sequence[Draft], normalised_texts: Sequence[str]) -> dict[i
         ):
             draft = next(remaining)
             draft.terms, draft.fingerprint = packed, fingerprint
-        words = np.flatnonzero(is_word(terms.keys))
-        keys, firsts = np.unique(terms.keys[words], return_index=True)
-        spellings.update(
-            zip(keys.tolist(), terms.words(words[firsts], LONGEST_SPELLING), strict=True)
-        )
+        spellings.note(terms)
     return spellings
 
 
-def write(edit: Edit, drafts: Sequence[Draft], spellings: Mapping[int, str]) -> list[Outcome]:
+def write(
+    edit: Edit, drafts: Sequence[Draft], spellings: Spellings, *, in_a_rush: bool = False
+) -> list[Outcome]:
     """Store tokenised drafts whose ids differ. The caller raises the version."""
     outcomes, added, replaced = plan(edit, drafts)
     review_items.delete(edit.connection, edit.model, [draft.id for draft in drafts if draft.id])
-    edit.spellings.update(spellings)
-    edit.forget(replaced)
-    edit.add(added)
+    if in_a_rush and added and not replaced:
+        edit.add_to_backlog(added)
+    else:
+        edit.forget(replaced)
+        edit.add(added, spellings)
     return outcomes
 
 
@@ -161,18 +159,22 @@ def count_statuses(outcomes: Iterable[Outcome]) -> dict[str, int]:
     return {status: counted[status] for status in STATUSES}
 
 
-def _learn_each(
-    service: Service, model: str, writes: list[tuple[Draft, dict[int, str]]]
-) -> list[Json]:
+def _learn_each(service: Service, model: str, writes: list[tuple[Draft, Spellings]]) -> list[Json]:
     """Several callers' documents in one transaction, each with a version of its own."""
     drafts = [draft for draft, _ in writes]
     ids = [draft.id for draft in drafts if draft.id is not None]
     if len(set(ids)) < len(ids):
         raise ConflictError("Writes to one id must take turns.")  # The convoy then sees to that.
-    spellings = {key: word for _, some in writes for key, word in some.items()}
+    spellings = Spellings()
+    for _, some in writes:
+        spellings.update(some)
     with editing(service, model) as edit:
+        # Only housekeeping is sure to settle a backlog.
+        in_a_rush = service.is_keeping_house and (
+            len(writes) > 1 or edit.model.backlog_after is not None
+        )
         replies = []
-        for outcome in write(edit, drafts, spellings):
+        for outcome in write(edit, drafts, spellings, in_a_rush=in_a_rush):
             if outcome.status != "unchanged":
                 edit.raise_version()
             replies.append({**outcome._asdict(), "version": edit.model.version})

@@ -6,13 +6,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from service.store import labels, models, term_counts
-from service.usecases import inputs, model_settings
+from service.usecases import backlog, inputs, model_settings
 from service.usecases.edit import Edit
 from service.usecases.model_settings import DEFAULT_SETTINGS, EVALUATED_SETTINGS
 from service.usecases.service import Json, Service
 
 
 def read(service: Service, name: str) -> Json:
+    backlog.settle(service, name)
     with service.database.snapshot() as connection:
         return _shown(connection, models.get(connection, name))
 
@@ -20,6 +21,7 @@ def read(service: Service, name: str) -> Json:
 def page(
     service: Service, limit: int | None = None, cursor: str = "", only: str | None = None
 ) -> Json:
+    backlog.settle(service, only)
     with service.database.snapshot() as connection:
         found = models.page(connection, cursor, limit and limit + 1, only)
         shown = [_shown(connection, model) for model in found[:limit]]

@@ -26,6 +26,7 @@ class Service:
         self.tuning_lock = threading.Lock()
         # When keys were last used, until housekeeping writes it down.
         self.key_uses: dict[str, int] = {}
+        self.is_keeping_house = False
         self.closed = threading.Event()
 
     def __enter__(self) -> Self:

@@ -8,7 +8,7 @@ from service.bayes.telling import telling_words
 from service.bayes.terms import WORD_KEYS, extract, is_word
 from service.errors import InvalidError
 from service.store import labels, models, term_counts
-from service.usecases import inputs, label_book
+from service.usecases import backlog, inputs, label_book
 from service.usecases.service import Json, Service
 
 
@@ -18,6 +18,7 @@ def counts_of_word(service: Service, name: str, word: str) -> Json:
     if terms.occurrences[words].sum() != 1:
         raise InvalidError.of("word", "Must be exactly one word.")
     key = int(terms.keys[words[0]])
+    backlog.settle(service, name)
     with service.database.snapshot() as connection:
         model = models.get(connection, name)
         known = labels.read(connection, model.id)
@@ -34,6 +35,7 @@ def telling(
     service: Service, name: str, limit: int, label: str | None = None
 ) -> dict[str, list[Json]]:
     """The most telling words of one label, or of every label, by its name."""
+    backlog.settle(service, name)
     with service.database.snapshot() as connection:
         model = models.get(connection, name)
         known = labels.read(connection, model.id)

@@ -162,7 +162,10 @@ def test_a_lease_keeps_others_off_until_it_runs_out(api):
     assert not is_tuned(api)
 
     lease_until(1)
-    housekeeping.tune_due_models(api.service)
+    tuner = housekeeping.Tuner()
+    tuner.tune_due_models(api.service)
+    assert not is_tuned(api), "It first looks whether writes have paused."
+    tuner.tune_due_models(api.service)
     assert is_tuned(api)
 
 

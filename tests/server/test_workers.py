@@ -2,6 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import sqlalchemy as sa
+
+from service.store.tables import term_counts
+from service.usecases import checking
 from tests.support.corpus import MESSAGES, topics
 from tests.support.server import wait_until
 
@@ -17,7 +21,7 @@ def test_a_write_is_visible_to_the_very_next_classify(serve):
 
 
 def test_eight_writers_lose_no_count(serve):
-    server = serve(housekeeping_seconds=0)
+    server = serve()
     server.put("/models/default", allowed_labels=["0", "1"])
 
     def write(writer):
@@ -39,6 +43,22 @@ def test_eight_writers_lose_no_count(serve):
         100,
     ]
     assert server.get("/terms", word="contested")["labels"][0]["documents"] == 25
+
+
+def test_plain_sql_soon_has_the_counts_of_a_rush(serve, api):
+    server = serve()
+
+    with ThreadPoolExecutor(16) as writers:
+        list(writers.map(lambda n: server.post("/documents", text="shared", label="a"), range(200)))
+
+    def in_sql():
+        with api.service.database.snapshot() as connection:
+            return connection.scalar(
+                sa.select(term_counts.c.document_count).where(term_counts.c.spelling == "shared")
+            )
+
+    assert wait_until(lambda: in_sql() == 200)
+    assert checking.check(api.service, "default")["ok"]
 
 
 def test_a_model_tunes_itself_and_answers_the_same_after_a_restart(serve):

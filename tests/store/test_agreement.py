@@ -18,7 +18,8 @@ from hypothesis.stateful import (
 from service.bayes.terms import is_word
 from service.store import labels, models
 from service.store.tables import term_counts
-from service.usecases import checking
+from service.usecases import backlog, checking, learning
+from service.usecases.edit import editing
 from tests.support.reference import reference_terms
 
 TEXTS = st.lists(
@@ -26,7 +27,7 @@ TEXTS = st.lists(
 ).map(" ".join)
 LABELS = st.sampled_from("wxyz")
 IDS = st.sampled_from("12345")
-QUICK = settings(max_examples=12, stateful_step_count=25, phases=[Phase.generate])
+QUICK = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
 
 
 def mirrored(api, name):
@@ -65,6 +66,21 @@ def machine(api, follower, newcomer):
         def learn(self, document_id, text, label):
             api.post(f"{self.path}/documents", id=document_id, text=text, label=label)
             self.documents[document_id] = (text, self.called(label))
+
+        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
+        def learn_in_a_rush(self, batch):
+            drafts = [learning.Draft(text, label, key) for key, (text, label) in batch.items()]
+            spellings = learning.tokenise(drafts, [draft.text for draft in drafts])
+            with editing(api.service, self.name) as edit:
+                learning.write(edit, drafts, spellings, in_a_rush=True)
+                edit.raise_version()
+            self.documents |= {
+                key: (text, self.called(label)) for key, (text, label) in batch.items()
+            }
+
+        @rule()
+        def settle(self):
+            backlog.settle(api.service)
 
         @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
         def learn_batch(self, batch):
@@ -133,7 +149,8 @@ def machine(api, follower, newcomer):
                 (row.term, known.name_of(row.label_id)): (row.document_count, row.occurrence_count)
                 for row in rows
             }
-            assert in_sql == fresh["terms"] == recount
+            assert fresh["terms"] == recount
+            assert in_sql == recount or model.backlog_after is not None
             assert mirrored(follower, self.name) == fresh
             assert all((row.spelling is not None) == is_word(row.term) for row in rows)
             assert fresh["vocabulary"] == len({key for key, _ in recount if is_word(key)})
