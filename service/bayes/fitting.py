@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from service.bayes.compiled import Floats
+from service.bayes.compiled import Floats, Integers
 from service.bayes.leave_one_out import Evidence, Predictions, predict
 from service.bayes.tuned import STARTING_WEIGHTS
 
 _WEIGHTS = len(STARTING_WEIGHTS)
 # How hard the weights, biases and slopes are pulled to their start. Marks go much by length.
 _PULLS, _ORDINAL_PULLS = (0.5, 4, 0.3), (10, 4, 0.01)
+_LARGE_SAMPLE, _FOLDS = 3000, 4
 _OPTIONS = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
 
 
@@ -22,8 +23,11 @@ class Fitted(NamedTuple):
     lengths: tuple[float, float, float]
 
 
-def unfitted(labels: int) -> Fitted:
-    return Fitted(STARTING_WEIGHTS, np.zeros(labels), np.zeros(labels), (0.0, 0.0, 0.0))
+def unfitted_columns(evidence: Evidence, labels: int) -> Integers:
+    """What the starting weights predict."""
+    nothing = np.zeros(labels)
+    start = Fitted(STARTING_WEIGHTS, nothing, nothing, (0.0, 0.0, 0.0))
+    return predictions(evidence, start, nothing, nothing).columns
 
 
 def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
@@ -65,6 +69,20 @@ def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
             loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
         )
     return unpacked(found.x)
+
+
+def fair_predictions(
+    evidence: Evidence, fitted: Fitted, ordinal: bool, shift: Floats, values: Floats
+) -> Predictions:
+    """A fit flatters a small sample of its own, so each part is predicted by a fit to the rest."""
+    predicted = predictions(evidence, fitted, shift, values)
+    if len(evidence.truths) < _LARGE_SAMPLE:
+        folds = np.arange(len(evidence.truths)) % _FOLDS
+        for fold in range(_FOLDS):
+            part, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            without = fit(evidence[rest], len(values), ordinal)
+            predicted[part] = predictions(evidence[part], without, shift, values)
+    return predicted
 
 
 def predictions(evidence: Evidence, fitted: Fitted, shift: Floats, values: Floats) -> Predictions:

@@ -35,7 +35,7 @@ class _PerExample:
     def __getitem__(self, rows: slice | Integers) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __setitem__(self, rows: slice, values: Self) -> None:
+    def __setitem__(self, rows: slice | Integers, values: Self) -> None:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(values, field.name)
 

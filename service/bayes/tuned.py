@@ -50,6 +50,7 @@ class Fit:
     slopes: list[float]
     lengths: list[float]  # The lowest, mean and highest log(known terms + 1).
     best_method: str
+    unfitted_accuracy: float  # Of the starting weights, on the same sample.
     least_coverage: float
 
 

@@ -7,6 +7,12 @@ from service.usecases import sampling
 from service.usecases.sampling import Sampled
 from service.usecases.service import Json
 
+CORRECTIONS_ONLY = (
+    "The feedback looks like corrections only. It is learned, but left out of tuning. "
+    "Send confirmations too, and seed every label with ordinary examples."
+)
+CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it is."
+
 _FEW_DOCUMENTS = 10
 _NAMED = 5
 
@@ -41,13 +47,7 @@ def on_data(mirror: Mirror, missing: int) -> list[str]:
 
 
 def on_sample(sample: list[Sampled], left_out: int) -> list[str]:
-    advice = []
-    if left_out:
-        advice.append(
-            "The feedback looks like corrections only, so the model cannot tell its accuracy from "
-            "it. It is learned, but left out of tuning and of this evaluation. "
-            "Send confirmations too, and seed every label with ordinary examples."
-        )
+    advice = [CORRECTIONS_ONLY] if left_out else []
     reviewed = sum(each.arrival == "review" for each in sample)
     if reviewed > len(sample) / 10:
         advice.append(

@@ -17,13 +17,14 @@ _TABLES = ("labels", "confusion", "methods", "thresholds", "reliability")
 _ORDINAL = ("kappa", "adjacent_agreement")
 
 
-def blank(mirror: Mirror) -> Json:
-    """For a model with too little data to judge."""
+def blank(mirror: Mirror, advice: list[str]) -> Json:
+    """For a model that cannot be judged."""
     ordinal = _ORDINAL if mirror.model.settings["ordinal"] else ()
     return {
         "version": mirror.model.version,
         "sample": 0,
         **dict.fromkeys((*_FIGURES, *_TABLES, *ordinal)),
+        "advice": advice,
     }
 
 

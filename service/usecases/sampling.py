@@ -22,7 +22,7 @@ class Sampled:
     example: Example
     fingerprint: int
     arrival: str
-    confirmed: bool  # Its label is the one that was predicted for it.
+    confirmed: bool | None  # Whether its label is the predicted one, if there was a prediction.
 
 
 def least_documents(mirror: Mirror) -> tuple[int, int]:
@@ -39,7 +39,8 @@ def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
         positions = tunings.sample(connection, mirror.model.id, label_ids, most, feedback=feedback)
         size = 0
         for document, example in examples_at(connection, mirror, positions):
-            confirmed = document.predicted_label_id == document.label_id
+            predicted = document.predicted_label_id
+            confirmed = None if predicted is None else predicted == document.label_id
             sampled = Sampled(example, document.fingerprint, document.arrival, confirmed)
             drawn.setdefault(document.fingerprint, sampled)
             if (size := size + len(document.terms)) > _MOST_BYTES:

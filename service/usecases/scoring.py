@@ -86,7 +86,7 @@ def label_values(mirror: Mirror) -> Floats:
 
 
 def given_priors(
-    mirror: Mirror, priors: str | Mapping[str, float], *, strict: bool
+    mirror: Mirror, priors: str | Mapping[str, float], *, strict: bool = False
 ) -> Floats | None:
     """A prior per label, or None for the learned ones. A model's may name labels yet to come."""
     if priors == "learned" or len(mirror.names) < 2:

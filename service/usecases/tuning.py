@@ -1,31 +1,21 @@
-"""Tuning: fit the tuned method on a snapshot, judge every method, and publish both."""
+"""When a model is tuned, by whom, and how the result is published."""
 
 from dataclasses import asdict
-from functools import partial
 
-import numpy as np
 import sqlalchemy as sa
 
 from service import metrics
-from service.bayes import fitting
-from service.bayes.leave_one_out import Evidence, Predictions, leave_one_out
-from service.bayes.metrics import Booleans
-from service.bayes.textbook import TEXTBOOK
 from service.bayes.tuned import Fit
 from service.errors import NotFoundError
 from service.mirrors import Mirror
 from service.store import models, tunings
 from service.store.tables import SECOND, now
-from service.usecases import advice, evaluation, feedback, sampling
+from service.usecases import advice, feedback, judging, sampling
 from service.usecases.edit import editing
-from service.usecases.sampling import Sampled
-from service.usecases.scoring import given_priors, label_values
 from service.usecases.service import Json, Service
 
 LEASE = 60 * SECOND
 _REFIT_SHARE = 10
-# Feedback joins the sample if it is about as easy as the rest, or failing that, often confirms.
-_MOST_ACCURACY_GAP, _LEAST_CONFIRMED = 0.10, 1 / 3
 
 
 def tune(service: Service, name: str) -> Json:
@@ -84,7 +74,7 @@ def _tune(service: Service, name: str) -> Json:
     with service.mirrors.private_copy(name) as (connection, mirror):
         missing = _documents_missing(connection, mirror)
         sample = [] if missing or len(mirror.in_use) < 2 else sampling.draw(connection, mirror)
-    fit, evaluated = _fit_and_judge(mirror, sample)
+    fit, evaluated = judging.fit_and_judge(mirror, sample)
     evaluated["advice"] = advice.on_data(mirror, missing) + evaluated["advice"]
     documents = sum(label.documents for label in mirror.in_use)
     _publish(service, mirror, fit, evaluated, missing or max(documents // _REFIT_SHARE, 1))
@@ -94,79 +84,6 @@ def _tune(service: Service, name: str) -> Json:
 def _documents_missing(connection: sa.Connection, mirror: Mirror) -> int:
     needed, _ = sampling.least_documents(mirror)
     return needed - tunings.count_distinct(connection, mirror.model.id, needed)
-
-
-def _fit_and_judge(mirror: Mirror, sample: list[Sampled]) -> tuple[Fit | None, Json]:
-    _, least = sampling.least_documents(mirror)
-    if len(sample) < least:
-        return None, {**evaluation.blank(mirror), "advice": []}
-    settings, values = mirror.model.settings, label_values(mirror)
-    priors = given_priors(mirror, settings["priors"], strict=False)
-    smooth = settings["unknown_words"] == "smooth"
-    textbook = [
-        partial(method, mirror.counts, mirror.label_ids, settings["alpha"], smooth)
-        for method in TEXTBOOK.values()
-    ]
-    examples = [each.example for each in sample]
-    evidence, by_method = leave_one_out(
-        mirror.counts, examples, mirror.weigh_afresh, textbook, priors, values
-    )
-
-    admitted = _admitted(sample, evidence, len(values), least)
-    chosen = np.flatnonzero(admitted)
-    notes = advice.on_sample([sample[index] for index in chosen], left_out=int((~admitted).sum()))
-    if len(chosen) < least:
-        return None, {**evaluation.blank(mirror), "advice": notes}
-    if len(chosen) < len(sample):
-        evidence = evidence[chosen]
-        by_method = {name: predictions[chosen] for name, predictions in by_method.items()}
-
-    fitted = fitting.fit(evidence, len(values), settings["ordinal"])
-    shift = np.zeros(len(values)) if priors is None else mirror.tuned.shift_to(priors)
-    by_method["tuned"] = fitting.predictions(evidence, fitted, shift, values)
-    fit = _fit(mirror, fitted, evidence, by_method)
-    answering = fit.best_method if settings["method"] == "auto" else settings["method"]
-    truths = np.array([examples[index].column for index in chosen])
-    evaluated = evaluation.report(
-        mirror.model.version,
-        mirror.names,
-        values if settings["ordinal"] else None,
-        truths,
-        by_method,
-        answering,
-    )
-    return fit, {**evaluated, "advice": notes + advice.on_results(evaluated)}
-
-
-def _admitted(sample: list[Sampled], evidence: Evidence, width: int, least: int) -> Booleans:
-    """People report mistakes, not successes. Feedback that looks so selected would mislead."""
-    is_feedback = np.array([each.arrival == "feedback" for each in sample])
-    if not is_feedback.any():
-        return ~is_feedback
-    if (~is_feedback).sum() >= least:
-        nothing = np.zeros(width)
-        predicted = fitting.predictions(evidence, fitting.unfitted(width), nothing, nothing)
-        right = predicted.columns == [each.example.column for each in sample]
-        unselected = right[is_feedback].mean() >= right[~is_feedback].mean() - _MOST_ACCURACY_GAP
-    else:
-        confirmed = np.array([each.confirmed for each in sample])
-        unselected = confirmed[is_feedback].mean() >= _LEAST_CONFIRMED
-    admitted: Booleans = ~is_feedback | unselected
-    return admitted
-
-
-def _fit(
-    mirror: Mirror, fitted: fitting.Fitted, evidence: Evidence, by_method: dict[str, Predictions]
-) -> Fit:
-    return Fit(
-        weights=fitted.weights.tolist(),
-        label_ids=mirror.label_ids.tolist(),
-        biases=fitted.biases.tolist(),
-        slopes=fitted.slopes.tolist(),
-        lengths=list(fitted.lengths),
-        best_method=min(by_method, key=lambda name: by_method[name].losses.mean()),
-        least_coverage=fitting.least_coverage(evidence),
-    )
 
 
 def _publish(service: Service, mirror: Mirror, fit: Fit | None, evaluated: Json, wait: int) -> None:

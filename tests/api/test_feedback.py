@@ -152,13 +152,25 @@ def test_only_unselected_feedback_joins_the_evaluation(api, seeds, corrections_o
 
     evaluation = api.post("/tune")
 
-    said_so = any("corrections only" in sentence for sentence in evaluation["advice"])
-    assert said_so == corrections_only
-    if corrections_only:
-        assert evaluation["sample"] == (seeds if seeds >= 50 else 0)
-        assert evaluation["live"]["accuracy"] is None
-    else:
-        assert evaluation["sample"] == seeds + sent
+    advice = " ".join(evaluation["advice"])
+    assert ("corrections only" in advice) == ("cannot tell" in advice) == corrections_only
+    assert (
+        (evaluation["accuracy"] is None)
+        == (evaluation["live"]["accuracy"] is None)
+        == corrections_only
+    )
+    assert evaluation["sample"] == (0 if corrections_only else seeds + sent)
+    assert api.classify("any", method="tuned")["calibrated"] == (
+        seeds >= 50 or not corrections_only
+    )
+
+
+def test_a_few_corrections_are_only_left_out(api):
+    api.learn(topics(300, clarity=0.6))
+    for text, _ in topics(5, ["cards"], seed=1, clarity=1):
+        api.post("/feedback", text=text, label="loans")
+
+    assert api.post("/tune")["sample"] == 300
 
 
 def test_suspects_are_the_mislabelled_documents_even_when_learned_twice(api):

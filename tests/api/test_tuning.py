@@ -5,7 +5,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from service.usecases import housekeeping, tuning
+from service.usecases import housekeeping, judging, tuning
 from service.usecases.edit import editing
 from tests.support.corpus import essays, topics
 
@@ -99,6 +99,16 @@ def test_twins_do_not_flatter_the_evaluation(api):
     assert evaluation["accuracy"] < 0.5
 
 
+def test_a_fit_does_not_flatter_a_small_sample(api):
+    accuracies = []
+    for seed in range(5):
+        api.delete("/models/default")
+        api.learn(topics(100, ["heads", "tails"], seed, clarity=0))
+        accuracies.append(api.post("/tune")["methods"]["tuned"])
+
+    assert np.mean(accuracies) < 0.57
+
+
 def test_twins_do_not_count_as_data(api):
     api.learn(topics(30) * 5)
 
@@ -174,14 +184,14 @@ def while_tuning(api, make_api, monkeypatch):
     """Tunes, and lets another worker act between the snapshot and the storing of the fit."""
 
     def tune(meanwhile):
-        other_worker, fit = make_api(), tuning._fit_and_judge
+        other_worker, fit = make_api(), judging.fit_and_judge
 
         def interrupted(*arguments):
             monkeypatch.undo()
             meanwhile(other_worker)
             return fit(*arguments)
 
-        monkeypatch.setattr(tuning, "_fit_and_judge", interrupted)
+        monkeypatch.setattr(judging, "fit_and_judge", interrupted)
         api.post("/tune")
 
     api.learn(topics(120))
