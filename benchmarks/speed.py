@@ -22,6 +22,7 @@ from benchmarks.common import (
     timed,
 )
 from benchmarks.load import classifications, post, typical_rate
+from service.bayes.characters import has_words
 from service.server import usable_cores
 
 WORKER_KINDS = [["--worker-class", "sync"], ["--threads", "4"]]
@@ -80,6 +81,7 @@ def simplebayes(train, test, seconds):
 
 def measure(data, name, seconds):
     train, test = load(data, name, "train"), load(data, name, "test")
+    test = [each for each in test if has_words(each["text"])]  # The rest cannot be learned.
     random.Random(0).shuffle(test)
     singles = classifications(test)
     batches = [
