@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from service.errors import InvalidError
 from service.logs import JsonFormatter
 from service.settings import Settings
 
 _MOST_WORKERS = 4
+# More than an ordinary batch makes and frees again, which Python's 700 would walk many times.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -33,6 +36,7 @@ def serve(settings: Settings) -> None:
     try:
         server = _Gunicorn(_application(settings), _configuration(settings))
         gc.freeze()  # Or every collection would walk, and so unshare, all that the imports made.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         server.run()
     finally:
         if os.getpid() == master:
@@ -76,6 +80,7 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         "control_socket_disable": True,
         "worker_tmp_dir": _IN_MEMORY,
         "proc_name": "bayesd",
+        "logger_class": _Logger,
         "logconfig_dict": {
             "formatters": {"json": {"()": JsonFormatter}},
             "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
@@ -91,6 +96,11 @@ def _forget_gauges(_: Any, worker: Any) -> None:
     from prometheus_client.multiprocess import mark_process_dead
 
     mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
+
+
+class _Logger(Logger):  # type: ignore[misc]
+    # Any logging configuration turns it on, and it is slow even with nowhere to go.
+    access_log_enabled = False
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

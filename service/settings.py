@@ -31,6 +31,8 @@ class Settings:
     max_body_bytes: int = _number(32 * MIB)
     max_unpacked_bytes: int = _number(256 * MIB)
     max_batch: int = _number(10_000)
+    max_batch_terms: int = _number(12_000_000)  # More than 32 MiB of prose has.
+    max_upload_rows: int = _number(1_000_000)
     max_label_characters: int = _number(200)
     max_id_bytes: int = _number(512, least=64, most=1024)  # Must fit an index entry and a URL.
     max_labels: int = _number(5_000)

@@ -1,24 +1,31 @@
-"""gunicorn's threaded worker, changed so that no slow client or blocked write can keep it busy."""
+"""gunicorn's threaded worker, made quicker, and proof against slow clients and blocked writes."""
 
 import selectors
 import socket
+import sys
 import time
+from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from gunicorn.http import errors
-from gunicorn.workers.gthread import TConn, ThreadWorker
+from gunicorn.workers.gthread import STOP_KEEPALIVE_LINGER, TConn, ThreadWorker
 from werkzeug import exceptions
 
+from service.store import database, write_queue
 from service.web.client_socket import ClientSocket
 from service.web.observing import Observed
+from service.web.relay import Job, Relay, Step
 from service.web.replies import problem
-from service.web.threads import Threads
+from service.web.sharing import Share
 
 # How soon a waiting request notices that the threads ahead of it have turned to writing.
 _RECHECK_SECONDS = 0.01
+_HEARTBEAT_SECONDS, _MOMENT_SECONDS = 0.1, 0.0001
+# A request lets go of the GIL several times, and each time waits this long for a busy thread.
+_SWITCH_SECONDS = 0.0003
 _MOST_BYTES_SKIPPED = 64 * 1024
 # In our own words, since gunicorn's quote the request.
 _REFUSALS = {
@@ -37,17 +44,39 @@ _KEEP_ALIVE.set_result(True)
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]
-    def run(self) -> None:
-        self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
-        self._unfinished = 0
-        self.cfg.set("sendfile", False)  # It would bypass the socket's time limit.
-        super().run()
+    alive: bool
 
-    def get_thread_pool(self) -> Threads:
-        return Threads(self.cfg.threads)
+    def run(self) -> None:
+        """The main thread only keeps watch. Connections belong to whoever holds the baton."""
+        self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
+        self._threads = self.cfg.threads
+        self._ready: deque[tuple[TConn, float]] = deque()
+        self._serving = 0
+        self._share = Share(self.age)
+        self.cfg.set("sendfile", False)  # It would bypass the socket's time limit.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        steps = self.method_queue
+        self.poller.register(steps.fileno(), selectors.EVENT_READ, steps.run_callbacks)
+        relay = Relay(self._next_job, steps.defer)
+        write_queue.on_joining = relay.pass_on
+        relay.pass_on()
+
+        while self.alive and self.is_parent_alive():
+            self.notify()
+            self._share.heartbeat()
+            relay.watch(_HEARTBEAT_SECONDS)
+        self.alive = False
+        steps.defer(self._stop_listening)
+        deadline = time.monotonic() + self.cfg.graceful_timeout
+        while self.nr_conns and time.monotonic() < deadline:
+            self.notify()
+            relay.watch(_HEARTBEAT_SECONDS)
 
     def accept(self, listener: socket.socket) -> None:
         """A new connection waits among the idle ones, and takes no thread until it speaks."""
+        if self._share.should_leave_it():
+            time.sleep(0 if self._ready else _MOMENT_SECONDS)
+            return
         try:
             accepted, address = listener.accept()
         except (BlockingIOError, ConnectionAbortedError):
@@ -61,20 +90,18 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._on_input(conn, self.on_client_socket_readable)
 
     def enqueue_req(self, conn: TConn) -> None:
-        self._unfinished += 1
-        self.tpool.submit(partial(self._serve, conn, time.monotonic()))
-
-    def wait_for_and_dispatch_events(self, timeout: float) -> None:
-        has_backlog = self._unfinished > self.tpool.count
-        super().wait_for_and_dispatch_events(_RECHECK_SECONDS if has_backlog else timeout)
-        self.tpool.grow_towards(self._unfinished)
+        self._ready.append((conn, time.monotonic()))
 
     def handle_request(self, req: Any, conn: TConn) -> bool:
         if _much_is_unread(req):
             # Asked as the reply starts. A refusal that leaves the body unread must announce this.
             asked_to_close = req.should_close()
             req.should_close = lambda: asked_to_close or _much_is_unread(req)
-        return bool(super().handle_request(req, conn))
+        conn.sock.hold_back_head()
+        try:
+            return bool(super().handle_request(req, conn))
+        finally:
+            conn.sock.release_head()
 
     def handle_error(self, req: Any, client: ClientSocket, addr: Any, exc: BaseException) -> None:
         known = (refusal for kind, refusal in _REFUSALS.items() if isinstance(exc, kind))
@@ -96,17 +123,37 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         except Exception:  # The reply has gone, so there is nobody to tell.
             return False
 
-    def _serve(self, conn: TConn, queued_at: float) -> None:
-        conn.sock.expect_request(time.monotonic() - queued_at)
+    def _next_job(self) -> Job:
+        # Threads that wait to write do not count, so that a locked database holds up no reader.
+        while not (self._ready and self._serving < self._threads + write_queue.length()):
+            try:
+                self.set_accept_enabled(self.alive and self.nr_conns < self.worker_connections)
+                self.murder_keepalived()
+                self.murder_pending()
+                self._share.post(self.nr_conns)
+                self.wait_for_and_dispatch_events(_RECHECK_SECONDS if self._ready else 1.0)
+            except Exception:  # Such as having no descriptor left for a new connection.
+                self.log.exception("Waiting for requests failed")
+                time.sleep(_HEARTBEAT_SECONDS)
+        self._serving += 1
+        return partial(self._serve, *self._ready.popleft())
+
+    def _stop_listening(self) -> None:
+        self.set_accept_enabled(False)
+        self._cap_keepalive(time.monotonic() + STOP_KEEPALIVE_LINGER)
+
+    def _serve(self, conn: TConn, arrived_at: float) -> Step:
+        conn.sock.expect_request(time.monotonic() - arrived_at)
+        database.request_arrived_at.set(arrived_at)
         keep_alive = False
         try:
             keep_alive = self.handle(conn)
         except BaseException:  # Such as running out of memory while reporting an error.
             self.log.exception("A connection failed")
-        self.method_queue.defer(self._finish, conn, keep_alive)
+        return partial(self._finish, conn, keep_alive)
 
     def _finish(self, conn: TConn, keep_alive: bool) -> None:
-        self._unfinished -= 1
+        self._serving -= 1
         if keep_alive:
             self.finish_request(conn, _KEEP_ALIVE)
         else:

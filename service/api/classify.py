@@ -43,8 +43,11 @@ class ClassifyRequest(ClassifyOptions):
         text = data.get("text")
         if type(text) is not str or "id" in data:
             return _with_options(super().checked(data), limits)
-        rest = orjson.dumps({**data, "text": ""})
-        if len(rest) > _LONGEST_OPTIONS_KEPT:
+        try:
+            rest = orjson.dumps({**data, "text": ""})
+        except orjson.JSONEncodeError:  # It reads deeper nesting than it writes.
+            rest = None
+        if rest is None or len(rest) > _LONGEST_OPTIONS_KEPT:
             return _with_options(super().checked(data), limits)
         return {**self._checked_once(rest, limits), "text": text}
 

@@ -121,6 +121,7 @@ def _uploaded(call: Call, *, labelled: bool) -> Iterator[InputFile]:
         text_columns=query.get("text_column", ()),
         **{name: query.get(name) for name in ("label_column", "id_column", "sheet", "encoding")},
         max_unpacked_bytes=limits.max_unpacked_bytes,
+        max_rows=limits.max_upload_rows,
         labelled=labelled,
     )
     with uploads.receive(call.environ, limits.max_body_bytes) as upload:

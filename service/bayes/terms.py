@@ -1,9 +1,9 @@
 """Normalised texts become terms: words, and what is built from them, each with a 64-bit key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ _KINDS = len(KIND_NAMES)
 _STEM_LENGTH = 4
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
+Item = TypeVar("Item")
 Positions = NDArray[np.int32]
 CodePoints = NDArray[np.uint32]
 Hashes = NDArray[np.uint64]
@@ -113,12 +114,18 @@ def extract(texts: Sequence[str]) -> SpelledTerms:
 
 def in_pieces(texts: Sequence[str], most_texts: int = 1000) -> Iterator[Sequence[str]]:
     """Runs of texts small enough that their terms and scores take little memory."""
-    start = characters = 0
-    for end, text in enumerate(texts, 1):
-        characters += len(text)
-        if characters >= 1 << 18 or end - start == most_texts or end == len(texts):
-            yield texts[start:end]
-            start, characters = end, 0
+    return in_runs(texts, len, 1 << 18, most_texts)
+
+
+def in_runs(
+    items: Sequence[Item], size_of: Callable[[Item], int], full_size: int, most_items: int = 10_000
+) -> Iterator[Sequence[Item]]:
+    start = size = 0
+    for end, item_size in enumerate(map(size_of, items), 1):
+        size += item_size
+        if size >= full_size or end - start == most_items or end == len(items):
+            yield items[start:end]
+            start, size = end, 0
 
 
 @also_compiled

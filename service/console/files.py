@@ -21,6 +21,7 @@ def read(visit: Visit, *, labelled: bool) -> InputFile:
         sheet=visit.field("sheet") or None,
         encoding=visit.field("encoding").strip() or None,
         max_unpacked_bytes=visit.service.settings.max_unpacked_bytes,
+        max_rows=visit.service.settings.max_upload_rows,
         labelled=labelled,
     )
     return read_file(visit.upload.path, options, visit.upload.name)

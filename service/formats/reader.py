@@ -49,7 +49,7 @@ class InputFile:
         chooser = ColumnChooser(table)
         options = table.with_known_columns(options)
         self._parser = RowParser(table, chooser.choose(options))
-        self._survey = Survey(table, self._parser)
+        self._survey = Survey(table, self._parser, options.max_rows)
         self._require_records()
         id_notes = self._settle_ids(chosen=options.id_column is not None)
         self.report = self._report([*table.notes, *chooser.notes, *id_notes, *self._survey.notes])

@@ -17,6 +17,7 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     max_unpacked_bytes: int | None = None
+    max_rows: int | None = None
     labelled: bool = True
 
 

@@ -1,5 +1,6 @@
 """One pass over a whole file, to count its rows and to notice what a sample cannot show."""
 
+from service.errors import TooLargeError
 from service.formats.cells import BROKEN_CHARACTER
 from service.formats.ids import IdCheck
 from service.formats.parser import RowParser
@@ -27,14 +28,18 @@ class Tally:
 
 
 class Survey:
-    def __init__(self, table: Table, parser: RowParser) -> None:
+    def __init__(self, table: Table, parser: RowParser, max_rows: int | None) -> None:
         self._parser = parser
         self.records = self.skipped = 0
         self.first_skipped: Skipped | None = None
         self.width = len(table.header.names)
         self.ids = IdCheck()
         self._empty, self._spilling, self._broken = Tally(), Tally(), Tally()
-        for row in table.data_rows():
+        for count, row in enumerate(table.data_rows()):
+            if count == max_rows:
+                raise TooLargeError(
+                    f"{table.name} has more than {max_rows:,} rows. Split it, or use bayesd learn."
+                )
             self._add(row, parser.parse(row))
 
     def _add(self, row: Row, parsed: Record | Skipped | None) -> None:

@@ -1,5 +1,6 @@
 """The three ways to reach the database, whichever it is: a snapshot, a transaction, a glance."""
 
+import math
 import os
 import time
 import weakref
@@ -7,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -21,6 +23,10 @@ AWAY = "The database cannot be reached. Try again shortly."
 
 # A write whose time went on waiting in line still gets a fair try at the lock.
 _LEAST_WAIT_SECONDS = 0.05
+_MOST_GLANCES_KEPT = 256
+
+# Set by the server: a time by which the request being served had begun to arrive.
+request_arrived_at: ContextVar[float] = ContextVar("request_arrived_at", default=math.inf)
 
 _DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
 os.register_at_fork(before=lambda: list(map(Database.close, _DATABASES)))
@@ -50,6 +56,7 @@ class Database(ABC):
             **engine_options,
         )
         self._idle_cursors: deque[Any] = deque()
+        self._glances: dict[tuple[Any, ...], tuple[float, Any]] = {}
         _DATABASES.add(self)
 
     @contextmanager
@@ -71,18 +78,19 @@ class Database(ABC):
             connection.commit()
 
     def glance(self, sql: str, parameters: dict[str, Any]) -> Any:
-        """One row, straight from the driver: every request pays for this call."""
-        try:
-            cursor = self._idle_cursors.pop()
-        except IndexError:
-            with self._refusing_when_unavailable():
-                return self._glance(self._open_cursor(), sql, parameters)
-        try:
-            return self._glance(cursor, sql, parameters)
-        except self.driver_error:
-            # The server may have restarted since, and then no kept connection is any good.
-            self.close()
-            return self.glance(sql, parameters)
+        """One row, straight from the driver: every request pays for this call.
+
+        Requests that wait together share an answer. One that was asked for after a request had
+        arrived holds every write acknowledged before it, so nobody can tell.
+        """
+        question = (sql, *parameters.values())
+        asked_at, row = self._glances.get(question, (-math.inf, None))
+        if asked_at <= request_arrived_at.get():
+            asked_at, row = time.monotonic(), self._glance_afresh(sql, parameters)
+            if len(self._glances) >= _MOST_GLANCES_KEPT:
+                self._glances.clear()
+            self._glances[question] = asked_at, row
+        return row
 
     def close(self) -> None:
         stale, self._idle_cursors = self._idle_cursors, deque()
@@ -93,6 +101,19 @@ class Database(ABC):
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that no other migration overlaps."""
+
+    def _glance_afresh(self, sql: str, parameters: dict[str, Any]) -> Any:
+        try:
+            cursor = self._idle_cursors.pop()
+        except IndexError:
+            with self._refusing_when_unavailable():
+                return self._glance(self._open_cursor(), sql, parameters)
+        try:
+            return self._glance(cursor, sql, parameters)
+        except self.driver_error:
+            # The server may have restarted since, and then no kept connection is any good.
+            self.close()
+            return self._glance_afresh(sql, parameters)
 
     def _glance(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
         try:

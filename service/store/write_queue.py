@@ -6,7 +6,7 @@ The server starts another thread for each of them, so a locked database holds up
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -19,6 +19,9 @@ BUSY = "The database is busy. Try again shortly."
 
 # Set by the door. A write takes one more place for each MiB, since it waits in memory.
 request_bytes: ContextVar[int] = ContextVar("request_bytes", default=0)
+
+# Set by the server, which hands the thread's other duties on.
+on_joining: Callable[[], None] = lambda: None  # noqa: E731
 
 _joined_at: ContextVar[float | None] = ContextVar("joined_at", default=None)
 _places_by_thread: dict[int, int] = {}
@@ -41,6 +44,7 @@ def place() -> Iterator[float]:
         _places_by_thread[threading.get_ident()] = 1 + request_bytes.get() // MIB
     _joined_at.set(joined_at := time.monotonic())
     try:
+        on_joining()
         yield joined_at
     finally:
         _joined_at.set(None)

@@ -92,7 +92,7 @@ def _tokenise(service: Service, read: Sequence[_Annotation]) -> Spellings:
     for annotation, text in zip(read, texts, strict=True):
         if not (annotation.fault or has_words(text)):
             annotation.fault = "The task's text is missing, too long, or has no words."
-    return learning.tokenise(drafts, texts)
+    return learning.tokenise(drafts, texts, service.settings.max_batch_terms)
 
 
 def _without_stale(edit: Edit, read: Sequence[_Annotation]) -> list[_Annotation]:

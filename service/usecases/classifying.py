@@ -16,6 +16,7 @@ from service.usecases.service import Json, Service
 
 MOST_SCORES = 1_000_000
 _TERMS_EXPLAINED = 20
+_NO_LABEL = {"label": None, "probability": None}
 
 
 def classify(
@@ -77,27 +78,32 @@ def _answer(scoring: Scoring, texts: Sequence[str], options: Options) -> list[Js
     if len(names) < 2:
         return [_untrained(coverage, scoring, options) for coverage in coverages.tolist()]
     columns, probabilities, means = rank(log_scores, scoring.top, scoring.values)
+    ranked = [
+        {"label": names[column], "probability": chance}
+        for column, chance in zip(
+            columns.ravel().tolist(), probabilities.ravel().tolist(), strict=True
+        )
+    ]
 
-    answers = []
-    for best, chances, coverage, any_known in zip(
-        columns.tolist(), probabilities.tolist(), coverages.tolist(), known.tolist(), strict=True
+    answers: list[Json] = []
+    top, min_coverage, min_probability = scoring.top, scoring.min_coverage, scoring.min_probability
+    for first, coverage, any_known in zip(
+        range(0, len(ranked), top), coverages.tolist(), known.tolist(), strict=True
     ):
+        best: Json = ranked[first]
         if not any_known:
-            abstained = "no_known_terms"
-        elif coverage < scoring.min_coverage:
-            abstained = "below_min_coverage"
-        elif chances[0] < scoring.min_probability:
-            abstained = "below_min_probability"
+            abstained, best = "no_known_terms", _NO_LABEL
+        elif coverage < min_coverage:
+            abstained, best = "below_min_coverage", _NO_LABEL
+        elif best["probability"] < min_probability:
+            abstained, best = "below_min_probability", _NO_LABEL
         else:
             abstained = None
-        scores = [
-            {"label": names[column], "probability": chance}
-            for column, chance in zip(best, chances, strict=True)
-        ]
+        scores = ranked[first : first + top]
         answers.append(
             {
-                "label": None if abstained else names[best[0]],
-                "probability": None if abstained else chances[0],
+                "label": best["label"],
+                "probability": best["probability"],
                 "abstained": abstained,
                 "scores": scores,
                 "coverage": coverage,
@@ -108,8 +114,8 @@ def _answer(scoring: Scoring, texts: Sequence[str], options: Options) -> list[Js
         for answer, mean in zip(answers, means.tolist(), strict=True):
             answer["expected"] = mean
     if options.explain:
-        for answer, text, row, best in zip(answers, texts, log_scores, columns, strict=True):
-            for score, log_score in zip(answer["scores"], row[best].tolist(), strict=True):
+        for answer, text, row, listed in zip(answers, texts, log_scores, columns, strict=True):
+            for score, log_score in zip(answer["scores"], row[listed].tolist(), strict=True):
                 score["log_score"] = log_score
             answer["explanation"] = _explain(scoring, text, row, options.explain_words)
     return answers
@@ -117,8 +123,7 @@ def _answer(scoring: Scoring, texts: Sequence[str], options: Options) -> list[Js
 
 def _untrained(coverage: float, scoring: Scoring, options: Options) -> Json:
     return {
-        "label": None,
-        "probability": None,
+        **_NO_LABEL,
         "abstained": "untrained",
         "scores": [],
         "coverage": coverage,

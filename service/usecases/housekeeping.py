@@ -1,5 +1,6 @@
 """What each worker does between requests: backlogs, tuning, expiry, and keys' last use."""
 
+import ctypes
 import logging
 import threading
 import time
@@ -11,9 +12,10 @@ from service.usecases import backlog, feedback, keys, tuning
 from service.usecases.edit import editing
 from service.usecases.service import Service
 
+_LIBC = ctypes.CDLL(None)
 _log = logging.getLogger(__name__)
 
-_EXPIRY_SECONDS = 60
+_TRIM_SECONDS, _EXPIRY_SECONDS = 2, 60
 _PATIENCE_SECONDS = 15
 # After tuning, rest so many times as long, so that a stream of writes cannot keep a core on it.
 _REST, _LONGEST_REST_SECONDS = 2, 30
@@ -27,6 +29,7 @@ def start(service: Service) -> None:
             backlog.settle: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
+            return_memory: _TRIM_SECONDS,
             expire: _EXPIRY_SECONDS,
         }
         for chore, pause in chores.items():
@@ -44,6 +47,12 @@ def expire(service: Service) -> None:
     for name in models_with_old_items:
         with editing(service, name) as edit:
             review_items.delete_older(edit.connection, edit.model, oldest)
+
+
+def return_memory(service: Service) -> None:
+    """glibc would keep what a large batch or a tuning freed, and the worker stay at its peak."""
+    if trim := getattr(_LIBC, "malloc_trim", None):
+        trim(0)
 
 
 class Tuner:

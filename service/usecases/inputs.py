@@ -82,6 +82,8 @@ def normalised(text: str, settings: Settings, field: str = "text") -> str:
 def all_normalised(texts: Sequence[str], settings: Settings, field: str) -> list[str]:
     """`field` names a text by its index, as in `texts.{}`."""
     limit_batch(len(texts), settings, field.partition(".")[0])
+    if all(map(str.isascii, texts)) and max(map(len, texts), default=0) <= settings.max_text_bytes:
+        return list(map(normalise, texts))  # Plain letters stay the size they are.
     folded: list[str] = []
     characters = 0
     for index, text in enumerate(texts):

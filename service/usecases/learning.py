@@ -1,5 +1,6 @@
 """Learning documents: tokenise first, then lock the model and write once."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from service.bayes.characters import has_words
 from service.bayes.spellings import Spellings
 from service.bayes.terms import extract, in_pieces
-from service.errors import ConflictError, InvalidError
+from service.errors import ConflictError, InvalidError, TooLargeError
 from service.settings import Settings
 from service.store import documents, packing, review_items
 from service.store.documents import Arrival, Document
@@ -76,7 +77,7 @@ def learn_checked(
     service: Service, model: str, drafts: Sequence[Draft], normalised_texts: Sequence[str]
 ) -> tuple[list[Outcome], int]:
     """Learn drafts that have words, as one version. Returns that version too."""
-    spellings = tokenise(drafts, normalised_texts)
+    spellings = tokenise(drafts, normalised_texts, service.settings.max_batch_terms)
     with editing(service, model) as edit:
         outcomes = write(edit, drafts, spellings)
         if any(outcome.status != "unchanged" for outcome in outcomes):
@@ -104,12 +105,16 @@ def check(draft: Draft, limits: Settings) -> None:
         inputs.document_id(draft.id, limits, f"{draft.field}id")
 
 
-def tokenise(drafts: Sequence[Draft], normalised_texts: Sequence[str]) -> Spellings:
+def tokenise(
+    drafts: Sequence[Draft], normalised_texts: Sequence[str], most_terms: int = sys.maxsize
+) -> Spellings:
     """Give the drafts their terms, and return the spellings of their words."""
     spellings = Spellings()
-    remaining = iter(drafts)
+    remaining, counted = iter(drafts), 0
     for piece in in_pieces(normalised_texts):
         terms = extract(piece)
+        if (counted := counted + len(terms.keys)) > most_terms:
+            raise TooLargeError(f"The texts hold over {most_terms:,} terms. Send fewer at a time.")
         for packed, fingerprint in zip(
             packing.pack_terms(terms), terms.fingerprints().tolist(), strict=True
         ):

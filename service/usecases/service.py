@@ -22,7 +22,6 @@ class Service:
         self.database = open_database(settings)
         self.mirrors = Mirrors(self.database, settings)
         self.convoy = Convoy()
-        # One tuning at a time in a process, since each takes a copy of its model.
         self.tuning_lock = threading.Lock()
         # When keys were last used, until housekeeping writes it down.
         self.key_uses: dict[str, int] = {}

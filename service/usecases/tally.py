@@ -8,11 +8,10 @@ from service.bayes.characters import normalise
 from service.bayes.compiled import Records
 from service.bayes.spellings import Spellings
 from service.bayes.table import Table
-from service.bayes.terms import extract, in_pieces
+from service.bayes.terms import extract, in_pieces, in_runs
+from service.settings import MIB
 from service.store import documents, term_counts
 from service.store.documents import Document
-
-_DOCUMENTS_AT_A_TIME = 200
 
 
 class Tally:
@@ -35,8 +34,8 @@ class Tally:
 
     def count(self, some: Sequence[Document], copies: int) -> None:
         """For documents whose words are in the table already. Negative copies subtract."""
-        for start in range(0, len(some), _DOCUMENTS_AT_A_TIME):
-            entries = documents.counts_of(some[start : start + _DOCUMENTS_AT_A_TIME], copies)
+        for piece in in_runs(some, lambda document: len(document.terms), MIB):
+            entries = documents.counts_of(piece, copies)
             self._table = self._table or Table(len(entries))
             self._table.add(entries)
 

@@ -1,14 +1,16 @@
 """When a model is tuned, by whom, and how the result is published."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
 from service import metrics
 from service.bayes.tuned import Fit
-from service.errors import NotFoundError
+from service.errors import NotFoundError, UnavailableError
 from service.mirrors import Mirror
-from service.store import models, tunings
+from service.store import models, tunings, write_queue
 from service.store.tables import SECOND, now
 from service.usecases import advice, feedback, judging, sampling
 from service.usecases.edit import editing
@@ -20,7 +22,8 @@ _REFIT_SHARE = 10
 
 def tune(service: Service, name: str) -> Json:
     """Fit now, and return the evaluation."""
-    with service.tuning_lock:
+    with _one_at_a_time(service):
+        _take_lease(service, name)  # Only so that the background does not do the same.
         return _with_live_accuracy(service, name, _tune(service, name))
 
 
@@ -35,23 +38,42 @@ def evaluate(service: Service, name: str) -> Json:
 
 def tune_if_due(service: Service, name: str) -> None:
     if _is_due(service, name):
-        with service.tuning_lock:
+        with _one_at_a_time(service):
             if _is_due(service, name):  # The thread we waited for may have done it.
+                _take_lease(service, name)
                 _tune(service, name)
 
 
 def tune_under_lease(service: Service, name: str) -> bool:
     """Tune a due model unless another process is at it. If that one dies, its lease runs out."""
     try:
-        with editing(service, name) as edit:
-            model = edit.model
-            if model.edits < model.tune_at or model.lease_ends_at > now():
-                return False
-            model.lease_ends_at = now() + LEASE
-        tune_if_due(service, name)
+        with _one_at_a_time(service):
+            if is_ours := _take_lease(service, name):
+                _tune(service, name)
     except NotFoundError:
         return False
-    return True
+    return is_ours
+
+
+def _take_lease(service: Service, name: str) -> bool:
+    """False if tuning is not due, or someone else is at it."""
+    with editing(service, name) as edit:
+        model = edit.model
+        if is_free := model.edits >= model.tune_at and model.lease_ends_at <= now():
+            model.lease_ends_at = now() + LEASE
+    return is_free
+
+
+@contextmanager
+def _one_at_a_time(service: Service) -> Iterator[None]:
+    """Each tuning takes a copy of its model. Others wait as writers do, holding up no reader."""
+    with write_queue.place():
+        if not service.tuning_lock.acquire(timeout=service.settings.statement_timeout_seconds):
+            raise UnavailableError("Another tuning is under way. Try again shortly.")
+    try:
+        yield
+    finally:
+        service.tuning_lock.release()
 
 
 def _is_due(service: Service, name: str) -> bool:

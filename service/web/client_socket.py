@@ -22,10 +22,20 @@ class ClientSocket(socket.socket):
         super().__init__(accepted.family, accepted.type, accepted.proto, accepted.detach())
         super().setblocking(False)
         self._patience = self._most_patience = timeout_seconds
+        self._head: bytes | None = None
 
     def expect_request(self, seconds_queued: float) -> None:
         """Time in the queue counts, or a crowd of stalled clients would each take a full turn."""
         self._patience = max(self._most_patience - seconds_queued, _LEAST_PATIENCE_SECONDS)
+
+    def hold_back_head(self) -> None:
+        """Send the reply's head with the start of its body, so the client wakes once, not twice."""
+        self._head = b""
+
+    def release_head(self) -> None:
+        head, self._head = self._head, None
+        if head:
+            self.sendall(head)
 
     def setblocking(self, flag: bool) -> None:
         """gunicorn switches to and fro for each request, which this socket has no need of."""
@@ -42,6 +52,11 @@ class ClientSocket(socket.socket):
                 return data
 
     def sendall(self, data: Any, flags: int = 0) -> None:
+        if self._head == b"":
+            self._head = data
+            return
+        if self._head:
+            data, self._head = self._head + data, None
         while data:
             try:
                 sent = self.send(data, flags)

@@ -69,6 +69,11 @@ def test_an_upload_is_limited_once_unpacked(make_api):
     api.refused(413, "POST", "/documents/import", **upload(gzip.compress(CLEAN.encode() * 1000)))
 
 
+def test_an_upload_is_limited_in_rows(make_api):
+    assert learn(make_api(max_upload_rows=4), CLEAN.encode())["created"] == 4
+    make_api(max_upload_rows=3).refused(413, "POST", "/documents/import", **upload(CLEAN.encode()))
+
+
 def test_a_workbook_comes_back_as_a_workbook_whose_texts_are_not_formulas(api):
     api.learn([(text, f"={label}") for text, label in MESSAGES])
     workbook, content = openpyxl.Workbook(), io.BytesIO()

@@ -52,9 +52,6 @@ def test_a_body_that_breaks_off_is_not_learned(untouched, framing, body):
             b'{"text": "a", "priors": ' + b"[" * 500 + b"]" * 500 + b"}",
             422,
             id="fairly deep",
-            marks=pytest.mark.xfail(
-                strict=True, reason="Too deep for orjson to write the options' cache key."
-            ),
         ),
     ],
 )
