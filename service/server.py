@@ -1,6 +1,5 @@
 """Serving under gunicorn."""
 
-import gc
 import logging
 import math
 import os
@@ -13,13 +12,12 @@ from typing import Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from service import memory
 from service.errors import InvalidError
 from service.logs import JsonFormatter
 from service.settings import Settings
 
 _MOST_WORKERS = 4
-# More than an ordinary batch makes and frees again, which Python's 700 would walk many times.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -35,8 +33,7 @@ def serve(settings: Settings) -> None:
     os.environ[_METRICS_FOLDER] = folder
     try:
         server = _Gunicorn(_application(settings), _configuration(settings))
-        gc.freeze()  # Or every collection would walk, and so unshare, all that the imports made.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        memory.prepare_to_fork()
         server.run()
     finally:
         if os.getpid() == master:

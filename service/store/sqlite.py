@@ -22,6 +22,7 @@ _PRAGMAS = f"""
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = {64 * MIB};
 """
+_MANY_ROWS = 50_000
 _REASONS = {
     sqlite3.SQLITE_BUSY: BUSY,
     sqlite3.SQLITE_LOCKED: BUSY,
@@ -91,7 +92,11 @@ class Sqlite(Database):
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             finally:
                 _wait_at_most(connection, self.settings.lock_timeout_seconds)
+            driver: Any = connection.connection.driver_connection
+            rows_before = driver.total_changes
             yield connection
+            if driver.total_changes - rows_before > _MANY_ROWS:
+                connection.invalidate()  # Its cached statements keep copies of all that was bound.
 
     def _open_cursor(self) -> sqlite3.Cursor:
         return self._connect().cursor()

@@ -1,18 +1,17 @@
 """What each worker does between requests: backlogs, tuning, expiry, and keys' last use."""
 
-import ctypes
 import logging
 import threading
 import time
 from collections.abc import Callable
 
+from service import memory
 from service.errors import BayesdError
 from service.store import changes, review_items, tunings
 from service.usecases import backlog, feedback, keys, tuning
 from service.usecases.edit import editing
 from service.usecases.service import Service
 
-_LIBC = ctypes.CDLL(None)
 _log = logging.getLogger(__name__)
 
 _TRIM_SECONDS, _EXPIRY_SECONDS = 2, 60
@@ -29,7 +28,7 @@ def start(service: Service) -> None:
             backlog.settle: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
-            return_memory: _TRIM_SECONDS,
+            give_memory_back: _TRIM_SECONDS,
             expire: _EXPIRY_SECONDS,
         }
         for chore, pause in chores.items():
@@ -49,10 +48,8 @@ def expire(service: Service) -> None:
             review_items.delete_older(edit.connection, edit.model, oldest)
 
 
-def return_memory(service: Service) -> None:
-    """glibc would keep what a large batch or a tuning freed, and the worker stay at its peak."""
-    if trim := getattr(_LIBC, "malloc_trim", None):
-        trim(0)
+def give_memory_back(service: Service) -> None:
+    memory.give_back()
 
 
 class Tuner:
