@@ -1,8 +1,8 @@
 """Learning and classifying whole files."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 
 from marshmallow import fields, validate
 from werkzeug.wrappers import Response
@@ -12,7 +12,7 @@ from service.api.fields import RequestSchema, Text, about
 from service.api.routing import Call, Routes
 from service.api.shapes import integer, many, one, shape, string
 from service.errors import InvalidError
-from service.formats import InputFile, ReadOptions, read_file
+from service.formats import InputFile, ReadOptions
 from service.usecases import file_scoring, learning
 from service.usecases.importing import Import
 from service.usecases.model_settings import METHODS
@@ -107,11 +107,9 @@ def classify_file(call: Call) -> Response:
     options = Options(
         **{name: call.query[name] for name in Options.__slots__ if name in call.query}
     )
-    with _uploaded(call, labelled=False) as file, ExitStack() as unless_sent:
-        output = unless_sent.enter_context(tempfile.TemporaryFile())
-        file_scoring.classify_file(call.service, call.model, file, output, options)
-        unless_sent.pop_all()
-        return uploads.download(call.environ, output, file.written_name, file.written_media_type)
+    with _uploaded(call, labelled=False) as file:
+        write = partial(file_scoring.classify_file, call.service, call.model, file, options=options)
+        return uploads.download(call.environ, file.written_name, file.written_media_type, write)
 
 
 @contextmanager
@@ -120,11 +118,9 @@ def _uploaded(call: Call, *, labelled: bool) -> Iterator[InputFile]:
     options = ReadOptions(
         text_columns=query.get("text_column", ()),
         **{name: query.get(name) for name in ("label_column", "id_column", "sheet", "encoding")},
-        max_unpacked_bytes=limits.max_unpacked_bytes,
-        max_rows=limits.max_upload_rows,
         labelled=labelled,
     )
     with uploads.receive(call.environ, limits.max_body_bytes) as upload:
         for name in upload.fields:
             raise InvalidError.of(name[:200], "Options go in the query string, not in the form.")
-        yield read_file(upload.path, options, upload.name)
+        yield upload.read(options, limits)

@@ -11,6 +11,7 @@ import click
 
 from service.cli import files
 from service.cli.common import json_option, open_service, print_json
+from service.cli.output import written
 from service.errors import ConflictError, InvalidError
 
 _FILE = click.argument("file", type=click.Path(path_type=Path, dir_okay=False, allow_dash=True))
@@ -38,8 +39,8 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
         raise InvalidError("With --json the summary goes to standard output, so name a file.")
     if file.is_file() and file.stat().st_size and not is_backup(file):
         raise ConflictError(f"{file} exists and is not an earlier backup. Choose another name.")
-    with open_service() as service, files.written(file) as written, files.progress("Backing up"):
-        summary = backups.back_up(service, written, model)
+    with open_service() as service, written(file) as stream, files.progress("Backing up"):
+        summary = backups.back_up(service, stream, model)
     _print("Saved", summary, as_json, err=is_piped)
 
 

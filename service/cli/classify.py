@@ -1,5 +1,6 @@
 """`bayesd classify`."""
 
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -17,6 +18,7 @@ from service.cli.common import (
     print_table,
     shown,
 )
+from service.cli.output import output_option, require_fitting_name, written
 from service.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -35,12 +37,7 @@ _ABSTENTIONS = {
 @click.option(
     "--file", "path", type=click.Path(path_type=Path), help="Classify each row of a file."
 )
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="Where --file is written back to.  [default: standard output]",
-)
+@output_option
 @model_option
 @files.method_option
 @click.option("--top", type=click.IntRange(1), help="How many labels to list.  [default: 5]")
@@ -71,10 +68,14 @@ def classify(
     if path is not None:
         if text is not None:
             raise InvalidError("Give a text or --file, not both.")
+        if asked["top"] or asked["explain"]:
+            raise InvalidError("--top and --explain are for one text, not for --file.")
         _classify_file(path, output, model, options, given, as_json)
         return
     if output is not None or any(given.values()):
         raise InvalidError("--output and the column options are for --file.")
+    if text and os.path.isfile(text):  # noqa: PTH113 (Path.is_file fails on a long text)
+        click.echo("Classifying that name as a text. For the file's rows, use --file.", err=True)
     with open_service() as service:
         answer = classifying.classify(
             service, model, _standard_input() if text in (None, "-") else str(text), options
@@ -102,23 +103,31 @@ def _classify_file(
     from service.usecases.file_scoring import classify_file
 
     file = files.read(path, read_options, labelled=False)
+    if output and output.exists() and output.samefile(path):
+        raise InvalidError(f"That would overwrite {file.name}. Try --output {file.written_name}.")
+    require_fitting_name(output, Path(file.written_name).suffix)
     if output is None and as_json:
         raise InvalidError("With --json the summary goes to standard output, so give an --output.")
     if output is None and sys.stdout.isatty() and file.written_name.endswith(".xlsx"):
         raise InvalidError(f"A workbook cannot be shown here. Add --output {file.written_name}.")
     with (
         open_service() as service,
-        files.written(output) as written,
-        files.progress(f"Classifying {file.name}", file.report.rows) as advance,
+        written(output) as stream,
+        # A bar would be drawn over the rows on standard output.
+        files.progress(f"Classifying {file.name}", file.report.rows, hidden=not output) as advance,
     ):
-        summary = classify_file(service, model, file, written, options, advance)
+        summary = classify_file(service, model, file, stream, options, advance)
+    report, skipped = asdict(file.report), file.report.skipped_rows
     if as_json:
-        print_json({**summary, "file": asdict(file.report)})
+        print_json({**summary, "file": report})
         return
-    counts = ", ".join(
-        f"{summary[name]:,} {name}" for name in ("classified", "abstained", "skipped")
-    )
-    click.echo("\n".join([*files.how_read(file.name, asdict(file.report)), f"{counts}."]), err=True)
+    lines = [
+        *files.how_read(file.name, report),
+        *files.skipped(summary["skipped"], skipped),
+        f"{summary['classified']:,} classified, {summary['abstained']:,} abstained, "
+        f"{skipped:,} skipped.",
+    ]
+    click.echo("\n".join(lines), err=True)
 
 
 def _print(answer: Mapping[str, Any]) -> None:

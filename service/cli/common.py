@@ -56,5 +56,9 @@ def shown(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else _CONTROL.sub(" ", str(value))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:
     return any(isinstance(row[index], int | float) for row in rows)

@@ -53,7 +53,7 @@ def evaluate(
             report = file_scoring.evaluate_file(service, model, file, options, advance)
         report["file"] = asdict(file.report)
         if not as_json:
-            click.echo("\n".join(files.how_read(file.name, report["file"])) + "\n")
+            _print_file(file.name, report)
     if as_json:
         print_json(report)
         return
@@ -61,6 +61,14 @@ def evaluate(
         _print_figures(report)
     for sentence in report.get("advice", ()):
         click.echo(shown(sentence))
+
+
+def _print_file(name: str, report: Mapping[str, Any]) -> None:
+    lines = files.how_read(name, report["file"])
+    lines += files.skipped(report["skipped"], report["file"]["skipped_rows"])
+    if unknown := ", ".join(report["unknown_labels"]):
+        lines.append(shown(f"  not in the model, so counted as mistakes: {unknown}"))
+    click.echo("\n".join(lines) + "\n")
 
 
 def _print_figures(report: Mapping[str, Any]) -> None:

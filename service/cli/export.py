@@ -4,18 +4,13 @@ from pathlib import Path
 
 import click
 
-from service.cli import files
 from service.cli.common import model_option, open_service
+from service.cli.output import output_option, require_fitting_name, written
 
 
 @click.command()
 @model_option
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="[default: standard output]",
-)
+@output_option
 @click.option(
     "--format",
     "file_format",
@@ -26,7 +21,9 @@ from service.cli.common import model_option, open_service
 @click.option("--label", help="Only documents with this label.")
 @click.option("--source", help="Only documents from this source.")
 def export(model: str, output: Path | None, file_format: str | None, **filters: str | None) -> None:
-    """Write out a model's documents. Learning the result gives the same documents again.
+    """Write out a model's documents, as JSON Lines or CSV.
+
+    Learning the result gives the same documents again.
 
     \b
     Example:
@@ -35,6 +32,7 @@ def export(model: str, output: Path | None, file_format: str | None, **filters: 
     from service.usecases import exporting
 
     file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
+    require_fitting_name(output, f".{file_format}")
     wanted = {name: value for name, value in filters.items() if value is not None}
-    with open_service() as service, files.written(output) as written:
-        written.writelines(exporting.export(service, model, wanted, file_format))
+    with open_service() as service, written(output) as stream:
+        stream.writelines(exporting.export(service, model, wanted, file_format))

@@ -1,16 +1,14 @@
-"""What the commands that read or write files share."""
+"""What the commands that read files share."""
 
-import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from service.cli.common import shown
+from service.cli.common import counted, shown
 
 if TYPE_CHECKING:
     from service.formats import InputFile
@@ -25,6 +23,7 @@ _READ_OPTIONS = [
     click.option("--encoding", help="Such as windows-1252.  [default: detected]"),
 ]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_SKIPPED_SHOWN = 50
 
 method_option = click.option(
     "--method",
@@ -48,9 +47,10 @@ def read(path: Path, options: Mapping[str, Any], *, labelled: bool = True) -> "I
 
 def how_read(name: str, report: Mapping[str, Any]) -> list[str]:
     """Lines that say how a file was understood."""
-    separator = report["delimiter"] and f"separated by {_DELIMITERS.get(report['delimiter'])}"
+    delimiter = report["delimiter"]
+    separator = delimiter and f"separated by {_DELIMITERS.get(delimiter, delimiter)}"
     sheet = report["sheet"] and f"sheet {report['sheet']}"
-    form = [report["format"], report["encoding"], separator, sheet, f"{report['rows']:,} rows"]
+    form = [report["format"], report["encoding"], separator, sheet, counted(report["rows"], "row")]
     columns = {
         "text": " + ".join(report["text_columns"]),
         "label": report["label_column"],
@@ -66,10 +66,19 @@ def how_read(name: str, report: Mapping[str, Any]) -> list[str]:
     return list(map(shown, lines))
 
 
+def skipped(rows: Sequence[Mapping[str, Any]], count: int) -> list[str]:
+    lines = [shown(f"  skipped row {row['row']}: {row['reason']}") for row in rows[:_SKIPPED_SHOWN]]
+    if count > _SKIPPED_SHOWN:
+        lines.append(f"  skipped {counted(count - _SKIPPED_SHOWN, 'more row')}, which --json lists")
+    return lines
+
+
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+def progress(
+    description: str, total: int | None = None, *, hidden: bool = False
+) -> Iterator[Callable[[int], object]]:
     """A bar on standard error, if that is a terminal. Yields the function that advances it."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda steps: None
         return
     from rich.console import Console
@@ -79,27 +88,3 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(shown(description)), total=total)
         yield lambda steps: bar.advance(task, steps)
-
-
-@contextmanager
-def written(path: Path | None) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that appears whole, on disk, or not at all. Only its owner may
-    read it, since it holds users' texts."""
-    if path is None or str(path) == "-":
-        yield sys.stdout.buffer
-        return
-    if path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-        return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise click.ClickException(f"There is no folder {path.parent}.")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bayesd-") as folder:
-        partial = Path(folder, path.name)
-        partial.touch(0o600)
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)

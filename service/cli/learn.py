@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from service.cli import files
-from service.cli.common import json_option, model_option, open_service, print_json, shown
+from service.cli.common import counted, json_option, model_option, open_service, print_json, shown
 
-_LABELS_SHOWN, _SKIPPED_SHOWN = 12, 50
+_LABELS_SHOWN = 12
 
 
 @click.command()
@@ -36,7 +36,7 @@ def learn(
     """Learn from files, or from folders that have a subfolder per label.
 
     Reads CSV, TSV, XLSX, JSON and JSON Lines, gzipped or not. All files are checked before any is
-    learned, and learning a file again changes nothing.
+    learned. Learning a file again changes nothing, so after an interruption, run it again.
 
     \b
     Example:
@@ -70,19 +70,15 @@ def learn(
 
 def _print(name: str, report: Mapping[str, Any], dry_run: bool) -> None:
     labels, skipped = report["labels"], report["file"]["skipped_rows"]
-    listed = ", ".join(f"{each['label']} {each['documents']:,}" for each in labels[:_LABELS_SHOWN])
-    lines = files.how_read(name, report["file"])
-    lines.append(
-        f"  {len(labels):,} labels: {shown(listed)}{', …' * (len(labels) > _LABELS_SHOWN)}"
+    listed = ", ".join(
+        f"{each['label']} ({each['documents']:,})" for each in labels[:_LABELS_SHOWN]
     )
-    lines += [
-        shown(f"  skipped row {row['row']}: {row['reason']}")
-        for row in report["skipped"][:_SKIPPED_SHOWN]
+    more = ", …" if len(labels) > _LABELS_SHOWN else ""
+    lines = [
+        *files.how_read(name, report["file"]),
+        f"  {counted(len(labels), 'label')}: {shown(listed)}{more}",
+        *files.skipped(report["skipped"], skipped),
+        f"{'Would learn' if dry_run else 'Learned'} {counted(report['created'], 'new document')}; "
+        f"{report['updated']:,} updated, {report['unchanged']:,} unchanged, {skipped:,} skipped.",
     ]
-    if skipped > _SKIPPED_SHOWN:
-        lines.append(f"  skipped {skipped - _SKIPPED_SHOWN:,} more rows, which --json lists")
-    lines.append(
-        f"{'Would learn' if dry_run else 'Learned'} {report['created']:,} new documents; "
-        f"{report['updated']:,} updated, {report['unchanged']:,} unchanged, {skipped:,} skipped."
-    )
     click.echo("\n".join(lines))

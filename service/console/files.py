@@ -6,8 +6,8 @@ from itertools import islice
 from werkzeug.wrappers import Response
 
 from service.console.visit import Visit
-from service.errors import InvalidError
-from service.formats import ColumnError, InputFile, ReadOptions, Record, read_file
+from service.errors import InvalidError, MalformedError, UnsupportedTypeError
+from service.formats import ColumnError, InputFile, ReadOptions, Record
 from service.usecases.service import Json
 
 _ROWS_SHOWN = 5
@@ -20,11 +20,9 @@ def read(visit: Visit, *, labelled: bool) -> InputFile:
         label_column=visit.field("label_column") or None,
         sheet=visit.field("sheet") or None,
         encoding=visit.field("encoding").strip() or None,
-        max_unpacked_bytes=visit.service.settings.max_unpacked_bytes,
-        max_rows=visit.service.settings.max_upload_rows,
         labelled=labelled,
     )
-    return read_file(visit.upload.path, options, visit.upload.name)
+    return visit.upload.read(options, visit.service.settings)
 
 
 def first_rows(file: InputFile) -> list[Record]:
@@ -45,7 +43,7 @@ def preview(
     except ColumnError as error:
         titles = error.columns
         problem = f"Please choose the columns: {error.fields[error.option][0]}."
-    except InvalidError as error:
+    except (InvalidError, MalformedError, UnsupportedTypeError) as error:
         problem = error.detail
     choices = {"columns": _columns(titles), "texts": texts, "label": label, "labelled": labelled}
     return visit.render(template, report=report, found=found, problem=problem, choices=choices)

@@ -12,6 +12,7 @@ from werkzeug.wrappers import Response
 from service.console import responses, sign_in
 from service.console.routing import PREFIX
 from service.console.views import PAGES
+from service.console.wording import reworded
 from service.errors import UnauthenticatedError
 from service.usecases.service import Service
 from service.web.replies import explain
@@ -41,8 +42,9 @@ def error_page(error: Exception) -> Response:
     if isinstance(error, UnauthenticatedError):
         return sign_in.ask()
     status, detail, headers = explain(error)
-    if isinstance(error, NotFound):
-        detail = "There is no page at this address."
+    detail = (
+        "There is no page at this address." if isinstance(error, NotFound) else reworded(detail)
+    )
     if responses.is_scripted():
         response = Response(detail, status, mimetype="text/plain")
     else:

@@ -5,6 +5,8 @@ from typing import Any
 from flask import url_for
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from service.console.wording import reworded
+
 
 def address(endpoint: str, **values: Any) -> str:
     return url_for(f"console.{endpoint}", **values)
@@ -36,5 +38,10 @@ templates = Environment(
 )
 templates.globals["address"] = address
 templates.filters.update(
-    cut=cut, counted=counted, percent=percent, chance=chance, number="{:,}".format
+    cut=cut,
+    counted=counted,
+    percent=percent,
+    chance=chance,
+    number="{:,}".format,
+    reworded=reworded,
 )

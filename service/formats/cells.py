@@ -2,8 +2,12 @@
 
 import re
 
-# Apostrophes in front count too, so that guarding can be undone exactly. A number is harmless.
-FORMULA = re.compile(r"'*(?![+-][0-9]+(?:\.[0-9]+)?\Z)(?:[\t\r\n]|\s*[=+\-@])")
+SIGNED_AMOUNT = r"[+-][$€£]?[0-9.,]*[0-9](?:[eE][+-]?[0-9]+| ?[%€])?"
+# Without the space, as in +1-555-0100, a spreadsheet would subtract.
+SPACED_PHONE_NUMBER = r"\+[0-9]+ \(?[0-9][0-9 ().-]*"
+HARMLESS = rf"(?:{SIGNED_AMOUNT}|{SPACED_PHONE_NUMBER}|-)\Z"
+# Apostrophes in front count too, so that guarding can be undone exactly.
+FORMULA = re.compile(rf"'*(?!{HARMLESS})(?:[\t\r\n]|\s*[=+\-@])")
 WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")

@@ -31,7 +31,7 @@ def read_file(
     `name` is what messages call it. The format is told from the content.
     """
     options = options or ReadOptions()
-    name = as_text(name or path.name or str(path))
+    name = as_text(name or path.absolute().name or str(path))
     try:
         return InputFile(_open_table(path, name, options), options)
     except FileNotFoundError as error:
@@ -50,6 +50,7 @@ class InputFile:
         options = table.with_known_columns(options)
         self._parser = RowParser(table, chooser.choose(options))
         self._survey = Survey(table, self._parser, options.max_rows)
+        self.skipped = self._survey.first_skipped
         self._require_records()
         id_notes = self._settle_ids(chosen=options.id_column is not None)
         self.report = self._report([*table.notes, *chooser.notes, *id_notes, *self._survey.notes])
@@ -71,10 +72,9 @@ class InputFile:
         return added
 
     def _require_records(self) -> None:
-        if not self._survey.records and (first := self._survey.first_skipped):
-            raise InvalidError(
-                f"{self._table.name} has no usable row. In row {first.row}, {first.reason}."
-            )
+        if not self._survey.records and self.skipped:
+            row, reason = self.skipped[0]
+            raise InvalidError(f"{self.name} has no usable row. In row {row}, {reason}.")
 
     def _settle_ids(self, chosen: bool) -> list[str]:
         """Ids that were only found by their name give way; chosen ones must be unique."""

@@ -8,6 +8,7 @@ from service.formats.records import Record, Skipped
 from service.formats.table import Row, Table
 
 MAX_CITED_ROWS = 5
+MAX_SKIPPED_LISTED = 100_000
 
 
 class Tally:
@@ -31,7 +32,7 @@ class Survey:
     def __init__(self, table: Table, parser: RowParser, max_rows: int | None) -> None:
         self._parser = parser
         self.records = self.skipped = 0
-        self.first_skipped: Skipped | None = None
+        self.first_skipped: list[Skipped] = []
         self.width = len(table.header.names)
         self.ids = IdCheck()
         self._empty, self._spilling, self._broken = Tally(), Tally(), Tally()
@@ -48,7 +49,8 @@ class Survey:
             self._add_record(row, parsed)
         elif parsed:
             self.skipped += 1
-            self.first_skipped = self.first_skipped or parsed
+            if self.skipped <= MAX_SKIPPED_LISTED:
+                self.first_skipped.append(parsed)
         else:
             self._empty.add(row.number)
 

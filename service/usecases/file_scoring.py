@@ -44,7 +44,7 @@ def classify_file(
         return [[answer[column] for column in columns] for answer in answers]
 
     added = file.write_back(output, columns, fill)
-    return {**counts, "skipped": file.report.skipped_rows, "columns": added}
+    return {**counts, "skipped": _skipped(file), "columns": added}
 
 
 def evaluate_file(
@@ -56,6 +56,7 @@ def evaluate_file(
 ) -> Json:
     """Judge the model's best guesses, whether or not it would abstain, by the file's labels."""
     model, known = _ready_model(service, name, file)
+    learned = {label.name for label in known.in_use()}
     # A label that the model lacks is admitted in memory only. Its texts count as mistakes.
     model.settings["allowed_labels"] = None
     book, options = LabelBook(known, model, service.settings), replace(options, top=1)
@@ -64,17 +65,15 @@ def evaluate_file(
     for records in _in_runs(file.records()):
         answers, shared = _answers(service, name, [record.text for record in records], options)
         for record, answer in zip(records, answers, strict=True):
-            truth, (best,) = (
-                book.admit(record.label, f"row {record.row}, label").name,
-                answer["scores"],
-            )
+            truth = book.admit(record.label, f"row {record.row}, label").name
+            (best,) = answer["scores"]
             pair = (columns.setdefault(label, len(columns)) for label in (truth, best["label"]))
             rows.append(
                 (*pair, best["probability"], answer.get("expected", 0), bool(answer["abstained"]))
             )
         advance(len(records))
 
-    names = sorted(columns.keys() | {label.name for label in known.in_use()})
+    names = sorted(columns.keys() | learned)
     by_name = np.searchsorted(np.array(names, object), list(columns))
     truths, predicted, probabilities, means, abstained = map(np.array, zip(*rows, strict=True))
     predictions = Predictions(by_name[predicted], probabilities, np.zeros(len(rows)), means)
@@ -83,7 +82,16 @@ def evaluate_file(
     report = evaluation.report(
         shared["version"], names, values, by_name[truths], {method: predictions}, method
     )
-    return {**report, "abstained": int(abstained.sum()), "skipped": file.report.skipped_rows}
+    return {
+        **report,
+        "abstained": int(abstained.sum()),
+        "skipped": _skipped(file),
+        "unknown_labels": sorted(columns.keys() - learned),
+    }
+
+
+def _skipped(file: InputFile) -> list[Json]:
+    return [row._asdict() for row in file.skipped]
 
 
 def _ready_model(

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from service.bayes.characters import has_words, normalise
 from service.bayes.compiled import Integers
-from service.errors import InvalidError
-from service.formats import InputFile, Record, Skipped
+from service.errors import BayesdError, InvalidError
+from service.formats import MAX_SKIPPED_LISTED, InputFile, Record, Skipped
 from service.settings import MIB
 from service.store import models
 from service.usecases import inputs, learning
@@ -22,7 +22,6 @@ from service.usecases.model_settings import DEFAULT_SETTINGS, revised
 from service.usecases.models import put
 from service.usecases.service import Json, Service
 
-MOST_SKIPPED_LISTED = 100_000
 _PIECE_DOCUMENTS, _PIECE_CHARACTERS = 10_000, 2 * MIB
 
 
@@ -94,11 +93,14 @@ class Import:
                 self._skip(row)
                 continue
             draft = self._draft(row)
-            learning.check(draft, limits)
-            if not has_words(inputs.normalised(row.text, limits, f"{draft.field}text")):
-                self._skip(Skipped(row.row, "the text has no words"))
-                continue
-            self._labels[book.admit(draft.label, f"{draft.field}label").name] += 1
+            try:
+                learning.check(draft, limits)
+                if not has_words(inputs.normalised(row.text, limits, f"{draft.field}text")):
+                    self._skip(Skipped(row.row, "the text has no words"))
+                    continue
+                self._labels[book.admit(draft.label, f"{draft.field}label").name] += 1
+            except BayesdError as error:
+                raise type(error)(f"{self._file.name}: {error.detail}", error.fields) from None
             if row.id is None:
                 digests.append(int(self._digest(draft)[:16], 16))
         if not self._labels:
@@ -138,7 +140,7 @@ class Import:
         return hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
 
     def _skip(self, row: Skipped) -> None:
-        if len(self._skipped) < MOST_SKIPPED_LISTED:
+        if len(self._skipped) < MAX_SKIPPED_LISTED:
             self._skipped.append(row)
 
     def _report(self, statuses: Counter[str]) -> Json:

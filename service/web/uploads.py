@@ -1,8 +1,9 @@
 """A file that arrives as multipart form data, kept on disk while the request lasts."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
@@ -13,6 +14,8 @@ from werkzeug.utils import send_file
 from werkzeug.wrappers import Response
 
 from service.errors import InvalidError, MalformedError, UnavailableError, UnsupportedTypeError
+from service.formats import InputFile, ReadOptions, read_file
+from service.settings import Settings
 from service.usecases import inputs
 from service.web import bodies
 
@@ -24,6 +27,12 @@ class Upload(NamedTuple):
     path: Path
     name: str
     fields: Mapping[str, list[str]]  # The form's other fields.
+
+    def read(self, options: ReadOptions, limits: Settings) -> InputFile:
+        limited = replace(
+            options, max_unpacked_bytes=limits.max_unpacked_bytes, max_rows=limits.max_upload_rows
+        )
+        return read_file(self.path, limited, self.name)
 
 
 @contextmanager
@@ -53,8 +62,14 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
         yield Upload(Path(file.stream.name), name, form.to_dict(flat=False))
 
 
-def download(environ: WSGIEnvironment, content: IO[bytes], name: str, media_type: str) -> Response:
-    """A reply that sends a finished temporary file, and then closes it."""
+def download(
+    environ: WSGIEnvironment, name: str, media_type: str, write: Callable[[IO[bytes]], object]
+) -> Response:
+    """Written in full before any is sent, so that a failure is a refusal and not half a file."""
+    with ExitStack() as unless_sent:
+        content = unless_sent.enter_context(tempfile.TemporaryFile())
+        write(content)
+        unless_sent.pop_all()
     size = content.tell()
     content.seek(0)
     response = send_file(content, environ, media_type, True, name, conditional=False)

@@ -144,3 +144,29 @@ def test_labels_cannot_style_the_terminal(bayesd, csv_file):
 
     assert "[bold]a" in output
     assert ":smile:" in output
+
+
+def test_classify_and_evaluate_name_each_row_that_they_skip(bayesd, csv_file, tmp_path):
+    bayesd("learn", csv_file(MESSAGES))
+    test = csv_file([("free money", "spam"), ("", "ham"), ("lunch", "food")], "test.csv")
+    classify = "classify", "--file", test, "--output", tmp_path / "out.csv"
+
+    for command in classify, ("evaluate", test):
+        assert "skipped row 3: the text is blank" in bayesd.run(*command).output
+        assert bayesd.json(*command)["skipped"] == [{"row": 3, "reason": "the text is blank"}]
+
+
+def test_evaluate_names_the_labels_that_the_model_lacks(bayesd, csv_file):
+    bayesd("learn", csv_file(MESSAGES))
+    test = csv_file([("free money", "SPAM"), ("lunch", "food")], "test.csv")
+
+    assert "counted as mistakes: food\n" in bayesd("evaluate", test)
+
+
+def test_classify_does_not_mix_up_a_text_and_a_file(bayesd, csv_file):
+    path = csv_file(MESSAGES)
+    bayesd("learn", path)
+
+    assert "for one text" in bayesd.refusal("classify", "--file", path, "--explain")
+    assert "use --file" in bayesd.run("classify", path).stderr
+    assert bayesd.run("classify", "free money " * 500).stderr == ""

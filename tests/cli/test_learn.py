@@ -14,7 +14,7 @@ def test_it_says_how_the_file_was_read(bayesd, csv_file):
     assert bayesd("learn", path).splitlines() == [
         "tickets.csv: csv, ascii, separated by commas, 8 rows",
         "  text: text; label: label",
-        "  2 labels: spam 3, ham 3",
+        "  2 labels: spam (3), ham (3)",
         "  skipped row 8: the text has no words",
         "  skipped row 9: the label is blank",
         "Learned 6 new documents; 0 updated, 0 unchanged, 2 skipped.",
@@ -52,7 +52,7 @@ def test_an_interrupted_import_can_be_run_again(bayesd, tickets, monkeypatch):
 def test_every_file_is_checked_before_any_is_learned(bayesd, tickets, csv_file):
     bad = csv_file([*MESSAGES, ("fine text", "x" * 201)], "bad.csv")
 
-    assert "row 8, label: Longer than 200" in bayesd.refusal(
+    assert "bad.csv: row 8, label: Longer than 200" in bayesd.refusal(
         "learn", tickets, bad, "--model", "new", "--create"
     )
     assert [model["documents"] for model in bayesd.json("models")["models"]] == [0]
@@ -106,3 +106,18 @@ def test_an_export_learned_again_gives_the_same_documents(bayesd, api, tmp_path,
     ]
     assert copied == [(f"-{n}", *pair) for n, pair in enumerate(zip(texts, labels, strict=True))]
     assert counts(bayesd.json("learn", tmp_path / name)) == (0, 0, 6)
+
+
+def test_the_current_folder_is_known_by_its_name(bayesd, tmp_path, monkeypatch):
+    (tmp_path / "mail/spam").mkdir(parents=True)
+    (tmp_path / "mail/spam/1.txt").write_text("free money")
+    monkeypatch.chdir(tmp_path / "mail")
+
+    assert "Learned 1 new document;" in bayesd("learn", ".")
+    assert [each["source"] for each in bayesd.documents()] == ["mail"]
+
+
+def test_a_declared_delimiter_is_named(bayesd, tmp_path):
+    (tmp_path / "a.csv").write_text("sep=~\ntext~label\nfree money~spam\n")
+
+    assert "separated by ~, 1 row\n" in bayesd("learn", tmp_path / "a.csv")

@@ -192,7 +192,7 @@ def test_settings_are_refused_saved_and_deleted(page, go, server, filled, compla
     page.get_by_label("Least confidence").fill("80")
     page.get_by_label("The labels are marks").check()
     press(page, "Save settings")
-    expect(page.get_by_role("alert")).to_contain_text("Needs numeric labels")
+    expect(page.get_by_role("alert")).to_contain_text("the labels must all be numbers")
     assert "422" in complaints.pop()
     page.get_by_label("The labels are marks").uncheck()
     press(page, "Save settings")

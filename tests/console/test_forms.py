@@ -91,3 +91,28 @@ def test_the_heat_map_stays_small_with_many_labels(api, visit):
     report = visit(api).get(f"{AT}/quality/report").text
     assert "the most confused 160 labels" in report
     assert report.count('text-anchor="end">label') == 14 + 160
+
+
+def test_a_preview_that_cannot_decode_the_file_offers_the_encoding(api, visit):
+    file = io.BytesIO("text,label\ncafé,a\n".encode("cp1252")), "a.csv"
+    shown = visit(api).post(f"{AT}/upload/preview", file=file, encoding="utf-8").text
+    assert "fill in “Character encoding”" in shown
+    assert 'name="encoding"' in shown
+
+
+def test_previews_name_each_row_that_they_skip(taught, visit):
+    for page in ["score", "review/add"]:
+        file = io.BytesIO(b"from,text\na,free money\nb,\n"), "a.csv"
+        shown = visit(taught).post(f"{AT}/{page}/preview", file=file).text
+        assert "Row 3: the text is blank" in shown
+
+
+def test_messages_name_no_option_or_route(taught, visit):
+    visitor = visit(taught)
+    file = io.BytesIO(b"id,text,label\n1,free money,spam\n2,lunch,ham\n"), "a.csv"
+    assert "would.</li>" in visitor.post(f"{AT}/upload/preview", file=file).text
+    assert "PUT" not in visitor.get("/console/models/absent/try").text
+    assert "must all be numbers" in visitor.post(f"{AT}/settings", alpha="1", ordinal="on").text
+    taught.put("/models/default", allowed_labels=["spam", "ham"])
+    file = io.BytesIO(b"text,label\nlunch,food\n"), "a.csv"
+    assert "that Settings allows" in visitor.post(f"{AT}/upload/preview", file=file).text

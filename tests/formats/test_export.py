@@ -33,11 +33,22 @@ def test_an_export_reads_back_exactly(read, format, rows):
     assert [(r.id, r.text, r.label, r.source) for r in read(exported(rows, format))] == rows
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+a", "-1+1", "@a", "\ta", "\ra", " =a"])
+@pytest.mark.parametrize(
+    "text", ["=1+1", "+a", "-1+1", "+1-555-0100", "+1 2+A1", "@a", "\ta", "\ra", " =a"]
+)
 def test_no_exported_cell_is_a_formula(text):
     content = exported([[text] * 4], "csv").decode("utf-8-sig")
     _, row = csv.reader(io.StringIO(content, newline=""))
     assert row[:4] == [f"'{text}"] * 4
+
+
+@pytest.mark.parametrize(
+    "text", ["-3,50", "-1,234.50", "-1.5e3", "-5%", "-$4", "-", "+44 20 7946 0000", "+1 (555) 0100"]
+)
+def test_amounts_and_phone_numbers_are_written_as_they_are(text):
+    content = exported([[text] * 4], "csv").decode("utf-8-sig")
+    _, row = csv.reader(io.StringIO(content, newline=""))
+    assert row[:4] == [text] * 4
 
 
 def test_json_lines_hold_the_fields_as_they_are_with_the_time_in_utc():

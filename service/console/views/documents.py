@@ -1,7 +1,5 @@
 """Documents: search, read, relabel, delete and export what the model has learned."""
 
-import tempfile
-from contextlib import ExitStack
 from datetime import UTC, datetime
 
 from flask import request
@@ -76,12 +74,10 @@ def export(visit: Visit) -> Response:
     """By way of a file, so that a slow download does not hold a database connection."""
     format = visit.field("format")
     pieces = exporting.export(visit.service, visit.name, _wanted(visit), format)
-    with ExitStack() as unless_sent:
-        output = unless_sent.enter_context(tempfile.TemporaryFile())
-        output.writelines(pieces)
-        unless_sent.pop_all()
     name = f"{visit.name}.{format}"
-    return uploads.download(request.environ, output, name, EXPORT_MEDIA_TYPES[format])
+    return uploads.download(
+        request.environ, name, EXPORT_MEDIA_TYPES[format], lambda output: output.writelines(pieces)
+    )
 
 
 def _document(visit: Visit) -> Json:

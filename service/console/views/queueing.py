@@ -7,6 +7,7 @@ from service.console.routing import PER_MODEL, Pages
 from service.console.templating import counted
 from service.console.visit import SOURCE, Visit
 from service.errors import InvalidError
+from service.formats import InputFile
 from service.usecases import reviewing
 from service.usecases.service import Json
 
@@ -35,9 +36,7 @@ def add_pasted(visit: Visit) -> Response:
 
 @pages("POST /preview", role="learn", takes_file=True)
 def preview(visit: Visit) -> Response:
-    return files.preview(
-        visit, "queue_preview.html", lambda file: {"rows": files.first_rows(file)}, labelled=False
-    )
+    return files.preview(visit, "queue_preview.html", _sample, labelled=False)
 
 
 @pages("POST /file", role="learn", takes_file=True)
@@ -45,6 +44,10 @@ def add_file(visit: Visit) -> Response:
     file = files.read(visit, labelled=False)
     texts = (record.text for record in file.records())
     return _added(visit, reviewing.add(visit.service, visit.name, texts, file.name))
+
+
+def _sample(file: InputFile) -> Json:
+    return {"rows": files.first_rows(file), "skipped": file.skipped}
 
 
 def _added(visit: Visit, counts: Json) -> Response:

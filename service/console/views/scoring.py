@@ -1,7 +1,5 @@
 """Score a file: upload texts, and download them with the model's answers."""
 
-import tempfile
-from contextlib import ExitStack
 from functools import partial
 
 from flask import request
@@ -31,14 +29,11 @@ def preview(visit: Visit) -> Response:
 @pages("POST /download", role="classify", takes_file=True)
 def download(visit: Visit) -> Response:
     file = files.read(visit, labelled=False)
-    with ExitStack() as unless_sent:
-        output = unless_sent.enter_context(tempfile.TemporaryFile())
-        file_scoring.classify_file(visit.service, visit.name, file, output)
-        unless_sent.pop_all()
-    return uploads.download(request.environ, output, file.written_name, file.written_media_type)
+    write = partial(file_scoring.classify_file, visit.service, visit.name, file)
+    return uploads.download(request.environ, file.written_name, file.written_media_type, write)
 
 
 def _sample(visit: Visit, file: InputFile) -> Json:
     rows = files.first_rows(file)
     answers = [classifying.classify(visit.service, visit.name, row.text) for row in rows]
-    return {"rows": list(zip(rows, answers, strict=True))}
+    return {"rows": list(zip(rows, answers, strict=True)), "skipped": file.skipped}

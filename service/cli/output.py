@@ -1,0 +1,73 @@
+"""Where a command writes its file, and the places where it must not."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import click
+
+from service.errors import ConflictError, InvalidError
+from service.settings import Settings
+
+_KINDS = {
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    ".json": "JSON",
+    ".jsonl": "JSON",
+    ".xlsx": "XLSX",
+    ".xls": "XLS",
+    ".gz": "gzip",
+}
+_SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
+
+output_option = click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file to write.  [default: standard output]",
+)
+
+
+def require_fitting_name(path: Path | None, suffix: str) -> None:
+    """A spreadsheet goes by the name, and would not open CSV that is called `.xlsx`."""
+    if path and _KINDS.get(path.suffix.lower()) not in (None, _KINDS[suffix]):
+        raise InvalidError(f"The output is a {suffix} file, so it cannot be called {path.name}.")
+
+
+@contextmanager
+def written(path: Path | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that appears whole, on disk, or not at all. Only its owner may
+    read it, since it holds users' texts."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    if path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            yield device
+        return
+    path = path.resolve()
+    if path in _database_files():
+        raise ConflictError(f"{path.name} holds the database. Choose another name.")
+    if not path.parent.is_dir():
+        raise InvalidError(f"There is no folder {path.parent}.")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bayesd-") as folder:
+        partial = Path(folder, path.name)
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
+def _database_files() -> list[Path]:
+    from sqlalchemy import make_url
+
+    url = make_url(Settings.from_environment().database_url)
+    if url.get_backend_name() != "sqlite" or not url.database:
+        return []
+    return [Path(f"{Path(url.database).resolve()}{ending}") for ending in _SQLITE_ENDINGS]
