@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run up test lint test-faults test-soak test-openapi test-image test-label-studio pins
+.PHONY: run up test lint test-faults test-soak test-openapi test-image test-label-studio bench pins
 
 run: .venv/installed
 	exec $(BIN)/bayesd serve
@@ -34,6 +34,11 @@ test-label-studio: .venv-label-studio/installed
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet $(PROGRAM)
 	@touch $@
+
+# make bench DATA=folder, or bench-accuracy, bench-feedback, bench-interference, bench-scale.
+bench: bench-speed
+bench-%: .venv/installed-bench
+	$(BIN)/python -m benchmarks.$* $(or $(DATA),$(error Name the folder of data sets: DATA=folder))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

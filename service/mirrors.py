@@ -16,11 +16,12 @@ from service.bayes.table import ENTRY
 from service.bayes.tuned import Fit, Tuned
 from service.errors import NotFoundError, UnavailableError
 from service.settings import Settings
-from service.store import changes, documents, labels, models, term_counts, tunings
+from service.store import changes, documents, labels, models, term_counts, tunings, write_queue
 from service.store.database import Database
 
 # About what a mirror holds beside its arrays.
 _BYTES_PER_MIRROR, _BYTES_PER_LABEL = 8000, 800
+_BRIEF_WAIT_SECONDS = 0.05
 
 
 class Mirror:
@@ -108,8 +109,15 @@ class Mirrors:
         return holder
 
     @contextmanager
-    def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:
-        """A mirror that the caller may change and keep, and the snapshot that it agrees with."""
+    def private_copy(self, name: str, *, cache: bool) -> Iterator[tuple[sa.Connection, Mirror]]:
+        """A mirror that the caller may change and keep, and the snapshot that it agrees with.
+
+        Without `cache`, a model that is not in memory is loaded for the caller alone.
+        """
+        if not cache and name not in self._holders:
+            with self._database.snapshot() as connection:
+                yield connection, Mirror(connection, models.get(connection, name), None)
+            return
         holder = self._locked_holder(name)
         locked = True
         try:
@@ -132,8 +140,12 @@ class Mirrors:
     def _locked_holder(self, name: str) -> _Holder:
         holder = self._holders.get(name) or self._holders.setdefault(name, _Holder())
         holder.used_at = time.monotonic()
-        if not holder.lock.acquire(timeout=self._settings.statement_timeout_seconds):
-            raise UnavailableError(f"The model {name!r} is still loading. Try again shortly.")
+        if not holder.lock.acquire(timeout=_BRIEF_WAIT_SECONDS):
+            with write_queue.place():  # Waiting there takes no thread from the other models.
+                if not holder.lock.acquire(timeout=self._settings.statement_timeout_seconds):
+                    raise UnavailableError(
+                        f"The model {name!r} is still loading. Try again shortly."
+                    )
         return holder
 
     def _refresh(self, connection: sa.Connection, name: str, holder: _Holder) -> Mirror:

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import shutil
+import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -60,7 +61,21 @@ def _application(settings: Settings) -> Any:
         raise InvalidError(
             f"Refusing to serve {settings.host} while no API key exists. {keys.HOW_TO_MAKE_A_KEY}"
         )
+    _require_free_port(settings)
     return app
+
+
+def _require_free_port(settings: Settings) -> None:
+    """gunicorn would find out too, but only after five seconds and a dozen lines."""
+    host = settings.host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, settings.port), family=family).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
+        raise InvalidError(
+            f"Cannot listen on {host}:{settings.port}: {reason}. Try another --host or --port."
+        ) from None
 
 
 def _configuration(settings: Settings) -> dict[str, Any]:

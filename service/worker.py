@@ -52,6 +52,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._threads = self.cfg.threads
         self._ready: deque[tuple[TConn, float]] = deque()
         self._serving = 0
+        self._polled_at = 0.0
         self._share = Share(self.age)
         self.cfg.set("sendfile", False)  # It would bypass the socket's time limit.
         sys.setswitchinterval(_SWITCH_SECONDS)
@@ -124,19 +125,25 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             return False
 
     def _next_job(self) -> Job:
-        # Threads that wait to write do not count, so that a locked database holds up no reader.
+        if time.monotonic() > self._polled_at + _RECHECK_SECONDS:
+            self._poll(0)  # Or a client that pipelines its requests would shut the others out.
+        # Threads that wait in line do not count, so that a locked database holds up no reader.
         while not (self._ready and self._serving < self._threads + write_queue.length()):
-            try:
-                self.set_accept_enabled(self.alive and self.nr_conns < self.worker_connections)
-                self.murder_keepalived()
-                self.murder_pending()
-                self._share.post(self.nr_conns)
-                self.wait_for_and_dispatch_events(_RECHECK_SECONDS if self._ready else 1.0)
-            except Exception:  # Such as having no descriptor left for a new connection.
-                self.log.exception("Waiting for requests failed")
-                time.sleep(_HEARTBEAT_SECONDS)
+            self._poll(_RECHECK_SECONDS if self._ready else 1.0)
         self._serving += 1
         return partial(self._serve, *self._ready.popleft())
+
+    def _poll(self, seconds: float) -> None:
+        try:
+            self.set_accept_enabled(self.alive and self.nr_conns < self.worker_connections)
+            self.murder_keepalived()
+            self.murder_pending()
+            self._share.post(self.nr_conns)
+            self.wait_for_and_dispatch_events(seconds)
+        except Exception:  # Such as having no descriptor left for a new connection.
+            self.log.exception("Waiting for requests failed")
+            time.sleep(_HEARTBEAT_SECONDS)
+        self._polled_at = time.monotonic()
 
     def _stop_listening(self) -> None:
         self.set_accept_enabled(False)

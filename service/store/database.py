@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
@@ -46,6 +47,8 @@ class Database(ABC):
     ) -> None:
         self.settings = settings
         self._turns = write_queue.Turns(writers_at_once)
+        self._turns_by_model = weakref.WeakValueDictionary[str | None, write_queue.Turns]()
+        self._making_turns = threading.Lock()
         self.engine = sa.create_engine(
             url,
             hide_parameters=True,
@@ -67,10 +70,13 @@ class Database(ABC):
             yield connection
 
     @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
-        """Writes that are on disk when the block ends, or undone if it raises."""
+    def transaction(self, model: str | None = None) -> Iterator[sa.Connection]:
+        """Writes that are on disk when the block ends, or undone if it raises.
+
+        Name the model that it will lock, so that waiting for it holds up no other.
+        """
         with (
-            self._turn() as deadline,
+            self._turn(model) as deadline,
             self._refusing_when_unavailable(),
             self._writing(deadline) as connection,
         ):
@@ -97,6 +103,10 @@ class Database(ABC):
         for cursor in list(stale):
             cursor.connection.close()
         self.engine.dispose()
+
+    def is_set_up(self, connection: sa.Connection) -> bool:
+        """False if `migrating` has something to put right, whatever the schema."""
+        return True
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
@@ -125,11 +135,16 @@ class Database(ABC):
         return row
 
     @contextmanager
-    def _turn(self) -> Iterator[float]:
+    def _turn(self, model: str | None = None) -> Iterator[float]:
         """Wait behind this process's other writers. Yields the one deadline for all waiting."""
         with write_queue.place() as joined_at:
             deadline = joined_at + self.settings.lock_timeout_seconds
-            with self._turns.taken(seconds_until(deadline)):
+            with self._making_turns:
+                at_model = self._turns_by_model.setdefault(model, write_queue.Turns(1))
+            with (
+                at_model.taken(seconds_until(deadline)),
+                self._turns.taken(seconds_until(deadline)),
+            ):
                 yield deadline
 
     @contextmanager

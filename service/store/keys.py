@@ -52,9 +52,11 @@ def every(connection: sa.Connection) -> Sequence[Row]:
 
 
 def revoke(connection: sa.Connection, key_id: str) -> bool:
-    revoked_at = sa.func.coalesce(api_keys.c.revoked_at, now())
-    statement = api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=revoked_at)
-    return connection.execute(statement).rowcount == 1
+    return _revoke(connection, api_keys.c.id == key_id) == 1
+
+
+def revoke_limited_to(connection: sa.Connection, model: str) -> None:
+    _revoke(connection, api_keys.c.model == model)
 
 
 def record_use(connection: sa.Connection, key_id: str, time: int) -> None:
@@ -69,3 +71,8 @@ def merge(connection: sa.Connection, saved: Sequence[dict[str, Any]]) -> None:
             connection.execute(api_keys.insert().values(key))
         elif key["revoked_at"] is not None:
             revoke(connection, key["id"])
+
+
+def _revoke(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+    revoked_at = sa.func.coalesce(api_keys.c.revoked_at, now())
+    return connection.execute(api_keys.update().where(which).values(revoked_at=revoked_at)).rowcount

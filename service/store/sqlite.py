@@ -48,6 +48,10 @@ class Sqlite(Database):
         url = url.set(database=str(self.path))
         super().__init__(settings, url, writers_at_once=1, creator=self._connect)
 
+    def is_set_up(self, connection: sa.Connection) -> bool:
+        """A copy made with VACUUM INTO has the schema, but not the write-ahead log."""
+        return bool(connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal")
+
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         with (

@@ -1,6 +1,7 @@
 """The threads of this process that are writing or waiting to, and the order in which they go.
 
 The server starts another thread for each of them, so a locked database holds up no reader.
+Those that wait long for a model or a tuning take a place here too, for the same reason.
 """
 
 import threading
@@ -40,7 +41,7 @@ def place() -> Iterator[float]:
         return
     with _counting:
         if sum(_places_by_thread.values()) >= PLACES:
-            raise UnavailableError("Too many writes are waiting. Try again shortly.")
+            raise UnavailableError("Too many requests are waiting. Try again shortly.")
         _places_by_thread[threading.get_ident()] = 1 + request_bytes.get() // MIB
     _joined_at.set(joined_at := time.monotonic())
     try:

@@ -1,8 +1,8 @@
 """Adding to `term_counts` the documents that were committed ahead of it.
 
-A document touches as many pages of that table as it has terms, and a thousand together touch
-hardly more. So while documents pour in one by one, each commits with its counts packed in its own
-row, and the table follows within a second or two. Mirrors and totals never wait.
+A document touches as many pages of a large table as it has terms, and a thousand together touch
+hardly more. So a single document for a large or busy model commits with its counts packed in its
+own row, and the table follows within a second or two. Mirrors and totals never wait.
 """
 
 from contextlib import suppress

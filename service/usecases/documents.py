@@ -17,6 +17,7 @@ from service.usecases.service import Json, Service
 
 _SHOWN = ("id", "text", "label_id", "source", "created_at", "arrival")
 _MOST_PAGE_CHARACTERS = 16 * MIB
+_READ_AT_A_TIME = 200
 _NO_LABEL = 0
 
 
@@ -93,36 +94,46 @@ def forget_matching(
         )
     if dry_run:
         with service.database.snapshot() as connection:
-            model = models.get(connection, name)
-            matching = _filter(labels.read(connection, model.id), model, wanted)
-            deleted = len(_ids(connection, tables.documents, model, matching))
-            items = len(_ids(connection, tables.review_items, model, matching))
+            rehearsal = Edit(service, connection, models.get(connection, name))
+            deleted, items = _forget_matching(rehearsal, wanted, dry_run)
     else:
         with editing(service, name) as edit:
-            deleted, items = _forget_matching(edit, _filter(edit.labels, edit.model, wanted))
+            deleted, items = _forget_matching(edit, wanted, dry_run)
     return {"deleted": deleted, **({"deleted_review_items": items} if items else {})}
 
 
-def _forget_matching(edit: Edit, matching: Filter) -> tuple[int, int]:
+def _forget_matching(edit: Edit, wanted: Mapping[str, Any], dry_run: bool) -> tuple[int, int]:
     connection, model = edit.connection, edit.model
-    items = review_items.delete(
-        connection, model, _ids(connection, tables.review_items, model, matching)
-    )
+    matching = _filter(edit.labels, model, wanted)
+    label = edit.labels.by_id.get(matching.label_id or _NO_LABEL)
+    if label and label.documents and not label_book.is_called(label, model, wanted["label"]):
+        raise InvalidError.of(
+            "label", f"Is now part of {label.name!r}. To forget all of that, name it."
+        )
+
+    items = {
+        item_id for ids in _ids(connection, tables.review_items, model, matching) for item_id in ids
+    }
     deleted = 0
-    for found in documents.scan(connection, model.id, matching):
-        edit.forget(found)
-        deleted += len(found)
-        items += review_items.delete(connection, model, [document.id for document in found])
-    if deleted:
-        edit.raise_version()
-    return deleted, items
+    for ids in _ids(connection, tables.documents, model, matching):
+        deleted += len(ids)
+        if model.review_items:
+            items.update(review_items.by_ids(connection, model.id, ids))
+        for start in () if dry_run else range(0, len(ids), _READ_AT_A_TIME):
+            found = documents.by_ids(connection, model.id, ids[start : start + _READ_AT_A_TIME])
+            edit.forget(list(found.values()))
+    if not dry_run:
+        review_items.delete(connection, model, list(items))
+        if deleted:
+            edit.raise_version()
+    return deleted, len(items)
 
 
 def _ids(
     connection: sa.Connection, table: sa.Table, model: models.Model, matching: Filter
-) -> list[str]:
-    pages = filters.scan(connection, table, model.id, ["id"], matching)
-    return [row.id for rows in pages for row in rows]
+) -> Iterator[list[str]]:
+    for rows in filters.scan(connection, table, model.id, ["id"], matching):
+        yield [row.id for row in rows]
 
 
 def _matching(

@@ -26,7 +26,7 @@ _MOST_TALLY_BYTES = 256 * MIB
 @contextmanager
 def editing(service: Service, name: str) -> Iterator["Edit"]:
     """Lock a model. All that the block does is committed together, or not at all."""
-    with service.database.transaction() as connection:
+    with service.database.transaction(name) as connection:
         edit = Edit(service, connection, models.get(connection, name, lock=True))
         yield edit
         edit.finish()
@@ -112,6 +112,7 @@ class Edit:
         """Say that the counts were replaced: mirrors reload, and tunings under way are void."""
         self._feed = self.model.backlog_after = None
         self.model.tuned_version = self.raise_version()
+        self.model.lease_ends_at = 0
         self.tune_soon()
 
     def tune_soon(self) -> None:

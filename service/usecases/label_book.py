@@ -2,15 +2,24 @@
 
 from service.errors import InvalidError, NotFoundError
 from service.settings import Settings
-from service.store.labels import Label, Labels, fold
+from service.store.labels import Label, Labels
 from service.store.models import Model
-from service.usecases.model_settings import as_number
+from service.usecases.model_settings import as_number, compared
 
 
 def find(labels: Labels, model: Model, name: str) -> Label | None:
     """The label, with documents or without, that has or had this name."""
-    number = as_number(name.strip()) if model.settings["ordinal"] else None
-    return labels.find(name) or (labels.find(number) if number else None)
+    if model.settings["ordinal"] and (number := as_number(name.strip())):
+        # One that was learned before the model became ordinal may spell its number otherwise.
+        equal = (label for label in labels.by_id.values() if as_number(label.name) == number)
+        label = max(equal, key=lambda label: label.documents, default=None)
+        return label or labels.find(number) or labels.find(name)
+    return labels.find(name)
+
+
+def is_called(label: Label, model: Model, name: str) -> bool:
+    """Whether this is its present name, and not a former one."""
+    return compared(label.name, model.settings) == compared(name, model.settings)
 
 
 def require(labels: Labels, model: Model, name: str) -> Label:
@@ -29,8 +38,10 @@ class LabelBook:
         self._most = limits.max_labels
         self._in_use = {label.id for label in labels.by_id.values() if label.documents}
         self._admitted: dict[str, Label] = {}
-        allowed = model.settings["allowed_labels"]
-        self._allowed = None if allowed is None else set(map(self._compared, allowed))
+        self._allowed = None
+        if (allowed := model.settings["allowed_labels"]) is not None:
+            renamed = (label.name for name in allowed if (label := labels.find(name)))
+            self._allowed = {compared(name, model.settings) for name in (*allowed, *renamed)}
 
     def admit(self, name: str, field: str = "label") -> Label:
         if name not in self._admitted:
@@ -48,9 +59,9 @@ class LabelBook:
     def _admit(self, name: str, field: str) -> Label:
         label = find(self._labels, self._model, name)
         # A former name stands for the present one. An emptied label starts afresh in its spelling.
-        if label and (label.id in self._in_use or fold(label.name) != fold(name)):
+        if label and (label.id in self._in_use or not is_called(label, self._model, name)):
             name = label.name
-        if self._allowed is not None and self._compared(name) not in self._allowed:
+        if self._allowed is not None and compared(name, self._model.settings) not in self._allowed:
             raise InvalidError.of(field, f"{name!r} is not among the model's allowed_labels.")
         if label and label.id in self._in_use:
             return label
@@ -63,6 +74,3 @@ class LabelBook:
         self._labels.add(label)
         self._in_use.add(label.id)
         return label
-
-    def _compared(self, name: str) -> str:
-        return (self._model.settings["ordinal"] and as_number(name)) or fold(name)

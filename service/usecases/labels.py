@@ -23,18 +23,18 @@ def rename(service: Service, name: str, label: str, rename_to: str, merge: bool 
     with editing(service, name) as edit:
         renamed = label_book.require(edit.labels, edit.model, old_name)
         old_name, new_name = renamed.name, edit.label_book.spelling(rename_to, "rename_to")
-        holder = edit.labels.find(new_name)
+        holder = label_book.find(edit.labels, edit.model, new_name)
         if holder is None or holder is renamed:
             _call(edit, renamed, new_name)
-        elif holder.documents and merge:
+        elif not (holder.documents and label_book.is_called(holder, edit.model, new_name)):
+            _take_name(edit, renamed, new_name, holder)
+        elif merge:
             _merge(edit, renamed, holder)
             renamed = holder
-        elif holder.documents and fold(holder.name) == fold(new_name):
+        else:
             raise ConflictError(
                 f'The label {holder.name!r} exists. To merge the two, send "merge": true.'
             )
-        else:
-            _take_name(edit, renamed, new_name, holder)
         if renamed.name != old_name:
             edit.model.settings = with_label_renamed(edit.model.settings, old_name, renamed.name)
             edit.raise_version()

@@ -20,6 +20,7 @@ from service.usecases.edit import Edit, editing
 from service.usecases.service import Json, Service
 
 STATUSES = ("created", "updated", "unchanged")
+_LARGE_MODEL = 1000
 
 
 @dataclass(slots=True)
@@ -128,8 +129,8 @@ def write(
     edit: Edit, drafts: Sequence[Draft], spellings: Spellings, *, in_a_rush: bool = False
 ) -> list[Outcome]:
     """Store tokenised drafts whose ids differ. The caller raises the version."""
+    _take_from_queue(edit, drafts)
     outcomes, added, replaced = plan(edit, drafts)
-    review_items.delete(edit.connection, edit.model, [draft.id for draft in drafts if draft.id])
     if in_a_rush and added and not replaced:
         edit.add_to_backlog(added)
     else:
@@ -174,16 +175,30 @@ def _learn_each(service: Service, model: str, writes: list[tuple[Draft, Spelling
     for _, some in writes:
         spellings.update(some)
     with editing(service, model) as edit:
-        # Only housekeeping is sure to settle a backlog.
-        in_a_rush = service.is_keeping_house and (
-            len(writes) > 1 or edit.model.backlog_after is not None
-        )
+        in_a_rush = _is_rush(service, edit, len(writes))
         replies = []
         for outcome in write(edit, drafts, spellings, in_a_rush=in_a_rush):
             if outcome.status != "unchanged":
                 edit.raise_version()
             replies.append({**outcome._asdict(), "version": edit.model.version})
     return replies
+
+
+def _take_from_queue(edit: Edit, drafts: Sequence[Draft]) -> None:
+    """An item's source passes to its document, or forgetting by source would miss the text."""
+    by_id = {draft.id: draft for draft in drafts if draft.id}
+    if by_id and edit.model.review_items:
+        items = review_items.by_ids(edit.connection, edit.model.id, list(by_id))
+        for item in items.values():
+            by_id[item.id].usual_source = item.source or by_id[item.id].usual_source
+        review_items.delete(edit.connection, edit.model, list(items))
+
+
+def _is_rush(service: Service, edit: Edit, writes: int) -> bool:
+    """Whether `term_counts` had better follow in bulk. Only housekeeping is sure to see to that."""
+    model = edit.model
+    is_large = sum(label.documents for label in edit.labels.by_id.values()) >= _LARGE_MODEL
+    return service.is_keeping_house and (writes > 1 or is_large or model.backlog_after is not None)
 
 
 def _document(edit: Edit, draft: Draft, label_id: int, old: Document | None) -> Document:

@@ -33,6 +33,11 @@ def as_number(name: str) -> str | None:
     return f"{Decimal(name).normalize() + 0:f}" if _NUMBER.fullmatch(name) else None
 
 
+def compared(name: str, settings: Mapping[str, Any]) -> str:
+    """The form in which a model with these settings compares the names of labels."""
+    return (settings["ordinal"] and as_number(name.strip())) or fold(name)
+
+
 def revised(
     current: Mapping[str, Any], given: Mapping[str, Any], labels: Labels, limits: Settings
 ) -> dict[str, Any]:
@@ -42,7 +47,9 @@ def revised(
         settings["priors"] = checked_priors(given["priors"], limits)
     if given.get("allowed_labels") is not None:
         names = (inputs.label(name, limits, "allowed_labels") for name in given["allowed_labels"])
-        settings["allowed_labels"] = list({fold(name): name for name in names}.values())
+        settings["allowed_labels"] = list(
+            {compared(name, settings): name for name in names}.values()
+        )
     if settings["ordinal"]:
         for name in [
             *(label.name for label in labels.in_use()),
@@ -50,6 +57,12 @@ def revised(
         ]:
             if as_number(name) is None:
                 raise InvalidError.of("ordinal", f"Needs numeric labels, and {name!r} is not one.")
+        spelt: dict[str | None, str] = {}
+        for label in labels.in_use():
+            if (other := spelt.setdefault(as_number(label.name), label.name)) != label.name:
+                raise InvalidError.of(
+                    "ordinal", f"Merge the labels {other!r} and {label.name!r} first."
+                )
     return settings
 
 
@@ -64,7 +77,8 @@ def checked_priors(priors: Mapping[str, float], limits: Settings) -> dict[str, f
 
 def with_label_renamed(settings: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
     def renamed(name: str) -> str:
-        return new if fold(name) in (fold(old), fold(new)) else name
+        is_either = compared(name, settings) in (compared(old, settings), compared(new, settings))
+        return new if is_either else name
 
     result = dict(settings)
     if settings["allowed_labels"] is not None:

@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
-from service.store import labels, models, term_counts
-from service.usecases import backlog, inputs, model_settings
+from service.bayes.terms import is_word
+from service.store import documents, keys, labels, models, term_counts
+from service.usecases import inputs, model_settings
 from service.usecases.edit import Edit
 from service.usecases.model_settings import DEFAULT_SETTINGS, EVALUATED_SETTINGS
 from service.usecases.service import Json, Service
 
 
 def read(service: Service, name: str) -> Json:
-    backlog.settle(service, name)
     with service.database.snapshot() as connection:
         return _shown(connection, models.get(connection, name))
 
@@ -21,7 +22,6 @@ def read(service: Service, name: str) -> Json:
 def page(
     service: Service, limit: int | None = None, cursor: str = "", only: str | None = None
 ) -> Json:
-    backlog.settle(service, only)
     with service.database.snapshot() as connection:
         found = models.page(connection, cursor, limit and limit + 1, only)
         shown = [_shown(connection, model) for model in found[:limit]]
@@ -36,7 +36,7 @@ def names(service: Service) -> list[str]:
 def put(service: Service, name: str, given: Mapping[str, Any]) -> bool:
     """Create the model if need be, set the settings given, and say whether it is new."""
     inputs.model_name(name)
-    with service.database.transaction() as connection:
+    with service.database.transaction(name) as connection:
         created = models.create(connection, name, DEFAULT_SETTINGS)
         edit = Edit(service, connection, models.get(connection, name, lock=True))
         old = edit.model.settings
@@ -53,7 +53,7 @@ def put(service: Service, name: str, given: Mapping[str, Any]) -> bool:
 
 def delete(service: Service, name: str) -> None:
     """The default model always exists, so it is emptied instead, and keeps its settings."""
-    with service.database.transaction() as connection:
+    with service.database.transaction(name) as connection:
         model = models.get(connection, name, lock=True)
         if name == models.DEFAULT:
             edit = Edit(service, connection, model)
@@ -61,6 +61,7 @@ def delete(service: Service, name: str) -> None:
             edit.finish()
         else:
             models.delete(connection, model.id)
+            keys.revoke_limited_to(connection, name)  # The name may go to someone else's model.
     service.mirrors.drop(name)
 
 
@@ -77,7 +78,18 @@ def _shown(connection: sa.Connection, model: models.Model) -> Json:
         "version": model.version,
         "documents": sum(label.documents for label in in_use),
         "labels": len(in_use),
-        "vocabulary": term_counts.vocabulary(connection, model.id),
+        "vocabulary": _vocabulary(connection, model),
         "review_items": model.review_items,
         "settings": model.settings,
     }
+
+
+def _vocabulary(connection: sa.Connection, model: models.Model) -> int:
+    vocabulary = term_counts.vocabulary(connection, model.id)
+    if waiting := [
+        documents.counts_of(some)["key"] for some in documents.backlog(connection, model)
+    ]:
+        terms = np.unique(np.concatenate(waiting))
+        words = terms[is_word(terms)]
+        vocabulary += len(words) - len(term_counts.spellings(connection, model.id, words))
+    return vocabulary

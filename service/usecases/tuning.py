@@ -93,13 +93,15 @@ def _with_live_accuracy(service: Service, name: str, evaluated: Json) -> Json:
 
 @metrics.tuning_seconds.time()
 def _tune(service: Service, name: str) -> Json:
-    with service.mirrors.private_copy(name) as (connection, mirror):
+    with service.mirrors.private_copy(name, cache=False) as (connection, mirror):
         missing = _documents_missing(connection, mirror)
         sample = [] if missing or len(mirror.in_use) < 2 else sampling.draw(connection, mirror)
     fit, evaluated = judging.fit_and_judge(mirror, sample)
     evaluated["advice"] = advice.on_data(mirror, missing) + evaluated["advice"]
     documents = sum(label.documents for label in mirror.in_use)
-    _publish(service, mirror, fit, evaluated, missing or max(documents // _REFIT_SHARE, 1))
+    # While documents are missing, each one changes the advice.
+    wait = 1 if missing else max(documents // _REFIT_SHARE, 1)
+    _publish(service, mirror, fit, evaluated, wait)
     return evaluated
 
 

@@ -5,14 +5,17 @@ the thread that holds the baton waits for a job, puts the baton down, and does t
 then picks the baton up again. If the job drags on, a spare thread has taken it meanwhile.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
-# A job returns what is left to do once the baton is held again. Neither may raise.
+# A job returns what is left to do once the baton is held again. It must not raise.
 Step = Callable[[], None]
 Job = Callable[[], Step]
+
+_log = logging.getLogger(__name__)
 
 _QUICK_SECONDS = 0.003
 _MOST_SPARES = 16
@@ -33,10 +36,13 @@ class Relay:
         """If the baton is lying there, have another thread pick it up."""
         if not self._baton.acquire(blocking=False):
             return
-        if self._spares.empty():
-            threading.Thread(target=self._run, daemon=True).start()
-        else:
+        if not self._spares.empty():
             self._spares.get().release()
+            return
+        try:
+            threading.Thread(target=self._run, daemon=True).start()
+        except RuntimeError:  # No thread is to be had. The one at work will pick the baton up.
+            self._baton.release()
 
     def watch(self, seconds: float) -> None:
         """For about so long, see to it that the baton does not lie idle."""
@@ -58,7 +64,10 @@ class Relay:
                 self._job_begins.set()
             last_step = job()
             if self._baton.acquire(blocking=False):
-                last_step()
+                try:
+                    last_step()
+                except Exception:  # Dying with the baton in hand would stop the worker for good.
+                    _log.exception("Finishing a request failed")
                 continue
             self._leave_for_holder(last_step)
             if self._spares.qsize() >= _MOST_SPARES:

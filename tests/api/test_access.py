@@ -87,6 +87,16 @@ def test_a_limited_key_reaches_nothing_beyond_its_model(admin):
     assert caller.post("/models/mail/documents", text="win", label="spam")["status"] == "created"
 
 
+def test_a_limited_key_does_not_pass_to_the_next_model_of_that_name(admin):
+    admin.put("/models/tenant")
+    caller = holder(admin, "learn", model="tenant")
+
+    admin.delete("/models/tenant")
+    admin.put("/models/tenant")
+
+    caller.refused(401, "GET", "/models/tenant/documents")
+
+
 def test_a_key_is_shown_once_and_stored_hashed(admin):
     made = admin.post("/keys", role="learn", name="help desk")
     admin.with_key(made["key"]).classify("x")

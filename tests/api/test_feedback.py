@@ -104,6 +104,20 @@ def test_forgetting_removes_review_items_too(taught):
     taught.refused(404, "DELETE", "/review/d")
 
 
+def test_a_remembered_texts_source_passes_to_its_document(taught):
+    taught.post(
+        "/classify/batch", texts=["win", "noon"], ids=[1, 2], remember=True, source="user 7"
+    )
+
+    taught.post("/feedback", id=1, text="win!", label="spam")
+    taught.post("/documents", id=2, text="noon", label="ham")
+    taught.classify("noon", remember=True, id=2)
+
+    forgotten = {"deleted": 2, "deleted_review_items": 1}
+    assert taught.delete("/documents", source="user 7", dry_run="true") == forgotten
+    assert taught.delete("/documents", source="user 7") == forgotten
+
+
 def test_the_queue_ranks_by_the_model_as_it_is_now(taught):
     taught.post("/review", texts=["free money", "noon", "invoice"])
     assert waiting(taught) == ["invoice", "noon", "free money"]

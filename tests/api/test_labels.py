@@ -67,6 +67,35 @@ def test_merging_must_be_asked_for(taught):
     assert "cheap" in [word["term"] for word in taught.get("/terms", label="spam")["terms"]]
 
 
+def test_a_former_name_neither_forgets_nor_merges_into_the_label_it_went_to(taught):
+    taught.learn([("cheap", "ads")])
+    taught.patch("/labels", label="ads", rename_to="spam", merge=True)
+
+    assert "'spam'" in taught.refused(422, "DELETE", "/documents?label=ads")["detail"]
+    taught.patch("/labels", label="ham", rename_to="ads", merge=True)
+
+    assert names(taught) == {"ads": 3, "spam": 4}
+
+
+def test_an_old_list_of_allowed_labels_still_admits_a_renamed_one(taught):
+    taught.patch("/labels", label="spam", rename_to="junk")
+    taught.put("/models/default", allowed_labels=["spam", "ham"])
+
+    assert taught.learn([("win", "spam"), ("win", "junk")])["created"] == 2
+
+
+def test_an_ordinal_model_has_one_label_for_each_number(api):
+    api.learn([("x", "3.0"), ("x", "03"), ("x", "1")])
+    assert "Merge" in api.refused(422, "PUT", "/models/default", {"ordinal": True})["detail"]
+    api.delete("/documents", label="03")
+    api.put("/models/default", ordinal=True, allowed_labels=["1.0", "3"])
+
+    api.patch("/labels", label=1, rename_to=5)
+    api.learn([("x", 3), ("x", "03"), ("x", 5)])
+
+    assert names(api) == {"3.0": 3, "5": 2}
+
+
 def test_settings_follow_a_renamed_label(taught):
     taught.put("/models/default", allowed_labels=["spam", "ham"], priors={"spam": 0.1})
 

@@ -22,13 +22,15 @@ def is_tuned(api):
 
 
 def test_with_little_data_it_says_so_and_stays_multinomial(api):
-    api.learn(topics(99))
+    api.learn(topics(99)[:1])
+    assert "two labels" in api.get("/evaluation")["advice"][0]
+    api.learn(topics(99)[1:])
 
     evaluation = api.get("/evaluation")
 
     assert (evaluation["sample"], evaluation["accuracy"], evaluation["methods"]) == (0, None, None)
     assert "1 more distinct document." in evaluation["advice"][0]
-    assert (api.classify("any")["method"], api.classify("any")["version"]) == ("multinomial", 1)
+    assert (api.classify("any")["method"], api.classify("any")["version"]) == ("multinomial", 2)
 
 
 def test_the_background_fits_from_the_hundredth_document_and_again_after_a_tenth_more(api):
@@ -208,6 +210,8 @@ def test_a_fit_does_not_outlive_its_documents(api, while_tuning):
     while_tuning(lambda other: other.delete("/models/default"))
 
     assert not is_tuned(api)
+    api.learn(topics(120))
+    assert tuning.tune_under_lease(api.service, "default")
 
 
 def test_a_merge_during_a_tuning_gets_one_of_its_own(api, while_tuning):

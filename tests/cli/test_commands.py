@@ -1,5 +1,6 @@
 import csv
 import io
+import socket
 import subprocess
 import sys
 
@@ -44,6 +45,21 @@ def test_serving_beyond_loopback_needs_a_key(sqlite_url):
 
     assert result.returncode == 1
     assert "bayesd keys create" in result.stderr
+
+
+def test_a_busy_port_is_one_clear_line(sqlite_url):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [BAYESD, "serve", "--port", str(taken.getsockname()[1])]
+        result = subprocess.run(
+            command,
+            env=clean_environment(DATABASE_URL=sqlite_url),
+            capture_output=True,
+            text=True,
+            timeout=200,
+        )
+
+    (line,) = result.stderr.splitlines()
+    assert "already in use" in line
 
 
 def test_classify_takes_a_text_or_standard_input(bayesd, csv_file):

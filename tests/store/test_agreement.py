@@ -108,7 +108,7 @@ def machine(api, follower, newcomer):
 
         @rule(label=LABELS)
         def forget_label(self, label):
-            api.delete(f"{self.path}/documents", label=label)
+            api.delete(f"{self.path}/documents", label=self.called(label))
             self.documents = {
                 key: pair for key, pair in self.documents.items() if pair[1] != self.called(label)
             }
@@ -154,6 +154,7 @@ def machine(api, follower, newcomer):
             assert mirrored(follower, self.name) == fresh
             assert all((row.spelling is not None) == is_word(row.term) for row in rows)
             assert fresh["vocabulary"] == len({key for key, _ in recount if is_word(key)})
+            assert api.get(self.path)["vocabulary"] == fresh["vocabulary"]
             assert checking.check(api.service, self.name)["ok"]
 
     return Model

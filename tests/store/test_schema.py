@@ -1,4 +1,5 @@
 import random
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -40,6 +41,20 @@ def test_a_migration_that_rebuilds_a_table_keeps_its_children(taught):
             table.alter_column("term_rules", type_=sa.BigInteger)
 
     assert len(taught.get("/documents")["documents"]) == 6
+
+
+def test_a_copy_of_an_sqlite_file_gets_its_write_ahead_log_back(sqlite_url, tmp_path):
+    with (
+        Service(Settings(sqlite_url)),
+        closing(sqlite3.connect(tmp_path / "bayesd.db")) as original,
+    ):
+        original.execute("VACUUM INTO ?", [str(tmp_path / "copy.db")])
+
+    with (
+        Service(Settings(f"sqlite:///{tmp_path}/copy.db")) as copy,
+        copy.database.snapshot() as connection,
+    ):
+        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
 
 
 def test_a_snapshot_does_not_see_later_commits(taught):
