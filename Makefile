@@ -4,6 +4,8 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run up test lint test-faults test-soak test-openapi test-image test-label-studio bench pins
 
+.PRECIOUS: .venv/installed-% .venv-%/installed
+
 run: .venv/installed
 	exec $(BIN)/bayesd serve
 

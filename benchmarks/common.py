@@ -64,6 +64,7 @@ def timed(action, *given, **named):
 class Api:
     def __init__(self, url, key=KEY, process=None):
         self.url, self.key, self.process = url, key, process
+        self.may_fail = False
         self.session = requests.Session()
         self.session.trust_env = False
 

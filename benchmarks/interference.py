@@ -63,7 +63,7 @@ def measure(database_url, train, test, seconds):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, sets=["sms_spam", "banking77", "20news"], seconds=3)
+    given = arguments(__doc__, sets=["sms_spam", "banking77", "20news"], seconds=2)
     rows = []
     with Cluster(durable=True) as cluster:
         for name in given.sets:

@@ -33,13 +33,14 @@ def classifications(documents, prefix=""):
 
 
 def wrk(api, requests, seconds, connections=16):
+    """Only successes count towards the rate."""
     with tempfile.NamedTemporaryFile() as file:
         file.writelines(b"%d\n%b" % (len(request), request) for request in requests)
         file.flush()
         options = f"--threads 1 --connections {connections} --duration {seconds}s --timeout 60s"
         command = ["wrk", *options.split(), "--script", _SCRIPT, api.url, "--", file.name]
         *figures, errors = subprocess.check_output(command).splitlines()[-1].split()
-    assert not int(errors), f"{int(errors)} requests failed."
+    assert api.may_fail or not int(errors), f"{int(errors)} requests failed."
     return Load(*map(float, figures))
 
 

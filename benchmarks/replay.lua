@@ -18,7 +18,7 @@ function done(summary, latency)
   local errors = summary.errors
   io.write(string.format(
     "%f %f %f %d\n",
-    summary.requests / summary.duration * 1e6,
+    (summary.requests - errors.status) / summary.duration * 1e6,
     latency:percentile(50) / 1000,
     latency:percentile(99) / 1000,
     errors.connect + errors.status + errors.timeout

@@ -1,6 +1,7 @@
 """Requests a second through HTTP, beside what people would run instead."""
 
 import random
+import sys
 from statistics import geometric_mean, median
 from urllib.parse import quote
 
@@ -65,6 +66,7 @@ def simplebayes(train, test, seconds):
         return f"/train/{quote(slug)}", document["text"].encode()
 
     with running(command, port) as api:
+        api.may_fail = True  # It fails on a few of the long texts.
         for path, text in map(training, train):
             api.session.post(
                 api.url + path, text, headers={"Authorization": f"Bearer {KEY}"}
@@ -103,6 +105,7 @@ def measure(data, name, seconds):
         rates["ours learn"] = typical_rate(
             api, [post("/documents", each) for each in test], seconds, 8
         )
+    print(name, {who: round(rate) for who, rate in rates.items()}, file=sys.stderr)
     return rates
 
 
@@ -135,7 +138,7 @@ def bulk_learning(data):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, sets=["sms_spam", "banking77", "20news"], seconds=3)
+    given = arguments(__doc__, sets=["sms_spam", "banking77", "20news"], seconds=2)
     measured = {name: measure(given.data, name, given.seconds) for name in given.sets}
     everyone = {
         "empty route": "empty",

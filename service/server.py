@@ -6,7 +6,7 @@ import os
 import shutil
 import socket
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from service import memory
-from service.errors import InvalidError
+from service.errors import BayesdError, InvalidError
 from service.logs import JsonFormatter
 from service.settings import Settings
 
@@ -101,7 +101,14 @@ def _configuration(settings: Settings) -> dict[str, Any]:
         },
         "post_worker_init": lambda worker: worker.wsgi.start_housekeeping(),
         "child_exit": _forget_gauges,
+        "on_exit": _close_database,
     }
+
+
+def _close_database(master: Any) -> None:
+    """SQLite's last connection to close folds the log into the file, which then stands alone."""
+    with suppress(BayesdError), closing(master.app.wsgi().service) as service:
+        service.require_ready()
 
 
 def _forget_gauges(_: Any, worker: Any) -> None:

@@ -71,7 +71,7 @@ def give(
     if id is None:
         if text is None:
             raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
-        id = _id_of(text)
+        id = id_of(text)
     draft = _known_draft(service, model, inputs.document_id(id, service.settings), text)
     if draft is None:
         if text is None:
@@ -115,9 +115,9 @@ def oldest_kept(service: Service) -> int:
     return now() - service.settings.review_days * DAY
 
 
-def _id_of(text: str) -> str:
+def id_of(text: str) -> str:
     """The same for the same text, so that repeated feedback counts once."""
-    return "feedback-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+    return "text-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 def _known_draft(

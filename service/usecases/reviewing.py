@@ -1,6 +1,5 @@
 """Working through the review queue by hand: filling it, labelling an item, and taking that back."""
 
-import hashlib
 from collections.abc import Iterable
 from itertools import islice
 
@@ -72,7 +71,7 @@ def _checked(service: Service, texts: Iterable[str]) -> tuple[dict[str, str], in
     given, most = 0, service.settings.max_review_items
     for given, text in enumerate(texts, 1):
         inputs.normalised(text, service.settings, f"text {given}")
-        by_id["review-" + hashlib.sha256(text.encode()).hexdigest()[:32]] = text
+        by_id[feedback.id_of(text)] = text
         if len(by_id) > most:
             raise TooLargeError(f"The queue holds at most {most:,} texts. Add fewer at a time.")
     return by_id, given

@@ -1,11 +1,13 @@
 """A socket that waits only so long for the client at its other end."""
 
 import errno
+import math
 import select
 import socket
 import time
 from typing import Any
 
+from service.store import database
 from service.web.bodies import TooSlowError
 
 _LEAST_BYTES_PER_SECOND = 16 * 1024
@@ -82,6 +84,8 @@ class ClientSocket(socket.socket):
     def _wait_for(self, event: int) -> bool:
         if self._patience <= 0:
             return False
+        # What comes later may follow a write, so the request cannot go by when it first stirred.
+        database.request_arrived_at.set(math.inf)
         started, poller = time.monotonic(), select.poll()
         poller.register(self, event)
         poller.poll(self._patience * 1000)

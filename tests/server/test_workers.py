@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import sqlalchemy as sa
 
 from service.store.tables import term_counts
@@ -75,3 +76,12 @@ def test_a_model_tunes_itself_and_answers_the_same_after_a_restart(serve):
     assert [
         server.post("/classify/batch", texts=texts, method=each) for each in ("tuned", "bernoulli")
     ] == before
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_stopped_server_leaves_everything_in_one_file(serve, tmp_path):
+    server = serve()
+    server.learn(MESSAGES)
+
+    assert server.stop() == 0
+    assert not (tmp_path / "bayesd.db-wal").exists()
