@@ -18,8 +18,8 @@ Integers = NDArray[np.int64]
 Records = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Random per process, so that crafted text cannot pile its terms into one run of slots.
-SLOT_SEED = secrets.randbits(63)
+# An odd multiplier, random per process, so that crafted text cannot pile up in one run of slots.
+SLOT_SEED = secrets.randbits(63) | 1
 
 # Waiting for memory is the slow part of a look-up, so loops ask for it so many steps early.
 LOOK_AHEAD = 16
@@ -72,4 +72,5 @@ def mix(value: Any) -> np.uint64:
 @inlined
 def first_slot(key: int, seed: int, slots: int) -> int:
     """Where the search for a key starts in a hash table of so many slots."""
-    return int(np.int64((mix(key ^ seed) >> np.uint64(32)) * np.uint64(slots)) >> 32)
+    scattered = (np.uint64(key) * np.uint64(seed)) >> np.uint64(32)
+    return int(np.int64(scattered * np.uint64(slots)) >> 32)

@@ -23,8 +23,10 @@ from service.bayes.compiled import (
 # What to add to one cell. The byte order is fixed because the `changes` feed stores these.
 ENTRY = np.dtype([("key", "<i8"), ("label", "<i4"), ("documents", "<i4"), ("occurrences", "<i8")])
 
-# `weighed` and `weight` are the tuned method's cache, kept here to share a cache line.
-_SLOT = np.dtype([("key", "i8"), ("start", "i4"), ("size", "i4"), ("weighed", "i4")])
+# `weighed`, `dense` and `weight` are the tuned method's cache, kept here to share a cache line.
+_SLOT = np.dtype(
+    [("key", "i8"), ("start", "i4"), ("size", "i4"), ("weighed", "i4"), ("dense", "i4")]
+)
 _CELL = np.dtype([("label", "i4"), ("documents", "i4"), ("occurrences", "i8"), ("weight", "f8")])
 _FREE = 0
 _SLOTS_USED, _CELLS_USED = range(2)

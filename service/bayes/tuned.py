@@ -9,7 +9,8 @@
                   + bias(c) + slope(c) * centred log(known terms + 1)
 
 `a` to `f` are fitted per kind of term. A term's weights are worked out when a text first needs
-them, and kept in its cells until the counts change.
+them, and kept in its cells until the counts change. Those of a term that many labels share are
+also kept as a dense row, which the processor adds several labels at a time.
 """
 
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ from service.bayes.terms import KIND_NAMES, KIND_SHIFT, Terms
 _STARTING_SHAPES = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
 _SHAPES = len(_STARTING_SHAPES)
 STARTING_WEIGHTS = np.array([*_STARTING_SHAPES * len(KIND_NAMES), 0.2])  # The last is p.
+
+_MOST_DENSE_WEIGHTS = 500_000
 
 # Mean size / size by label id, the number of labels, and the number of documents.
 _Scales = tuple[Floats, int, int]
@@ -75,6 +78,9 @@ class Tuned(Method):
             by_id[:, fit.label_ids] = fit.biases, fit.slopes
             self._baseline += by_id[0, labels]
             self._slopes = by_id[1, labels]
+        # Empty until used. A small model has few terms to gain from it.
+        dense_rows = min(_MOST_DENSE_WEIGHTS // max(len(sizes), 1), len(counts.terms.slots) // 16)
+        self._dense = np.empty((dense_rows, len(sizes))), np.zeros(1, np.int64)
         self._weighing = counts.begin_weighing()
 
     def score(self, terms: Terms) -> Scores:
@@ -115,6 +121,7 @@ class Tuned(Method):
                 (terms.offsets, terms.keys, terms.occurrences),
                 (columns, baseline, slopes),
                 (self._weights, self._weighing),
+                self._dense,
                 self._scales,
                 self._lengths,
                 self._ordinal,
@@ -153,11 +160,35 @@ def _fill_shapes(row: Any, cells: Records, scales: _Scales, shapes: Floats) -> N
 
 
 @kernel
+def _weigh(row: Any, cells: Records, weights: Floats, scales: _Scales, shapes: Floats) -> None:
+    _fill_shapes(row, cells, scales, shapes)
+    first = _first_weight(row["key"])
+    for offset in range(row["size"]):
+        weight = 0.0
+        for shape in range(_SHAPES):
+            weight += weights[first + shape] * shapes[offset, shape]
+        cells[row["start"] + offset]["weight"] = weight
+
+
+@kernel
+def _make_dense(row: Any, cells: Records, dense_rows: Floats, used: Integers) -> None:
+    """If enough labels share the term, and there is room."""
+    row["dense"] = -1
+    if 5 * (row["size"] - 1) >= dense_rows.shape[1] and used[0] < len(dense_rows):
+        row["dense"] = used[0]
+        used[0] += 1
+        dense_rows[row["dense"]] = 0
+        for place in range(row["start"], row["start"] + row["size"]):
+            dense_rows[row["dense"], cells[place]["label"]] = cells[place]["weight"]
+
+
+@kernel
 def _score(
     table: _Table,
     terms: tuple[Integers, Integers, Integers],
     labels: tuple[Integers, Floats, Floats],
     weighing: tuple[Floats, int],
+    dense: tuple[Floats, Integers],
     scales: _Scales,
     lengths: tuple[float, ...],
     ordinal: bool,
@@ -166,6 +197,7 @@ def _score(
     offsets, keys, occurrences = terms
     columns, baseline, slopes = labels
     weights, weighing_number = weighing
+    dense_rows, dense_used = dense
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
@@ -177,17 +209,18 @@ def _score(
         for index in range(len(found)):
             row = row_at(slots, cells, found, index)
             if row["weighed"] != weighing_number and row["size"] > 0:
-                row["weighed"], first = weighing_number, _first_weight(row["key"])
-                _fill_shapes(row, cells, scales, shapes)
-                for offset in range(row["size"]):
-                    weight = 0.0
-                    for shape in range(_SHAPES):
-                        weight += weights[first + shape] * shapes[offset, shape]
-                    cells[row["start"] + offset]["weight"] = weight
+                row["weighed"] = weighing_number
+                _weigh(row, cells, weights, scales, shapes)
+                _make_dense(row, cells, dense_rows, dense_used)
             known[text] += row["size"] > 0
-            # Unsigned indices spare the hottest loop a test for negative ones.
-            for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
-                sums[np.uint32(cells[place]["label"])] += cells[place]["weight"]
+            # Unsigned indices spare these hottest loops a test for negative ones.
+            if row["size"] > 0 and row["dense"] >= 0:
+                dense_row = np.uint32(row["dense"])
+                for label in range(np.uint32(len(sums))):
+                    sums[label] += dense_rows[dense_row, label]
+            else:
+                for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
+                    sums[np.uint32(cells[place]["label"])] += cells[place]["weight"]
         damping = _damping(end - start, known[text], ordinal)
         length = min(max(log1p(known[text]), lengths[0]), lengths[2]) - lengths[1]
         for label, column in enumerate(columns):
