@@ -12,6 +12,7 @@ from service import metrics
 from service.bayes.compiled import Records
 from service.bayes.counts import totals_of
 from service.bayes.spellings import Spellings
+from service.bayes.terms import in_runs
 from service.settings import MIB
 from service.store import changes, documents, labels, models
 from service.store.documents import Document
@@ -20,7 +21,8 @@ from service.usecases.label_book import LabelBook
 from service.usecases.service import Service
 from service.usecases.tally import Tally
 
-_MOST_TALLY_BYTES = 256 * MIB
+# A tally is written once it is this large, which is looked at after so many packed terms.
+_MOST_TALLY_BYTES, _MOST_TERM_BYTES = 256 * MIB, 72 * MIB
 
 
 @contextmanager
@@ -96,8 +98,9 @@ class Edit:
 
     def count(self, stored: Sequence[Document], spellings: Spellings | None = None) -> None:
         """Add the counts of documents that are in their table and nowhere else yet."""
-        self._tally.add(stored, spellings)
-        self.write_counts(beyond_bytes=_MOST_TALLY_BYTES)
+        for run in in_runs(stored, lambda document: len(document.terms), _MOST_TERM_BYTES):
+            self._tally.add(run, spellings)
+            self.write_counts(beyond_bytes=_MOST_TALLY_BYTES)
 
     def write_counts(self, beyond_bytes: int = 0) -> None:
         if self._tally.nbytes > beyond_bytes:

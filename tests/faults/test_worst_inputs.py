@@ -48,7 +48,7 @@ WORST = {
     "explain a Han text": ("/classify", lambda: {"text": han(TEXT), "explain": True}, 200),
     "classify Han texts": (CLASSIFY, lambda: {"texts": han_texts()}, 200),
     "explain Han texts": (CLASSIFY, lambda: {"texts": han_texts(), "explain": True}, 200),
-    "learn eight million terms": (LEARN, lambda: documents(han_texts(11)), 200),
+    "learn twelve million terms": (LEARN, lambda: documents(han_texts(16)), 200),
     "learn Han texts": (LEARN, lambda: documents(han_texts()), 413),
     "learn combining marks": (LEARN, lambda: documents(marks()), 200),
     "classify ligatures": (CLASSIFY, lambda: {"texts": ["\ufdfa" * 31_000] * 60}, 200),
