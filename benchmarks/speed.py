@@ -105,7 +105,7 @@ def measure(data, name, seconds):
         rates["ours learn"] = typical_rate(
             api, [post("/documents", each) for each in test], seconds, 8
         )
-    print(name, {who: round(rate) for who, rate in rates.items()}, file=sys.stderr)
+    print(f"Measured {name}.", file=sys.stderr)
     return rates
 
 

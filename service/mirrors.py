@@ -109,15 +109,8 @@ class Mirrors:
         return holder
 
     @contextmanager
-    def private_copy(self, name: str, *, cache: bool) -> Iterator[tuple[sa.Connection, Mirror]]:
-        """A mirror that the caller may change and keep, and the snapshot that it agrees with.
-
-        Without `cache`, a model that is not in memory is loaded for the caller alone.
-        """
-        if not cache and name not in self._holders:
-            with self._database.snapshot() as connection:
-                yield connection, Mirror(connection, models.get(connection, name), None)
-            return
+    def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:
+        """A mirror that the caller may change and keep, and the snapshot that it agrees with."""
         holder = self._locked_holder(name)
         locked = True
         try:

@@ -8,6 +8,7 @@ from service.bayes import fitting
 from service.bayes.compiled import Integers
 from service.bayes.leave_one_out import Evidence, Predictions, leave_one_out
 from service.bayes.metrics import Booleans
+from service.bayes.table import Table
 from service.bayes.textbook import TEXTBOOK
 from service.bayes.tuned import Fit
 from service.mirrors import Mirror
@@ -24,11 +25,12 @@ _MOST_CORRECTIONS = 0.15
 
 
 def fit_and_judge(mirror: Mirror, sample: list[Sampled]) -> tuple[Fit | None, Json]:
-    """The mirror must be a private copy."""
+    """The mirror must be the caller's own, and is used up."""
     _, least = sampling.least_documents(mirror)
     if len(sample) < least:
         return None, evaluation.blank(mirror, [])
     evidence, by_method = _leave_out(mirror, sample)
+    mirror.counts.terms = Table()  # Only the totals are needed now, and fitting wants the memory.
     truths = np.array([each.example.column for each in sample])
     right_unfitted = fitting.unfitted_columns(evidence, len(mirror.names)) == truths
     chosen = _unselected(sample, right_unfitted, least)

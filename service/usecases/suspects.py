@@ -17,7 +17,7 @@ _SHORTLIST = 700
 def worst(service: Service, name: str) -> list[Json]:
     """Worst first: by how far the suggested label leads their own when they are left out."""
     suspects = []
-    with service.mirrors.private_copy(name, cache=True) as (connection, mirror):
+    with service.mirrors.private_copy(name) as (connection, mirror):
         if len(mirror.in_use) < 2:
             return []
         no_values = np.zeros(len(mirror.names))

@@ -93,7 +93,9 @@ def _with_live_accuracy(service: Service, name: str, evaluated: Json) -> Json:
 
 @metrics.tuning_seconds.time()
 def _tune(service: Service, name: str) -> Json:
-    with service.mirrors.private_copy(name, cache=False) as (connection, mirror):
+    with service.database.snapshot() as connection:
+        # Loaded afresh, since copying the shared mirror would hold up its readers.
+        mirror = Mirror(connection, models.get(connection, name), None)
         missing = _documents_missing(connection, mirror)
         sample = [] if missing or len(mirror.in_use) < 2 else sampling.draw(connection, mirror)
     fit, evaluated = judging.fit_and_judge(mirror, sample)

@@ -1,0 +1,75 @@
+"""The docs are true, and leave nothing out."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import click
+import pytest
+
+from service.api import ROUTES
+from service.cli import main
+from service.settings import VARIABLES, Settings
+from service.usecases.model_settings import DEFAULT_SETTINGS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def rounded(text):
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_readmes_examples_print_what_it_shows(serve):
+    server = serve()
+    sessions = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    examples = re.findall(
+        r"^\$ (curl .*?')\n(\{.*?\})\n", "".join(sessions), re.DOTALL | re.MULTILINE
+    )
+    assert len(examples) == "".join(sessions).count("$ curl") >= 3
+
+    for command, shown in examples:
+        here = command.replace("localhost:8000", f"--noproxy '*' localhost:{server.port}")
+        printed = subprocess.run(here, shell=True, capture_output=True, check=True).stdout
+        assert rounded(printed) == rounded(shown)
+
+
+def test_every_route_is_documented():
+    def is_documented(route):
+        path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route.path)
+        return f"`{route.method} {path}`" in MANUAL
+
+    assert [route.path for route in ROUTES if not is_documented(route)] == []
+
+
+def test_every_command_and_option_is_documented():
+    def usages(group, prefix):
+        for name, command in group.commands.items():
+            yield f"{prefix} {name}"
+            yield from (each.opts[0] for each in command.params if isinstance(each, click.Option))
+            if isinstance(command, click.Group):
+                yield from usages(command, f"{prefix} {name}")
+
+    assert [usage for usage in usages(main, "bayesd") if usage not in MANUAL] == []
+
+
+def test_every_setting_is_documented_with_its_default():
+    for variable in VARIABLES:
+        default = getattr(Settings(), variable.removeprefix("BAYESD_").lower(), None)
+        assert f"| `{variable}` | {'none' if default is None else f'`{default}`'} |" in MANUAL
+    assert [name for name in DEFAULT_SETTINGS if f"| `{name}` |" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]
