@@ -16,7 +16,7 @@ COPY migrations migrations
 COPY service service
 # Numba's cache goes by path, so -I keeps Python to the installed package and away from this one.
 RUN /opt/bayesd/bin/pip install --no-deps . \
-    && NUMBA_CACHE_DIR=/opt/bayesd/kernels /opt/bayesd/bin/python -I -c "from service.bayes.warming import warm_up; warm_up()" \
+    && NUMBA_CACHE_DIR=/opt/bayesd/kernels /opt/bayesd/bin/python -I -c "from service.bayes.warm_up import warm_up; warm_up()" \
     && chmod -R a+rX /opt/bayesd/kernels
 
 FROM ${BASE_IMAGE}

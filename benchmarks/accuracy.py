@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks.common import arguments, bayesd, best_label, labels, load, print_table, texts
-from service.bayes.characters import normalise
-from service.bayes.metrics import reliability
-from service.bayes.terms import extract
+from service.bayes.text.characters import normalise
+from service.bayes.text.terms import extract
+from service.bayes.tuning.metrics import reliability
 
 SETS = ["20news", "banking77", "clinc150", "sms_spam", "mr", "zh_thucnews", "th_wisesight"]
 ESSAYS = ["asap1", "asap3"]

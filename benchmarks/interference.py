@@ -11,7 +11,7 @@ import orjson
 
 from benchmarks.common import KEY, Api, arguments, bayesd, load, print_table
 from benchmarks.load import classifications, post, typical_rate, wrk
-from service.bayes.characters import has_words
+from service.bayes.text.characters import has_words
 from tests.support.postgres import Cluster, fresh_database
 
 

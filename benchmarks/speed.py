@@ -23,7 +23,7 @@ from benchmarks.common import (
     timed,
 )
 from benchmarks.load import classifications, post, typical_rate
-from service.bayes.characters import has_words
+from service.bayes.text.characters import has_words
 from service.server import usable_cores
 
 WORKER_KINDS = [["--worker-class", "sync"], ["--threads", "4"]]

@@ -1,8 +1,8 @@
-"""Alembic's entry point. `service.store.opening.migrate` hands it a locked connection."""
+"""Alembic's entry point. `service.store.engine.migrate.migrate` hands it a locked connection."""
 
 from alembic import context
 
-from service.store.tables import metadata
+from service.store.schema import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

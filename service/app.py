@@ -8,14 +8,14 @@ from flask import Flask, request
 from werkzeug.wrappers import Response
 
 from service import logs
-from service.api.mounting import mount
-from service.bayes.warming import warm_up
+from service.api.app import mount
+from service.bayes.warm_up import warm_up
+from service.config import Config
 from service.console import mounting as console
-from service.settings import Settings
-from service.usecases import housekeeping
-from service.usecases.service import Service
-from service.web.observing import ROUTE, Observed
+from service.usecases.admin import housekeeping
+from service.usecases.core.service import Service
 from service.web.replies import Reply, problem
+from service.web.request_log import ROUTE, Observed
 
 
 class Bayesd(Flask):
@@ -38,10 +38,10 @@ class Bayesd(Flask):
                 housekeeping.start(self.service)
 
 
-def create_app(settings: Settings | None = None) -> Bayesd:
+def create_app(config: Config | None = None) -> Bayesd:
     """Migrate the database, compile the kernels, and return the application."""
     logs.send_to_standard_error()
-    app = Bayesd(Service(settings or Settings.from_environment()))
+    app = Bayesd(Service(config or Config.from_environment()))
     app.service.migrate()
     warm_up()
 

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from service import metrics
-from service.bayes.counts import EVERY_DOCUMENT, Counts
-from service.bayes.table import ENTRY
-from service.bayes.tuned import Fit, Tuned
+from service import prometheus
+from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
+from service.bayes.counts.hash_table import ENTRY
+from service.bayes.methods.tuned import Fit, Tuned
+from service.config import Config
 from service.errors import NotFoundError, UnavailableError
-from service.settings import Settings
-from service.store import changes, documents, labels, models, term_counts, tunings, write_queue
-from service.store.database import Database
+from service.store import changes, documents, labels, models, term_counts, tunings
+from service.store.engine import write_queue
+from service.store.engine.database import Database
 
 # About what a mirror holds beside its arrays.
 _BYTES_PER_MIRROR, _BYTES_PER_LABEL = 8000, 800
@@ -56,7 +57,7 @@ class Mirror:
         return self.counts.nbytes + _BYTES_PER_MIRROR + _BYTES_PER_LABEL * len(self.labels.by_id)
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
-        metrics.mirror_loads.inc()
+        prometheus.mirror_loads.inc()
         counts = Counts()
         most_rows = sum(label.size for label in self.in_use)
         for entries in term_counts.read(connection, self.model.id, most_rows):
@@ -89,9 +90,9 @@ class _Holder:
 class Mirrors:
     """A cache: the least recently used go when the memory budget is spent, and nothing is lost."""
 
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, config: Config) -> None:
         self._database = database
-        self._settings = settings
+        self._config = config
         self._holders: dict[str, _Holder] = {}
         self._accounting = threading.Lock()
         self.nbytes = 0
@@ -128,14 +129,14 @@ class Mirrors:
         with self._accounting:
             if holder := self._holders.pop(name, None):
                 self.nbytes -= holder.nbytes
-                metrics.mirror_bytes.set(self.nbytes)
+                prometheus.mirror_bytes.set(self.nbytes)
 
     def _locked_holder(self, name: str) -> _Holder:
         holder = self._holders.get(name) or self._holders.setdefault(name, _Holder())
         holder.used_at = time.monotonic()
         if not holder.lock.acquire(timeout=_BRIEF_WAIT_SECONDS):
             with write_queue.place():  # Waiting there takes no thread from the other models.
-                if not holder.lock.acquire(timeout=self._settings.statement_timeout_seconds):
+                if not holder.lock.acquire(timeout=self._config.statement_timeout_seconds):
                     raise UnavailableError(
                         f"The model {name!r} is still loading. Try again shortly."
                     )
@@ -173,13 +174,13 @@ class Mirrors:
                 return  # Dropped while it loaded.
             self.nbytes += nbytes - holder.nbytes
             holder.nbytes = nbytes
-            if self.nbytes > self._settings.mirror_bytes:
+            if self.nbytes > self._config.mirror_bytes:
                 self._evict(sparing=holder)
-            metrics.mirror_bytes.set(self.nbytes)
+            prometheus.mirror_bytes.set(self.nbytes)
 
     def _evict(self, sparing: _Holder) -> None:
         for name, holder in sorted(self._holders.copy().items(), key=_last_use):
-            if self.nbytes > self._settings.mirror_bytes and holder is not sparing:
+            if self.nbytes > self._config.mirror_bytes and holder is not sparing:
                 self.nbytes -= self._holders.pop(name).nbytes
 
 

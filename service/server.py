@@ -14,17 +14,17 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from service import memory
+from service.config import Config
 from service.errors import BayesdError, InvalidError
 from service.logs import JsonFormatter
-from service.settings import Settings
 
-_MOST_WORKERS = 4
+_MAX_WORKERS = 4
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
-def serve(settings: Settings) -> None:
+def serve(config: Config) -> None:
     """Migrate and compile once, then fork the workers. Returns by exiting the process."""
     # In memory if we can, since writing to a mapped file on a full disk kills the process.
     parent = None if "TMPDIR" in os.environ else _IN_MEMORY
@@ -33,7 +33,7 @@ def serve(settings: Settings) -> None:
     # The metrics library reads this as it is imported, so the application is imported after.
     os.environ[_METRICS_FOLDER] = folder
     try:
-        server = _Gunicorn(_application(settings), _configuration(settings))
+        server = _Gunicorn(_application(config), _configuration(config))
         memory.prepare_to_fork()
         server.run()
     finally:
@@ -51,43 +51,43 @@ def usable_cores() -> int:
     return cores
 
 
-def _application(settings: Settings) -> Any:
+def _application(config: Config) -> Any:
     from service.app import create_app
-    from service.usecases import keys
+    from service.usecases.admin import keys
     from service.web.access import is_loopback
 
-    app = create_app(settings)
-    if not is_loopback(settings.host.strip("[]")) and not keys.any_exist(app.service):
+    app = create_app(config)
+    if not is_loopback(config.host.strip("[]")) and not keys.any_exist(app.service):
         raise InvalidError(
-            f"Refusing to serve {settings.host} while no API key exists. {keys.HOW_TO_MAKE_A_KEY}"
+            f"Refusing to serve {config.host} while no API key exists. {keys.HOW_TO_MAKE_A_KEY}"
         )
-    _require_free_port(settings)
+    _require_free_port(config)
     return app
 
 
-def _require_free_port(settings: Settings) -> None:
+def _require_free_port(config: Config) -> None:
     """gunicorn would find out too, but only after five seconds and a dozen lines."""
-    host = settings.host.strip("[]")
+    host = config.host.strip("[]")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, settings.port), family=family).close()
+        socket.create_server((host, config.port), family=family).close()
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise InvalidError(
-            f"Cannot listen on {host}:{settings.port}: {reason}. Try another --host or --port."
+            f"Cannot listen on {host}:{config.port}: {reason}. Try another --host or --port."
         ) from None
 
 
-def _configuration(settings: Settings) -> dict[str, Any]:
-    host = settings.host.strip("[]")
+def _configuration(config: Config) -> dict[str, Any]:
+    host = config.host.strip("[]")
     return {
-        "bind": f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}",
-        "workers": settings.workers or min(usable_cores(), _MOST_WORKERS),
+        "bind": f"[{host}]:{config.port}" if ":" in host else f"{host}:{config.port}",
+        "workers": config.workers or min(usable_cores(), _MAX_WORKERS),
         "worker_class": "service.worker.Worker",
-        "threads": settings.threads,
+        "threads": config.threads,
         # Longer than proxies keep an idle connection, so that it is they who close it.
         "keepalive": 75,
-        "graceful_timeout": settings.statement_timeout_seconds,
+        "graceful_timeout": config.statement_timeout_seconds,
         "limit_request_line": 8190,
         "control_socket_disable": True,
         "worker_tmp_dir": _IN_MEMORY,

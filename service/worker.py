@@ -14,11 +14,11 @@ from gunicorn.http import errors
 from gunicorn.workers.gthread import STOP_KEEPALIVE_LINGER, TConn, ThreadWorker
 from werkzeug import exceptions
 
-from service.store import database, write_queue
+from service.store.engine import database, write_queue
 from service.web.client_socket import ClientSocket
-from service.web.observing import Observed
 from service.web.relay import Job, Relay, Step
 from service.web.replies import problem
+from service.web.request_log import Observed
 from service.web.sharing import Share
 
 # How soon a waiting request notices that the threads ahead of it have turned to writing.
@@ -26,7 +26,7 @@ _RECHECK_SECONDS = 0.01
 _HEARTBEAT_SECONDS, _MOMENT_SECONDS = 0.1, 0.0001
 # A request lets go of the GIL several times, and each time waits this long for a busy thread.
 _SWITCH_SECONDS = 0.0003
-_MOST_BYTES_SKIPPED = 64 * 1024
+_MAX_BYTES_SKIPPED = 64 * 1024
 # In our own words, since gunicorn's quote the request.
 _REFUSALS = {
     errors.LimitRequestLine: exceptions.RequestURITooLarge("The URL is too long. Shorten it."),
@@ -48,7 +48,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def run(self) -> None:
         """The main thread only keeps watch. Connections belong to whoever holds the baton."""
-        self._client_timeout = self.wsgi.service.settings.client_timeout_seconds
+        self._client_timeout = self.wsgi.service.config.client_timeout_seconds
         self._threads = self.cfg.threads
         self._ready: deque[tuple[TConn, float]] = deque()
         self._serving = 0
@@ -194,5 +194,5 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 def _much_is_unread(request: Any) -> bool:
     reader = request.body.reader
     if hasattr(reader, "length"):
-        return bool(reader.length > _MOST_BYTES_SKIPPED)
+        return bool(reader.length > _MAX_BYTES_SKIPPED)
     return getattr(reader, "parser", None) is not None  # Chunked, and not yet at its end.

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from service.app import create_app
-from service.settings import Settings
+from service.config import Config
 from tests.support import postgres
 from tests.support.client import AppClient
 from tests.support.corpus import MESSAGES
@@ -71,7 +71,7 @@ def make_api(database_url):
 
         def make(**given):
             app = create_app(
-                Settings(**{"database_url": database_url, "housekeeping_seconds": 0, **given})
+                Config(**{"database_url": database_url, "housekeeping_seconds": 0, **given})
             )
             stack.callback(app.service.close)
             return AppClient(app, given.get("api_key"))

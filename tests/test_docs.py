@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 import pytest
 
-from service.api import ROUTES
+from service.api.resources import ROUTES
 from service.cli import main
-from service.settings import VARIABLES, Settings
-from service.usecases.model_settings import DEFAULT_SETTINGS
+from service.config import VARIABLES, Config
+from service.usecases.core.model_settings import DEFAULT_SETTINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,7 +58,7 @@ def test_every_command_and_option_is_documented():
 
 def test_every_setting_is_documented_with_its_default():
     for variable in VARIABLES:
-        default = getattr(Settings(), variable.removeprefix("BAYESD_").lower(), None)
+        default = getattr(Config(), variable.removeprefix("BAYESD_").lower(), None)
         assert f"| `{variable}` | {'none' if default is None else f'`{default}`'} |" in MANUAL
     assert [name for name in DEFAULT_SETTINGS if f"| `{name}` |" not in MANUAL] == []
 

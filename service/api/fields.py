@@ -8,13 +8,13 @@ from urllib.parse import parse_qs
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
 
+from service.config import Config
 from service.errors import InvalidError, MalformedError
-from service.settings import Settings
-from service.usecases import inputs
-from service.usecases.service import Json
+from service.usecases.core import inputs
+from service.usecases.core.service import Json
 
-_MOST_ERRORS, _MOST_ERRORS_IN_DETAIL = 50, 3
-_MOST_FIELDS = 100
+_MAX_ERRORS, _MAX_ERRORS_IN_DETAIL = 50, 3
+_MAX_FIELDS = 100
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -98,7 +98,7 @@ class Batch(fields.List[Any]):
                 loaded.append(self.inner.deserialize(each, **options))
             except ValidationError as error:
                 errors[index] = error.messages
-                if len(errors) == _MOST_ERRORS:
+                if len(errors) == _MAX_ERRORS:
                     break
         if errors:
             raise ValidationError(errors)
@@ -106,22 +106,24 @@ class Batch(fields.List[Any]):
 
 
 class RequestSchema(Schema):
-    def checked(self, data: Json, limits: Settings | None = None) -> Json:
+    def checked(self, data: Json, config: Config | None = None) -> Json:
         """The loaded data, or a refusal that names the fields."""
-        for name, value in data.items() if limits else ():
-            if limits and isinstance(value, list) and isinstance(self.fields.get(name), Batch):
-                inputs.limit_batch(len(value), limits, name)
+        for name, value in data.items() if config else ():
+            if config and isinstance(value, list) and isinstance(self.fields.get(name), Batch):
+                inputs.limit_batch(len(value), config, name)
         try:
             loaded: Json = self.load(data)
         except ValidationError as error:
-            errors = dict(islice(_flattened(error.messages), _MOST_ERRORS))
+            errors = dict(islice(_flattened(error.messages), _MAX_ERRORS))
             told = [f"{name}: {reasons[0]}" for name, reasons in errors.items()]
-            raise InvalidError(" ".join(told[:_MOST_ERRORS_IN_DETAIL]), errors) from None
+            invalid = InvalidError(" ".join(told[:_MAX_ERRORS_IN_DETAIL]))
+            invalid.fields = errors
+            raise invalid from None
         return loaded
 
     def load(self, data: Any, **options: Any) -> Any:
         # An error for each of a million unknown fields would take seconds to make.
-        if isinstance(data, dict) and len(data) > _MOST_FIELDS and self.unknown != EXCLUDE:
+        if isinstance(data, dict) and len(data) > _MAX_FIELDS and self.unknown != EXCLUDE:
             raise ValidationError({"_schema": ["Has far too many fields."]})
         return super().load(data, **options)
 

@@ -14,8 +14,8 @@ from marshmallow import fields
 from service.api.fields import RequestSchema, about
 from service.api.routing import Route
 from service.api.shapes import integer, shape, string
-from service.usecases import inputs
-from service.usecases.service import Json
+from service.usecases.core import inputs
+from service.usecases.core.service import Json
 from service.web.replies import PROBLEM_TYPE
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")

@@ -8,8 +8,8 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from werkzeug.datastructures import Authorization
 
 from service.api.fields import RequestSchema, load_query
-from service.usecases.keys import Caller
-from service.usecases.service import DEFAULT_MODEL, Json, Service
+from service.usecases.admin.keys import Caller
+from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 from service.web import access, bodies
 from service.web.replies import json_reply, no_content
 
@@ -17,7 +17,7 @@ _NOBODY = Caller("classify", only_model="", has_key=False)
 
 
 @dataclass(slots=True)
-class Call:
+class ApiRequest:
     """A request that has been let in and validated."""
 
     service: Service
@@ -31,7 +31,7 @@ class Call:
 
 
 # JSON with the first of the route's statuses, nothing for 204, or a response of the view's own.
-View = Callable[[Call], Json | WSGIApplication | None]
+View = Callable[[ApiRequest], Json | WSGIApplication | None]
 AnyView = TypeVar("AnyView", bound=View)
 
 
@@ -73,12 +73,12 @@ class Route:
         query = load_query(self.query, environ.get("QUERY_STRING", ""))
         body = {}
         if self.body is not None:
-            limits = service.settings
-            body = self.body.checked(bodies.json_object(environ, limits.max_body_bytes), limits)
-        call = Call(
+            config = service.config
+            body = self.body.checked(bodies.json_object(environ, config.max_body_bytes), config)
+        request = ApiRequest(
             service, environ, caller, model or "", stamp, arguments.get("id", ""), query, body
         )
-        result = self.view(call)
+        result = self.view(request)
         if isinstance(result, dict):
             return json_reply(result, next(iter(self.replies)))
         return result or no_content()
@@ -97,7 +97,7 @@ class Routes:
 
     tag: str
     per_model: bool = False
-    every: list[Route] = field(default_factory=list)
+    all: list[Route] = field(default_factory=list)
 
     def __call__(
         self,
@@ -115,7 +115,7 @@ class Routes:
 
         def declare(view: AnyView) -> AnyView:
             options = {"per_model": self.per_model, **flags}
-            self.every.append(
+            self.all.append(
                 Route(
                     method,
                     path,

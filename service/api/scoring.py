@@ -6,10 +6,10 @@ from marshmallow import ValidationError, validate
 
 from service.api.fields import Number, RequestSchema, Text, about
 from service.api.shapes import AnyField
-from service.usecases.model_settings import METHODS
+from service.usecases.core.model_settings import METHODS
 
 _NAMED_PRIORS = ["learned", "uniform"]
-_MOST_PRIORS = 100_000
+_MAX_PRIORS = 100_000
 _SHARE = validate.Range(0, 1)
 
 
@@ -26,7 +26,7 @@ class Priors(AnyField):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
         if value in _NAMED_PRIORS:
             return value
-        if not isinstance(value, dict) or len(value) > _MOST_PRIORS:
+        if not isinstance(value, dict) or len(value) > _MAX_PRIORS:
             raise ValidationError('Must be "learned", "uniform", or probabilities by label.')
         for label, prior in value.items():
             if type(prior) not in (int, float) or not 0 < prior <= 1:

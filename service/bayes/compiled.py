@@ -24,7 +24,7 @@ SLOT_SEED = secrets.randbits(63) | 1
 # Waiting for memory is the slow part of a look-up, so loops ask for it so many steps early.
 LOOK_AHEAD = 16
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _BUILD = hashlib.sha256(_SOURCES + repr(bool(numba.config.BOUNDSCHECK)).encode()).hexdigest()[:8]
 
 

@@ -32,7 +32,7 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
       bayesd backup bayesd-monday.backup
     """
     from service.formats.backup import is_backup
-    from service.usecases import backups
+    from service.usecases.admin import backups
 
     is_piped = str(file) == "-"
     if is_piped and as_json:
@@ -58,7 +58,7 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
     Example:
       bayesd restore bayesd-monday.backup --model tickets --replace
     """
-    from service.usecases import backups
+    from service.usecases.admin import backups
 
     with ExitStack() as stack:
         if str(file) == "-":  # It is read twice: to check it, then to restore it.

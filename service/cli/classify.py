@@ -22,7 +22,7 @@ from service.cli.output import output_option, require_fitting_name, written
 from service.errors import InvalidError
 
 if TYPE_CHECKING:
-    from service.usecases.scoring import Options
+    from service.usecases.classify.scoring import Options
 
 _ABSTENTIONS = {
     "untrained": "the model has not learned two labels yet",
@@ -60,8 +60,8 @@ def classify(
       bayesd classify "my card has not arrived" --explain
       bayesd classify --file new.xlsx --output sorted.xlsx
     """
-    from service.usecases import classifying
-    from service.usecases.scoring import Options
+    from service.usecases.classify import classifying
+    from service.usecases.classify.scoring import Options
 
     asked = {name: given.pop(name) for name in Options.__slots__ if name in given}
     options = Options(**{name: value for name, value in asked.items() if value is not None})
@@ -100,7 +100,7 @@ def _classify_file(
     read_options: Mapping[str, Any],
     as_json: bool,
 ) -> None:
-    from service.usecases.file_scoring import classify_file
+    from service.usecases.files.file_scoring import classify_file
 
     file = files.read(path, read_options, labelled=False)
     if output and output.exists() and output.samefile(path):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 import orjson
 
-from service.settings import Settings
+from service.config import Config
 
 if TYPE_CHECKING:
-    from service.usecases.service import Service
+    from service.usecases.core.service import Service
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -20,9 +20,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 def open_service() -> "Service":
     """Use it in a `with` block, which migrates first and closes after."""
-    from service.usecases.service import Service
+    from service.usecases.core.service import Service
 
-    return Service(Settings.from_environment())
+    return Service(Config.from_environment())
 
 
 def print_json(content: Any) -> None:

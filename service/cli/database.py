@@ -35,7 +35,7 @@ def check(model: str | None, repair: bool, as_json: bool) -> None:
     Example:
       bayesd check --model tickets --repair
     """
-    from service.usecases import checking
+    from service.usecases.admin import checking
 
     with open_service() as service:
         reports = checking.check_models(service, model, repair=repair)

@@ -38,8 +38,9 @@ def evaluate(
       bayesd evaluate
       bayesd evaluate held-back.csv --method bernoulli
     """
-    from service.usecases import file_scoring, tuning
-    from service.usecases.scoring import Options
+    from service.usecases.classify.scoring import Options
+    from service.usecases.files import file_scoring
+    from service.usecases.quality import tuning
 
     if path is None:
         if method or any(read_options.values()):

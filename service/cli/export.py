@@ -29,7 +29,7 @@ def export(model: str, output: Path | None, file_format: str | None, **filters: 
     Example:
       bayesd export --model tickets --output tickets.csv
     """
-    from service.usecases import exporting
+    from service.usecases.train import exporting
 
     file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
     require_fitting_name(output, f".{file_format}")

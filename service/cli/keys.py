@@ -32,7 +32,7 @@ def create(role: str, model: str | None, name: str | None, as_json: bool) -> Non
     Example:
       KEY=$(bayesd keys create --role classify --name website)
     """
-    from service.usecases import keys as use_cases
+    from service.usecases.admin import keys as use_cases
 
     with open_service() as service:
         key = use_cases.create(service, role, model, name)
@@ -52,7 +52,7 @@ def list_keys(as_json: bool) -> None:
     Example:
       bayesd keys list
     """
-    from service.usecases import keys as use_cases
+    from service.usecases.admin import keys as use_cases
 
     with open_service() as service:
         listed = use_cases.every(service)
@@ -81,7 +81,7 @@ def revoke(key_id: str, as_json: bool) -> None:
     Example:
       bayesd keys revoke 3f9a0c41b7de
     """
-    from service.usecases import keys as use_cases
+    from service.usecases.admin import keys as use_cases
 
     with open_service() as service:
         use_cases.revoke(service, key_id)

@@ -43,8 +43,8 @@ def learn(
       bayesd learn tickets.xlsx
       bayesd learn marked.csv --model essays --create --ordinal
     """
-    from service.usecases import tuning
-    from service.usecases.importing import Import
+    from service.usecases.files.importing import Import
+    from service.usecases.quality import tuning
 
     opened = [files.read(path, read_options) for path in paths]
     settings = {"ordinal": True} if ordinal else {}

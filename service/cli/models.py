@@ -14,7 +14,7 @@ def models(as_json: bool) -> None:
     Example:
       bayesd models --json
     """
-    from service.usecases.models import page
+    from service.usecases.train.models import page
 
     with open_service() as service:
         listed = page(service)

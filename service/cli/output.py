@@ -10,8 +10,8 @@ from typing import IO
 
 import click
 
+from service.config import Config
 from service.errors import ConflictError, InvalidError
-from service.settings import Settings
 
 _KINDS = {
     ".csv": "CSV",
@@ -67,7 +67,7 @@ def written(path: Path | None) -> Iterator[IO[bytes]]:
 def _database_files() -> list[Path]:
     from sqlalchemy import make_url
 
-    url = make_url(Settings.from_environment().database_url)
+    url = make_url(Config.from_environment().database_url)
     if url.get_backend_name() != "sqlite" or not url.database:
         return []
     return [Path(f"{Path(url.database).resolve()}{ending}") for ending in _SQLITE_ENDINGS]

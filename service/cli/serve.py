@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from service.settings import Settings
+from service.config import Config
 
 
 @click.command()
@@ -26,4 +26,4 @@ def serve(**options: Any) -> None:
     from service import server
 
     given = {name: value for name, value in options.items() if value is not None}
-    server.serve(replace(Settings.from_environment(), **given))
+    server.serve(replace(Config.from_environment(), **given))

@@ -7,9 +7,9 @@ from datetime import date
 from typing import NamedTuple
 
 from service.console.templating import counted, percent
-from service.usecases.service import Json
+from service.usecases.core.service import Json
 
-_MOST_DAYS = 90
+_MAX_DAYS = 90
 
 
 class Cell(NamedTuple):
@@ -83,7 +83,7 @@ def reliability(bins: Sequence[Json]) -> list[Point]:
 
 def timeline(days: Sequence[Json]) -> tuple[list[Point], list[tuple[float, str]]]:
     """A point for each recent day with feedback, and the dates to write under them."""
-    days = days[-_MOST_DAYS:]
+    days = days[-_MAX_DAYS:]
     dates = [date.fromisoformat(day["day"]) for day in days]
     span = (dates[-1] - dates[0]).days
     places = [(each - dates[0]).days / span if span else 0.5 for each in dates]

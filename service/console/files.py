@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response
 from service.console.visit import Visit
 from service.errors import InvalidError, MalformedError, UnsupportedTypeError
 from service.formats import ColumnError, InputFile, ReadOptions, Record
-from service.usecases.service import Json
+from service.usecases.core.service import Json
 
 _ROWS_SHOWN = 5
 
@@ -22,7 +22,7 @@ def read(visit: Visit, *, labelled: bool) -> InputFile:
         encoding=visit.field("encoding").strip() or None,
         labelled=labelled,
     )
-    return visit.upload.read(options, visit.service.settings)
+    return visit.upload.read(options, visit.service.config)
 
 
 def first_rows(file: InputFile) -> list[Record]:

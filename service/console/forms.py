@@ -14,7 +14,7 @@ from service.web.uploads import Upload
 
 Form = MultiDict[str, str]
 
-_MOST_FIELDS = 100
+_MAX_FIELDS = 100
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def _url_encoded(limit: int) -> Form:
         raise UnsupportedTypeError("This address takes only the console's own forms.")
     body = b"".join(bodies.chunks(request.environ, limit))
     try:
-        fields = parse_qsl(body.decode(), True, errors="strict", max_num_fields=_MOST_FIELDS)
+        fields = parse_qsl(body.decode(), True, errors="strict", max_num_fields=_MAX_FIELDS)
     except ValueError:
         raise MalformedError("The form could not be read. Reload the page.") from None
     # Browsers send each line break as two characters.

@@ -14,7 +14,7 @@ from service.console.routing import PREFIX
 from service.console.views import PAGES
 from service.console.wording import reworded
 from service.errors import UnauthenticatedError
-from service.usecases.service import Service
+from service.usecases.core.service import Service
 from service.web.replies import explain
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something went wrong", 503: "Try again"}

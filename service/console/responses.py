@@ -13,7 +13,7 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_NOTICE_SECONDS, _LONGEST_NOTICE = 60, 240
+_NOTICE_SECONDS, _MAX_NOTICE_LENGTH = 60, 240
 
 
 def html(template: str, status: int = 200, **values: Any) -> Response:
@@ -26,7 +26,7 @@ def html(template: str, status: int = 200, **values: Any) -> Response:
 def go_to(url: str, notice: str = "") -> Response:
     """The page there shows the notice once."""
     if notice:
-        cookies.write(cookies.NOTICE, cut(notice, _LONGEST_NOTICE), _NOTICE_SECONDS)
+        cookies.write(cookies.NOTICE, cut(notice, _MAX_NOTICE_LENGTH), _NOTICE_SECONDS)
     # A script's fetch would follow a redirect itself, and leave the browser where it was.
     return Response(status=204, headers={"X-Go-To": url}) if is_scripted() else redirect(url, 303)
 

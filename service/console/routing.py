@@ -8,8 +8,8 @@ from werkzeug.wrappers import Response
 
 from service.console import cookies, forms
 from service.console.visit import Visit
-from service.usecases import sessions
-from service.usecases.service import Service
+from service.usecases.admin import sessions
+from service.usecases.core.service import Service
 from service.web import access
 
 PREFIX = "/console"
@@ -35,7 +35,7 @@ class Page:
         caller, _ = access.admit(service, request.environ, key, self.role, name)
         if self.method == "GET":
             return self.view(Visit(service, caller, name or "", request.args))
-        limit = service.settings.max_body_bytes
+        limit = service.config.max_body_bytes
         with forms.posted(limit, with_file=self.takes_file) as (form, upload):
             return self.view(Visit(service, caller, name or "", form, upload))
 
@@ -45,7 +45,7 @@ class Pages:
     """The addresses of one page and its forms."""
 
     prefix: str
-    every: list[Page] = field(default_factory=list)
+    all: list[Page] = field(default_factory=list)
 
     def __call__(
         self, method_and_path: str, *, role: str, takes_file: bool = False
@@ -53,7 +53,7 @@ class Pages:
         method, _, path = method_and_path.partition(" ")
 
         def declare(view: View) -> View:
-            self.every.append(Page(method, self.prefix + path, view, role, takes_file))
+            self.all.append(Page(method, self.prefix + path, view, role, takes_file))
             return view
 
         return declare

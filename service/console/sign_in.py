@@ -9,10 +9,10 @@ from service.console import cookies, forms, responses
 from service.console.routing import PREFIX
 from service.console.templating import address
 from service.errors import UnauthenticatedError
-from service.usecases import keys, sessions
-from service.usecases.service import Service
+from service.usecases.admin import keys, sessions
+from service.usecases.core.service import Service
 
-_MOST_FORM_BYTES = 32_768
+_MAX_FORM_BYTES = 32_768
 _OWN_PAGE = re.compile(rf"{PREFIX}/[\w/-]*(\?[!-~]*)?", re.ASCII)
 
 
@@ -21,7 +21,7 @@ def respond(service: Service) -> Response:
         return responses.go_to(address("home_show"))
     if request.method != "POST":
         return form(request.args.get("next", ""))
-    with forms.posted(_MOST_FORM_BYTES) as (fields, _):
+    with forms.posted(_MAX_FORM_BYTES) as (fields, _):
         wanted = fields.get("next", "")
         try:
             session = sessions.start(service, fields.get("key", "").strip())

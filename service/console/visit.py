@@ -9,9 +9,10 @@ from werkzeug.wrappers import Response
 from service.console import responses
 from service.console.forms import Form
 from service.console.templating import address
-from service.usecases import inputs, labels, models
-from service.usecases.keys import Caller
-from service.usecases.service import Json, Service
+from service.usecases.admin.keys import Caller
+from service.usecases.core import inputs
+from service.usecases.core.service import Json, Service
+from service.usecases.train import labels, models
 from service.web.uploads import Upload
 
 # The source of what people type in, so that it can be found and deleted together.
@@ -31,7 +32,7 @@ class Visit:
 
     @property
     def id(self) -> str:
-        return inputs.document_id(self.field("id"), self.service.settings)
+        return inputs.document_id(self.field("id"), self.service.config)
 
     @property
     def chosen_label(self) -> str:

@@ -4,7 +4,7 @@ from service.formats.columns import ColumnError
 from service.formats.export import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
 from service.formats.label_studio import annotation_id, task_id_prefix
 from service.formats.reader import InputFile, read_file
-from service.formats.records import Cell, ReadOptions, Record, Report, Skipped, spell_option
+from service.formats.records import Cell, HowRead, ReadOptions, Record, SkippedRow, spell_option
 from service.formats.survey import MAX_SKIPPED_LISTED
 
 __all__ = [
@@ -13,11 +13,11 @@ __all__ = [
     "Cell",
     "ColumnError",
     "ExportedDocument",
+    "HowRead",
     "InputFile",
     "ReadOptions",
     "Record",
-    "Report",
-    "Skipped",
+    "SkippedRow",
     "annotation_id",
     "export_documents",
     "read_file",

@@ -30,10 +30,12 @@ class ColumnError(InvalidError):
         self.option = option
         self.columns = table.header.titles
         super().__init__(
-            f"{table.name}: {problem}. Its columns are {listed(self.columns)}. "
-            f"Choose with {spell_option(option)}.",
-            {option: [problem]},
+            f"{table.name}: {problem}. Its columns are {listed(self.columns)}.",
+            "column_unclear",
+            advice=f"Choose with {spell_option(option)}.",
+            problem=problem,
         )
+        self.fields = {option: [problem]}
 
 
 def listed(titles: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from service.formats.cells import NUMBER, SeveralValues, without_zero_fraction
 from service.formats.columns import Columns
-from service.formats.records import Record, Skipped
+from service.formats.records import Record, SkippedRow
 from service.formats.table import Row, Table
 
 TEXT_JOINT = "\n\n"
@@ -22,13 +22,13 @@ class RowParser:
         self.rejoins_spill = bool(table.delimiter) and columns.texts[-1] == len(self._names) - 1
         self.skips_spill = bool(table.delimiter) and (columns.label or 0) > min(columns.texts)
 
-    def parse(self, row: Row) -> Record | Skipped | None:
+    def parse(self, row: Row) -> Record | SkippedRow | None:
         """None for an empty row."""
         if row.fault:
-            return Skipped(row.number, row.fault)
+            return SkippedRow(row.number, row.fault)
         text, label = self._text(row), self._label(row)
         if fault := self._fault(row, text, label):
-            return Skipped(row.number, fault) if row.filled else None
+            return SkippedRow(row.number, fault) if row.filled else None
         _, _, id_, source = self.columns
         return Record(row.number, text, label, self._field(row, id_), self._field(row, source))
 

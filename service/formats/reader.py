@@ -14,7 +14,7 @@ from service.formats.json_items import holds_json, open_items
 from service.formats.json_table import JsonTable
 from service.formats.label_studio import LabelStudioTable, is_task
 from service.formats.parser import RowParser
-from service.formats.records import ReadOptions, Record, Report, Skipped, spell_option
+from service.formats.records import HowRead, ReadOptions, Record, SkippedRow, spell_option
 from service.formats.survey import Survey
 from service.formats.table import Table
 from service.formats.write_back import Fill, extended_rows, unused_names
@@ -58,7 +58,7 @@ class InputFile:
         self.written_name = f"{stem}-classified{table.written_suffix}"
         self.written_media_type = table.written_media_type
 
-    def __iter__(self) -> Iterator[Record | Skipped]:
+    def __iter__(self) -> Iterator[Record | SkippedRow]:
         return filter(None, map(self._parser.parse, self._table.data_rows()))
 
     def records(self) -> Iterator[Record]:
@@ -73,8 +73,10 @@ class InputFile:
 
     def _require_records(self) -> None:
         if not self._survey.records and self.skipped:
-            row, reason = self.skipped[0]
-            raise InvalidError(f"{self.name} has no usable row. In row {row}, {reason}.")
+            first = self.skipped[0]
+            raise InvalidError(
+                f"{self.name} has no usable row. In row {first.row}, {first.reason}."
+            )
 
     def _settle_ids(self, chosen: bool) -> list[str]:
         """Ids that were only found by their name give way; chosen ones must be unique."""
@@ -93,11 +95,11 @@ class InputFile:
         )
         return [f"Did not take {self._table.header.title_of(columns.id)!r} as the id: {reason}."]
 
-    def _report(self, notes: list[str]) -> Report:
+    def _report(self, notes: list[str]) -> HowRead:
         table, (texts, label, id_, source) = self._table, self._parser.columns
         titles = table.header.titles
         used = {*texts, label, id_, source}
-        return Report(
+        return HowRead(
             format=table.format,
             encoding=table.encoding,
             delimiter=table.delimiter,

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from service.bayes.text.content import Content
+
 Cell = str | int | float | bool | None
 
 
@@ -30,14 +32,19 @@ class Record(NamedTuple):
     id: str | None = None
     source: str | None = None
 
+    @property
+    def content(self) -> Content:
+        return Content(self.text)
 
-class Skipped(NamedTuple):
+
+@dataclass(frozen=True)
+class SkippedRow:
     row: int
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class HowRead:
     """How a file was read. `rows` counts records and skipped rows, but not empty ones."""
 
     format: str

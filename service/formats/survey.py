@@ -4,7 +4,7 @@ from service.errors import TooLargeError
 from service.formats.cells import BROKEN_CHARACTER
 from service.formats.ids import IdCheck
 from service.formats.parser import RowParser
-from service.formats.records import Record, Skipped
+from service.formats.records import Record, SkippedRow
 from service.formats.table import Row, Table
 
 MAX_CITED_ROWS = 5
@@ -32,7 +32,7 @@ class Survey:
     def __init__(self, table: Table, parser: RowParser, max_rows: int | None) -> None:
         self._parser = parser
         self.records = self.skipped = 0
-        self.first_skipped: list[Skipped] = []
+        self.first_skipped: list[SkippedRow] = []
         self.width = len(table.header.names)
         self.ids = IdCheck()
         self._empty, self._spilling, self._broken = Tally(), Tally(), Tally()
@@ -43,7 +43,7 @@ class Survey:
                 )
             self._add(row, parser.parse(row))
 
-    def _add(self, row: Row, parsed: Record | Skipped | None) -> None:
+    def _add(self, row: Row, parsed: Record | SkippedRow | None) -> None:
         self.width = max(self.width, len(row.cells))
         if isinstance(parsed, Record):
             self._add_record(row, parsed)

@@ -89,11 +89,13 @@ class WorkbookTable(Table):
             }
             matches = [title for title, fit in fits.items() if fit == max(fits.values())]
         if len(matches) != 1:
-            raise InvalidError(
-                f"{self.name}: {problem}. Its sheets are {listed(list(headers))}. "
-                f"Choose with {spell_option('sheet')}.",
-                {"sheet": [problem]},
+            error = InvalidError(
+                f"{self.name}: {problem}. Its sheets are {listed(list(headers))}.",
+                "sheet_unclear",
+                advice=f"Choose with {spell_option('sheet')}.",
             )
+            error.fields = {"sheet": [problem]}
+            raise error
         return matches[0]
 
     @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from service.store.tables import documents
+from service.store.schema import documents
 
 _OF_MODEL = documents.c.model_id == sa.bindparam("model")
 _IDS_LIKE = sa.select(documents.c.id).where(_OF_MODEL, documents.c.id.like(sa.bindparam("pattern")))

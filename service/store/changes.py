@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from service.bayes.compiled import Records
+from service.clock import SECOND, now
 from service.store import packing
 from service.store.models import Model
-from service.store.tables import SECOND, changes, now
+from service.store.schema import changes
 
 _KEPT_FOR = 3600 * SECOND
 _ROW_OVERHEAD_BYTES = 100

@@ -8,10 +8,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from service.bayes.compiled import Records
-from service.bayes.counts import entries_of
-from service.store import bulk, filters, packing
+from service.bayes.counts.counts import entries_of
+from service.clock import DAY
+from service.store import filters, packing
+from service.store.engine import bulk
 from service.store.models import Model
-from service.store.tables import DAY, documents
+from service.store.schema import documents
 
 # `feedback` answers a prediction that an app showed; `review` was picked from the queue.
 Arrival = Literal["direct", "feedback", "review"]

@@ -6,11 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from service.bayes.characters import normalise
+from service.bayes.text.characters import normalise
 
 Row = sa.Row[*tuple[Any, ...]]
 
-_FIRST_PAGE, _LONGEST_PAGE = 32, 2048
+_FIRST_PAGE, _MAX_PAGE_ROWS = 32, 2048
 _PAGE_BYTES = 4 << 20
 
 
@@ -78,7 +78,7 @@ def pages(
             return
         after = rows[-1][0]
         size = sum(len(getattr(row, name)) for name in long_columns for row in rows)
-        limit = max(1, min(4 * limit, _LONGEST_PAGE, limit * _PAGE_BYTES // (size + 1)))
+        limit = max(1, min(4 * limit, _MAX_PAGE_ROWS, limit * _PAGE_BYTES // (size + 1)))
 
 
 def _conditions(table: sa.Table, model_id: int, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from service.store.database import Database
+from service.clock import now
+from service.store.engine.database import Database
 from service.store.filters import Row
-from service.store.tables import api_keys, now
+from service.store.schema import api_keys
 
 # The key travels as one string, because SQLite's driver lets go of the GIL for every column.
 # Where it matches no key, an empty string says that others exist.

@@ -8,8 +8,8 @@ from functools import lru_cache, reduce
 import orjson
 import sqlalchemy as sa
 
-from service.store import bulk
-from service.store.tables import documents, labels, review_items
+from service.store.engine import bulk
+from service.store.schema import documents, labels, review_items
 
 # As one string, split by control characters that no label holds. Every write and every catching up
 # reads this, and SQLite's driver lets go of the GIL for each value that it fetches.

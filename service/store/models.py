@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from service.bayes.terms import RULES_VERSION
+from service.bayes.text.terms import RULES_VERSION
 from service.errors import NotFoundError
-from service.store import tables
-from service.store.tables import models
+from service.store import schema
+from service.store.schema import models
 
 DEFAULT = "default"
 
@@ -50,7 +50,9 @@ def new_stamp() -> int:
 
 def not_found(name: str) -> NotFoundError:
     return NotFoundError(
-        f"There is no model {name!r}. Create one with PUT /models/NAME, or bayesd learn --create."
+        f"There is no model {name!r}.",
+        "model_not_found",
+        advice="Create one with PUT /models/NAME, or bayesd learn --create.",
     )
 
 
@@ -95,7 +97,7 @@ def save(connection: sa.Connection, model: Model) -> None:
 
 def empty(connection: sa.Connection, model_id: int) -> None:
     """Delete everything that a model holds, and keep its row."""
-    for table in tables.metadata.sorted_tables:
+    for table in schema.metadata.sorted_tables:
         if "model_id" in table.c:
             connection.execute(table.delete().where(table.c.model_id == model_id))
 

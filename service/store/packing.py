@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from service.bayes.compiled import Records
-from service.bayes.table import ENTRY
-from service.bayes.terms import Terms
+from service.bayes.counts.hash_table import ENTRY
+from service.bayes.text.terms import Terms
 
 _FORMAT = b"\x01"
 _TERM = np.dtype([("key", "<i8"), ("occurrences", "<u4")])

@@ -7,10 +7,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 import sqlalchemy as sa
 
-from service.store import bulk, filters
+from service.store import filters
 from service.store.documents import Arrival
+from service.store.engine import bulk
 from service.store.models import Model
-from service.store.tables import models, review_items
+from service.store.schema import models, review_items
 
 
 @dataclass(slots=True)

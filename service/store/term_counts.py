@@ -7,10 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from service.bayes.compiled import Integers, Records
-from service.bayes.table import ENTRY
-from service.bayes.terms import TERM_KEYS, WORD_KEYS
-from service.store import bulk
-from service.store.tables import term_counts
+from service.bayes.counts.hash_table import ENTRY
+from service.bayes.text.terms import TERM_KEYS, WORD_KEYS
+from service.store.engine import bulk
+from service.store.schema import term_counts
 
 _COLUMNS = {
     "key": term_counts.c.term,

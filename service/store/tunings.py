@@ -5,9 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from service.store import bulk
+from service.clock import now
+from service.store.engine import bulk
 from service.store.filters import Row
-from service.store.tables import documents, models, now, tunings
+from service.store.schema import documents, models, tunings
 
 _OF_MODEL = tunings.c.model_id == sa.bindparam("model")
 _FIT = sa.select(tunings.c.fit).where(_OF_MODEL)

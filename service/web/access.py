@@ -7,9 +7,10 @@ from wsgiref.types import WSGIEnvironment
 
 from service.errors import ForbiddenError
 from service.store.models import not_found
-from service.usecases import inputs, keys
-from service.usecases.keys import Caller
-from service.usecases.service import Service
+from service.usecases.admin import keys
+from service.usecases.admin.keys import Caller
+from service.usecases.core import inputs
+from service.usecases.core.service import Service
 
 _FORWARDING_HEADERS = frozenset(
     f"HTTP_{name}"

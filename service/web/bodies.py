@@ -6,16 +6,12 @@ from wsgiref.types import WSGIEnvironment
 
 import orjson
 
-from service.errors import BayesdError, MalformedError, TooLargeError, UnsupportedTypeError
-from service.store import write_queue
+from service.errors import MalformedError, TooLargeError, TooSlowError, UnsupportedTypeError
+from service.store.engine import write_queue
 
 _CHUNK_BYTES = 1 << 20
 # Parsed, a tiny value takes thirty times its bytes. A full batch has a twentieth of this many.
 _VALUES_ALWAYS_ALLOWED, _BYTES_PER_VALUE = 1 << 20, 32
-
-
-class TooSlowError(BayesdError):
-    status = 408
 
 
 def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:

@@ -7,11 +7,11 @@ import socket
 import time
 from typing import Any
 
-from service.store import database
-from service.web.bodies import TooSlowError
+from service.errors import TooSlowError
+from service.store.engine import database
 
-_LEAST_BYTES_PER_SECOND = 16 * 1024
-_LEAST_PATIENCE_SECONDS = 0.5
+_MIN_BYTES_PER_SECOND = 16 * 1024
+_MIN_PATIENCE_SECONDS = 0.5
 
 
 class ClientSocket(socket.socket):
@@ -28,7 +28,7 @@ class ClientSocket(socket.socket):
 
     def expect_request(self, seconds_queued: float) -> None:
         """Time in the queue counts, or a crowd of stalled clients would each take a full turn."""
-        self._patience = max(self._most_patience - seconds_queued, _LEAST_PATIENCE_SECONDS)
+        self._patience = max(self._most_patience - seconds_queued, _MIN_PATIENCE_SECONDS)
 
     def hold_back_head(self) -> None:
         """Send the reply's head with the start of its body, so the client wakes once, not twice."""
@@ -78,7 +78,7 @@ class ClientSocket(socket.socket):
 
     def _earn(self, moved_bytes: int) -> None:
         if self._patience < self._most_patience:
-            earned = moved_bytes / _LEAST_BYTES_PER_SECOND
+            earned = moved_bytes / _MIN_BYTES_PER_SECOND
             self._patience = min(self._patience + earned, self._most_patience)
 
     def _wait_for(self, event: int) -> bool:

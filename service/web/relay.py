@@ -18,7 +18,7 @@ Job = Callable[[], Step]
 _log = logging.getLogger(__name__)
 
 _QUICK_SECONDS = 0.003
-_MOST_SPARES = 16
+_MAX_SPARES = 16
 
 
 class Relay:
@@ -70,7 +70,7 @@ class Relay:
                     _log.exception("Finishing a request failed")
                 continue
             self._leave_for_holder(last_step)
-            if self._spares.qsize() >= _MOST_SPARES:
+            if self._spares.qsize() >= _MAX_SPARES:
                 return
             called = threading.Lock()
             called.acquire()

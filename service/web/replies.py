@@ -20,7 +20,7 @@ _HEADERS_BY_ERROR = {
     UnauthenticatedError: [("WWW-Authenticate", "Bearer")],
     UnavailableError: [("Retry-After", "2")],
 }
-_LONGEST_DETAIL = 2000
+_MAX_DETAIL_LENGTH = 2000
 
 
 @dataclass(slots=True)
@@ -65,7 +65,7 @@ def explain(error: BaseException) -> tuple[int, str, list[tuple[str, str]]]:
     if isinstance(error, UnavailableError):
         _log.warning("A request was turned away: %s", error.detail)
     if isinstance(error, BayesdError):
-        detail = error.detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
+        detail = error.detail[:_MAX_DETAIL_LENGTH].encode(errors="replace").decode()
         return error.status, detail, _HEADERS_BY_ERROR.get(type(error), [])
     if isinstance(error, MethodNotAllowed):
         allowed = ", ".join(sorted(error.valid_methods or ()))

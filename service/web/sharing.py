@@ -5,7 +5,7 @@ import time
 
 _SLOTS = 256
 _STALE_SECONDS = 1.0
-_MOST_WAIT_SECONDS = 0.005
+_MAX_WAIT_SECONDS = 0.005
 
 # Made as gunicorn's master imports the worker, so every worker inherits the same memory.
 _BOARD = memoryview(mmap.mmap(-1, 2 * _SLOTS * 8)).cast("d")
@@ -31,6 +31,6 @@ class Share:
         if _CONNECTIONS[self._slot] <= fewest + 1:
             return False
         waited = now - self._holding_back_since
-        if fewest != self._fewest_then or waited > 2 * _MOST_WAIT_SECONDS:
+        if fewest != self._fewest_then or waited > 2 * _MAX_WAIT_SECONDS:
             self._holding_back_since, self._fewest_then, waited = now, fewest, 0
-        return waited < _MOST_WAIT_SECONDS
+        return waited < _MAX_WAIT_SECONDS

@@ -13,14 +13,14 @@ from werkzeug.http import parse_options_header
 from werkzeug.utils import send_file
 from werkzeug.wrappers import Response
 
+from service.config import Config
 from service.errors import InvalidError, MalformedError, UnavailableError, UnsupportedTypeError
 from service.formats import InputFile, ReadOptions, read_file
-from service.settings import Settings
-from service.usecases import inputs
+from service.usecases.core import inputs
 from service.web import bodies
 
 _HOW = "Send the file as multipart/form-data in the field `file`, as curl -F file=@data.csv does."
-_MOST_PARTS, _MOST_FIELD_BYTES = 50, 500_000
+_MAX_PARTS, _MAX_FIELD_BYTES = 50, 500_000
 
 
 class Upload(NamedTuple):
@@ -28,9 +28,9 @@ class Upload(NamedTuple):
     name: str
     fields: Mapping[str, list[str]]  # The form's other fields.
 
-    def read(self, options: ReadOptions, limits: Settings) -> InputFile:
+    def read(self, options: ReadOptions, config: Config) -> InputFile:
         limited = replace(
-            options, max_unpacked_bytes=limits.max_unpacked_bytes, max_rows=limits.max_upload_rows
+            options, max_unpacked_bytes=config.max_unpacked_bytes, max_rows=config.max_upload_rows
         )
         return read_file(self.path, limited, self.name)
 
@@ -45,7 +45,7 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
         def spool(*_: Any, **__: Any) -> IO[bytes]:
             return files.enter_context(tempfile.NamedTemporaryFile(prefix="bayesd-"))
 
-        parser = FormDataParser(spool, _MOST_FIELD_BYTES, silent=False, max_form_parts=_MOST_PARTS)
+        parser = FormDataParser(spool, _MAX_FIELD_BYTES, silent=False, max_form_parts=_MAX_PARTS)
         try:
             body = spool()
             body.writelines(bodies.chunks(environ, limit))

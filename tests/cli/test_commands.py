@@ -8,7 +8,7 @@ import click
 import pytest
 
 from service.cli import main
-from service.store.tables import labels, term_counts
+from service.store.schema import labels, term_counts
 from tests.support.corpus import MESSAGES, topics
 from tests.support.server import BAYESD, clean_environment
 

@@ -1,6 +1,7 @@
 import pytest
 
-from service.usecases import importing, learning
+from service.usecases.files import importing
+from service.usecases.train import learning
 from tests.support.corpus import MESSAGES, essays
 
 

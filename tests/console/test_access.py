@@ -4,8 +4,8 @@ import io
 
 import pytest
 
-from service.store.tables import SECOND, now
-from service.usecases import sessions
+from service.clock import SECOND, now
+from service.usecases.admin import sessions
 from tests.support.corpus import MESSAGES
 
 OPEN = {"console.sign_in", "console.static"}

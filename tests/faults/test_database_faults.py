@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.faults.load import Load
 from tests.support import postgres
 from tests.support.corpus import MESSAGES

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from service.store.tables import SECOND, now
+from service.clock import SECOND, now
 from tests.faults.load import Load
 from tests.support.corpus import topics
 from tests.support.server import assert_counts_agree, sql, wait_until

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.support.corpus import MESSAGES, topics
 from tests.support.server import process_status
 

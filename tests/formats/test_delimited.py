@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from service.errors import InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
-from service.formats import Record, Skipped
+from service.formats import Record, SkippedRow
 
 PAIRS = [
     ("Le café était très cher pour ce qu’il était", "1"),
@@ -65,9 +65,9 @@ def test_rows_are_numbered_as_in_a_spreadsheet_and_none_goes_unreported(read):
         == list(file)
         == [
             Record(3, "two\nlines", "a"),
-            Skipped(5, "the text is blank"),
-            Skipped(6, "the label is blank"),
-            Skipped(7, "the label is the spreadsheet error #N/A"),
+            SkippedRow(5, "the text is blank"),
+            SkippedRow(6, "the label is blank"),
+            SkippedRow(7, "the label is the spreadsheet error #N/A"),
         ]
     )
     report = file.report

@@ -3,7 +3,7 @@ import io
 import pytest
 
 from service.errors import InvalidError, NotFoundError
-from service.formats import ReadOptions, Record, Skipped, read_file
+from service.formats import ReadOptions, Record, SkippedRow, read_file
 
 
 def fill(folder, files):
@@ -25,11 +25,11 @@ def test_subfolders_are_labels_and_every_other_file_is_reported(tmp_path):
     file = read_file(fill(tmp_path, files))
     *items, binary = file
     assert items == [
-        Skipped(1, ".git is hidden"),
+        SkippedRow(1, ".git is hidden"),
         Record(2, "très bien", "1.0"),
-        Skipped(3, "README is not in a subfolder named for its label"),
+        SkippedRow(3, "README is not in a subfolder named for its label"),
         Record(4, "Win", "spam"),
-        Skipped(5, "spam/c.txt is empty"),
+        SkippedRow(5, "spam/c.txt is empty"),
     ]
     assert "spam/d.pdf does not look like text" in binary.reason
     assert "only the top ones are labels" in file.report.notes[0]

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from service.errors import BayesdError
-from service.formats import ColumnError, Record, Skipped, annotation_id, json_stream
+from service.formats import ColumnError, Record, SkippedRow, annotation_id, json_stream
 
 PAIRS = [("Où est ma carte", "1"), ("hello there", "true"), ("good day", "1")]
 ITEMS = [
@@ -51,8 +51,8 @@ def test_odd_values_are_mended_or_skipped_and_reported(read, layout):
     )
     assert list(file) == [
         Record(1, "cut \ufffd off", "a"),
-        Skipped(2, "the label is blank"),
-        Skipped(3, "there are several labels"),
+        SkippedRow(2, "the label is blank"),
+        SkippedRow(3, "there are several labels"),
     ]
     assert "broken character" in file.report.notes[0]
     assert file.report.ignored_columns == ["late"]
@@ -94,11 +94,11 @@ def test_a_label_studio_export_gives_a_record_for_each_annotation(read):
         task(42, annotation(7, cancelled=True, topic="ham"), annotation(8)),
     ]
     assert list(read(tasks)) == [
-        Skipped(1, "the task has no annotation"),
+        SkippedRow(1, "the task has no annotation"),
         Record(2, "text 41", "spam", "label-studio:3:41:5"),
         Record(2, "text 41", "1.0", annotation_id(3, 41, 6)),
-        Skipped(3, "the annotation was cancelled"),
-        Skipped(3, "the label is blank"),
+        SkippedRow(3, "the annotation was cancelled"),
+        SkippedRow(3, "the label is blank"),
     ]
     assert [r.text for r in read(tasks, labelled=False)] == ["text 40", "text 41", "text 42"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from service.settings import MIB, Settings
+from service.config import MIB, Config
 from tests.support.client import HttpClient
 from tests.support.corpus import MESSAGES
 from tests.support.postgres import free_port
@@ -75,7 +75,7 @@ def proxy(require, replicas, tmp_path):
 
 
 def test_its_limits_are_ours():
-    ours = Settings()
+    ours = Config()
     assert f"client_max_body_size {ours.max_body_bytes // MIB}m;" in CONFIGURATION
     for timeout in ("client_header_timeout", "client_body_timeout", "send_timeout"):
         assert f"{timeout} {ours.client_timeout_seconds}s;" in CONFIGURATION
@@ -102,7 +102,7 @@ def test_an_id_with_slashes_passes_and_is_not_logged(proxy):
 
 
 def test_the_largest_body_passes_and_one_byte_more_is_a_problem_reply(proxy):
-    body = b'{"text": "hello"}'.ljust(Settings().max_body_bytes)
+    body = b'{"text": "hello"}'.ljust(Config().max_body_bytes)
     headers = {"Content-Type": "application/json"}
 
     assert proxy.succeed("POST", "/classify", data=body, headers=headers)["abstained"]

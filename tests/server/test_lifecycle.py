@@ -7,9 +7,9 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from service.config import Config
 from service.errors import UnavailableError
-from service.settings import Settings
-from service.usecases.service import Service
+from service.usecases.core.service import Service
 from tests.server import wire
 from tests.support.corpus import MESSAGES
 from tests.support.postgres import free_port
@@ -89,7 +89,7 @@ def test_a_failed_connection_at_the_start_names_no_password(serve):
 def test_a_missing_database_is_named_as_the_cause(postgres_server):
     url = sa.make_url(postgres_server).set(database="missing").render_as_string(hide_password=False)
     with pytest.raises(UnavailableError, match="does not exist"):
-        Service(Settings(database_url=url)).migrate()
+        Service(Config(database_url=url)).migrate()
 
 
 @pytest.mark.parametrize("options", [[], ["--preload"]], ids=["plain", "preload"])

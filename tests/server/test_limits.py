@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.server import wire
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from service.store.write_queue import PLACES
+from service.store.engine.write_queue import PLACES
 from tests.server import wire
 from tests.support.corpus import MESSAGES
 from tests.support.server import wait_until

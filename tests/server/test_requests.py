@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.server import wire
 
 JSON = {"Content-Type": "application/json"}

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.server import wire
 from tests.support.corpus import MESSAGES
 from tests.support.server import Server, wait_until

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from service.store.tables import term_counts
-from service.usecases import checking
+from service.store.schema import term_counts
+from service.usecases.admin import checking
 from tests.support.corpus import MESSAGES, topics
 from tests.support.server import wait_until
 

@@ -9,7 +9,7 @@ from statistics import median
 
 import pytest
 
-from service.settings import MIB
+from service.config import MIB
 from tests.support.corpus import topics
 from tests.support.server import assert_counts_agree, process_status, sql
 

@@ -9,17 +9,18 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
+from service.config import Config
 from service.errors import ConflictError, InvalidError
-from service.settings import Settings
-from service.store import opening, packing
-from service.store.tables import metadata, term_counts
-from service.usecases.service import Service
+from service.store import packing
+from service.store.engine import migrate
+from service.store.schema import metadata, term_counts
+from service.usecases.core.service import Service
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(api):
     with api.service.database.snapshot() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    assert ScriptDirectory.from_config(opening.alembic_config()).get_heads() == [opening.REVISION]
+    assert ScriptDirectory.from_config(migrate.alembic_config()).get_heads() == [migrate.REVISION]
 
 
 def test_a_database_from_a_newer_release_is_refused(api):
@@ -27,7 +28,7 @@ def test_a_database_from_a_newer_release_is_refused(api):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
 
     with (
-        closing(Service(api.service.settings)) as service,
+        closing(Service(api.service.config)) as service,
         pytest.raises(ConflictError, match="newer"),
     ):
         service.migrate()
@@ -45,13 +46,13 @@ def test_a_migration_that_rebuilds_a_table_keeps_its_children(taught):
 
 def test_a_copy_of_an_sqlite_file_gets_its_write_ahead_log_back(sqlite_url, tmp_path):
     with (
-        Service(Settings(sqlite_url)),
+        Service(Config(sqlite_url)),
         closing(sqlite3.connect(tmp_path / "bayesd.db")) as original,
     ):
         original.execute("VACUUM INTO ?", [str(tmp_path / "copy.db")])
 
     with (
-        Service(Settings(f"sqlite:///{tmp_path}/copy.db")) as copy,
+        Service(Config(f"sqlite:///{tmp_path}/copy.db")) as copy,
         copy.database.snapshot() as connection,
     ):
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
@@ -108,6 +109,6 @@ def test_a_packed_value_of_another_format_is_not_misread():
 )
 def test_an_unusable_url_is_refused_without_quoting_it(url):
     with pytest.raises(InvalidError, match="DATABASE_URL") as refusal:
-        opening.open_database(Settings(database_url=url))
+        migrate.open_database(Config(database_url=url))
 
     assert "secret" not in refusal.value.detail

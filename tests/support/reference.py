@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import groupby, pairwise
 
-from service.bayes.characters import CLASSES, LETTER, SEPARATOR, UNSPACED
+from service.bayes.text.characters import CLASSES, LETTER, SEPARATOR, UNSPACED
 
 _BITS = (1 << 64) - 1
 

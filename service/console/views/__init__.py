@@ -27,4 +27,4 @@ _MODULES = (
     settings,
     models,
 )
-PAGES = [page for module in _MODULES for page in module.pages.every]
+PAGES = [page for module in _MODULES for page in module.pages.all]

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from flask import request
 from werkzeug.wrappers import Response
 
-from service.api.documents import Filters, ListQuery
+from service.api.resources.documents import Filters, ListQuery
 from service.console.routing import PER_MODEL, Pages
 from service.console.templating import counted
 from service.console.visit import Visit
 from service.formats import EXPORT_MEDIA_TYPES
-from service.usecases import documents, exporting
-from service.usecases.service import Json
+from service.usecases.core.service import Json
+from service.usecases.train import documents, exporting
 from service.web import uploads
 
 pages = Pages(f"{PER_MODEL}/documents")

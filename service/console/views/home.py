@@ -9,7 +9,7 @@ from service.console.routing import PREFIX, Pages
 from service.console.templating import address
 from service.console.views import models, trying
 from service.console.visit import Visit
-from service.usecases.service import DEFAULT_MODEL
+from service.usecases.core.service import DEFAULT_MODEL
 
 pages = Pages("")
 

@@ -6,8 +6,8 @@ from service.console.routing import PER_MODEL, Pages
 from service.console.templating import counted, cut
 from service.console.visit import Visit
 from service.errors import ConflictError, NotFoundError
-from service.usecases import labels
-from service.usecases.service import Json
+from service.usecases.core.service import Json
+from service.usecases.train import labels
 
 pages = Pages(f"{PER_MODEL}/labels")
 

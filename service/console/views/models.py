@@ -7,7 +7,8 @@ from service.console.routing import PREFIX, Pages
 from service.console.templating import address
 from service.console.visit import Visit
 from service.errors import ConflictError, InvalidError
-from service.usecases import inputs, models
+from service.usecases.core import inputs
+from service.usecases.train import models
 
 pages = Pages(f"{PREFIX}/models")
 

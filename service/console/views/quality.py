@@ -5,11 +5,12 @@ from werkzeug.wrappers import Response
 from service.console import charts
 from service.console.routing import PER_MODEL, Pages
 from service.console.visit import Visit
-from service.usecases import documents, suspects, terms, tuning
+from service.usecases.quality import suspects, terms, tuning
+from service.usecases.train import documents
 
 pages = Pages(f"{PER_MODEL}/quality")
 
-_LABELS_CLOSE_UP, _MOST_LABELS_MAPPED = 14, 160
+_LABELS_CLOSE_UP, _MAX_LABELS_MAPPED = 14, 160
 _TELLING_WORDS, _SUSPECTS_SHOWN = 6, 50
 
 
@@ -29,7 +30,7 @@ def report(visit: Visit) -> Response:
         "quality_report.html",
         evaluation=evaluation,
         close_up=charts.heat_map(evaluation, _LABELS_CLOSE_UP),
-        overview=charts.heat_map(evaluation, _MOST_LABELS_MAPPED),
+        overview=charts.heat_map(evaluation, _MAX_LABELS_MAPPED),
         reliability=charts.reliability(evaluation["reliability"]),
         timeline=timeline,
     )

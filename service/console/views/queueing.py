@@ -8,8 +8,8 @@ from service.console.templating import counted
 from service.console.visit import SOURCE, Visit
 from service.errors import InvalidError
 from service.formats import InputFile
-from service.usecases import reviewing
-from service.usecases.service import Json
+from service.usecases.core.service import Json
+from service.usecases.feedback import reviewing
 
 pages = Pages(f"{PER_MODEL}/review/add")
 

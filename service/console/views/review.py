@@ -13,13 +13,15 @@ from service.api.fields import RequestSchema, Text
 from service.console.routing import PER_MODEL, Pages
 from service.console.visit import Visit
 from service.errors import MalformedError, NotFoundError
-from service.usecases import classifying, inputs, review, reviewing
-from service.usecases.scoring import Options
-from service.usecases.service import Json
+from service.usecases.classify import classifying
+from service.usecases.classify.scoring import Options
+from service.usecases.core import inputs
+from service.usecases.core.service import Json
+from service.usecases.feedback import review, reviewing
 
 pages = Pages(f"{PER_MODEL}/review")
 
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 _NUMBER_KEYS, _OFFERED_OF_MANY = "1234567890", 6
 _OPTIONS = Options(top=len(_NUMBER_KEYS))
 
@@ -66,7 +68,7 @@ def undo(visit: Visit) -> Response:
     if not trail:
         return _render(visit, "review_card.html", trail)
     step = trail.pop()
-    item_id = inputs.document_id(step["id"], visit.service.settings)
+    item_id = inputs.document_id(step["id"], visit.service.config)
     if step["label"] is not None:
         with suppress(NotFoundError):  # It has been deleted since, and must not block the trail.
             reviewing.undo_label(visit.service, visit.name, item_id, step["previous"])
@@ -80,7 +82,7 @@ def _trail(visit: Visit) -> list[Json]:
         steps = None
     if not isinstance(steps, list):
         raise MalformedError("The form could not be read. Reload the page.")
-    trail: list[Json] = _Trail().checked({"steps": steps[-_MOST_STEPS:]})["steps"]
+    trail: list[Json] = _Trail().checked({"steps": steps[-_MAX_STEPS:]})["steps"]
     return trail
 
 

@@ -9,8 +9,9 @@ from service.console import files
 from service.console.routing import PER_MODEL, Pages
 from service.console.visit import Visit
 from service.formats import InputFile
-from service.usecases import classifying, file_scoring
-from service.usecases.service import Json
+from service.usecases.classify import classifying
+from service.usecases.core.service import Json
+from service.usecases.files import file_scoring
 from service.web import uploads
 
 pages = Pages(f"{PER_MODEL}/score")

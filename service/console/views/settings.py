@@ -2,14 +2,14 @@
 
 from werkzeug.wrappers import Response
 
-from service.api.models import ModelSettings
+from service.api.resources.models import ModelSettings
 from service.console import responses
 from service.console.routing import PER_MODEL, Pages
 from service.console.templating import address
 from service.console.visit import Visit
 from service.errors import InvalidError
-from service.usecases import models
-from service.usecases.service import DEFAULT_MODEL, Json
+from service.usecases.core.service import DEFAULT_MODEL, Json
+from service.usecases.train import models
 
 pages = Pages(f"{PER_MODEL}/settings")
 
@@ -21,7 +21,7 @@ def show(visit: Visit) -> Response:
 
 @pages("POST", role="admin")
 def save(visit: Visit) -> Response:
-    given = ModelSettings().checked(_given(visit), visit.service.settings)
+    given = ModelSettings().checked(_given(visit), visit.service.config)
     models.put(visit.service, visit.name, given)
     return visit.go_to("settings_show", "Settings saved.")
 

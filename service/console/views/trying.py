@@ -2,12 +2,15 @@
 
 from werkzeug.wrappers import Response
 
+from service.console import highlighting
 from service.console.routing import PER_MODEL, Pages
 from service.console.templating import cut
 from service.console.visit import SOURCE, Visit
-from service.usecases import classifying, feedback, highlighting, learning
-from service.usecases.scoring import Options
-from service.usecases.service import Json
+from service.usecases.classify import classifying
+from service.usecases.classify.scoring import Options
+from service.usecases.core.service import Json
+from service.usecases.feedback import feedback
+from service.usecases.train import learning
 
 pages = Pages(f"{PER_MODEL}/try")
 

@@ -8,9 +8,9 @@ from service.console import files
 from service.console.routing import PER_MODEL, Pages
 from service.console.visit import Visit
 from service.formats import InputFile
-from service.usecases.importing import Import
-from service.usecases.model_settings import as_number
-from service.usecases.service import Json
+from service.usecases.core.model_settings import as_number
+from service.usecases.core.service import Json
+from service.usecases.files.importing import Import
 
 pages = Pages(f"{PER_MODEL}/upload")
 

@@ -1,0 +1,166 @@
+"""The routes that Label Studio calls on a machine learning backend."""
+
+from datetime import UTC
+from typing import Any
+
+from marshmallow import EXCLUDE, fields, validate
+
+from service.api.fields import Batch, Flag, RequestSchema, Text, about
+from service.api.routing import ApiRequest, Routes
+from service.api.shapes import integer, many, number, shape, string
+from service.config import MIB
+from service.errors import InvalidError
+from service.usecases.core.service import Json
+from service.usecases.label_studio import predict, webhook
+
+routes = Routes("Label Studio", per_model=True)
+
+
+def _id(**options: Any) -> fields.Integer:
+    return fields.Integer(strict=True, validate=validate.Range(1, 10**15), **options)
+
+
+def _configuration(**options: Any) -> Text:
+    described = about("The labelling configuration, in XML.")
+    return Text(validate=validate.Length(max=MIB), metadata=described, **options)
+
+
+class _OneOrMore(Batch):
+    def __init__(self, inner: type[RequestSchema]) -> None:
+        described = about("One, or a list of them.", type=["array", "object"])
+        super().__init__(fields.Nested(inner), metadata=described)
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> list[Any]:
+        listed = [value] if isinstance(value, dict) else value
+        return super()._deserialize(listed, *arguments, **options)
+
+
+class _Message(RequestSchema):
+    """Label Studio sends far more than is read, tokens and passwords among it."""
+
+    class Meta:
+        unknown = EXCLUDE
+
+
+class LabelStudioId(_Message):
+    id = _id(required=True)
+
+
+class LabelStudioTask(LabelStudioId):
+    data = fields.Dict(required=True)
+
+
+class LabelStudioProject(LabelStudioId):
+    label_config = _configuration(load_default="")
+
+
+class LabelStudioAnnotation(LabelStudioId):
+    task = _id(required=True)
+    result = fields.Raw(load_default=None)
+    was_cancelled = Flag(load_default=False)
+    parent_prediction = _id(load_default=None)
+    updated_at = fields.AwareDateTime(default_timezone=UTC, load_default=None)
+
+
+class LabelStudioSetup(_Message):
+    schema = _configuration(load_default=None)
+
+
+class LabelStudioTasks(_Message):
+    tasks = Batch(fields.Nested(LabelStudioTask), required=True)
+    label_config = _configuration(required=True)
+
+
+class LabelStudioEvent(_Message):
+    action = Text(required=True, metadata=about("Such as `ANNOTATION_CREATED`."))
+    project = fields.Nested(LabelStudioProject)
+    annotation = _OneOrMore(LabelStudioAnnotation)
+    task = _OneOrMore(LabelStudioTask)
+    annotations = Batch(fields.Nested(LabelStudioId))
+    tasks = Batch(fields.Nested(LabelStudioId))
+
+
+_Health = shape("LabelStudioHealth", status=string("Always `UP`."), model_class=string())
+_Version = shape("LabelStudioVersion", model_version=string("Changes as the model learns."))
+_Prediction = shape(
+    "LabelStudioPrediction",
+    model_version=string(),
+    score=number("The label's probability, or 0 where there is none."),
+    result=many(fields.Dict(), "Empty where the model abstains."),
+)
+_Predictions = shape("LabelStudioPredictions", results=many(_Prediction, "One for each task."))
+_Followed = shape(
+    "LabelStudioOutcome",
+    created=integer(),
+    updated=integer(),
+    unchanged=integer(),
+    deleted=integer(),
+    skipped=many(shape("SkippedAnnotation", id=string(), reason=string())),
+)
+
+
+@routes(
+    "GET /label-studio/health",
+    role="classify",
+    replies={200: _Health},
+    key_may_be_basic_password=True,
+)
+def check_label_studio_backend(request: ApiRequest) -> Json:
+    """Tell Label Studio that the model exists and the key is good."""
+    return {"status": "UP", "model_class": "bayesd"}
+
+
+@routes(
+    "POST /label-studio/setup",
+    role="classify",
+    body=LabelStudioSetup,
+    replies={200: _Version},
+    key_may_be_basic_password=True,
+)
+def set_up_label_studio(request: ApiRequest) -> Json:
+    """Check a labelling configuration, and name the model's version."""
+    return predict.set_up(request.service, request.model, request.body["schema"])
+
+
+@routes(
+    "POST /label-studio/predict",
+    role="classify",
+    body=LabelStudioTasks,
+    replies={200: _Predictions},
+    key_may_be_basic_password=True,
+)
+def predict_for_label_studio(request: ApiRequest) -> Json:
+    """Suggest a label for each task."""
+    configuration, tasks = request.body["label_config"], request.body["tasks"]
+    return predict.predict(request.service, request.model, configuration, tasks)
+
+
+@routes(
+    "POST /label-studio/webhook",
+    role="learn",
+    body=LabelStudioEvent,
+    replies={200: _Followed},
+    key_may_be_basic_password=True,
+)
+def follow_label_studio(request: ApiRequest) -> Json:
+    """Learn an annotation, or follow its edit or deletion. Other events are acknowledged."""
+    service, model, event = request.service, request.model, request.body
+    project_id = event.get("project", {}).get("id")
+    match event["action"]:
+        case "ANNOTATION_CREATED" | "ANNOTATION_UPDATED" | "ANNOTATIONS_CREATED" as action:
+            project, tasks, given = (_part(event, key) for key in ("project", "task", "annotation"))
+            in_bulk = action == "ANNOTATIONS_CREATED"
+            return webhook.learn(service, model, project, tasks, given, in_bulk=in_bulk)
+        case "ANNOTATIONS_DELETED":
+            ids = {each["id"] for each in _part(event, "annotations")}
+            return webhook.forget_annotations(service, model, project_id, ids)
+        case "TASKS_DELETED":
+            ids = {each["id"] for each in _part(event, "tasks")}
+            return webhook.forget_tasks(service, model, project_id, ids)
+    return webhook.NOTHING_DONE
+
+
+def _part(event: Json, key: str) -> Any:
+    if key not in event:
+        raise InvalidError.of(key, "Missing. Turn on Send payload in the webhook's settings.")
+    return event[key]

@@ -1,0 +1,1 @@
+"""The scoring methods: from counts and terms to probabilities."""

@@ -1,0 +1,75 @@
+"""What every scoring method has in common."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.bayes.compiled import (
+    SLOT_SEED,
+    Floats,
+    Integers,
+    Records,
+    inlined,
+)
+from service.bayes.counts.counts import Counts
+from service.bayes.counts.hash_table import find_slots
+from service.bayes.text.terms import Terms, is_word
+
+
+class Scores(NamedTuple):
+    log_scores: Floats  # A row per text, a column per label.
+    coverage: Floats  # The share of each text's words that the model knows.
+    known: Integers  # How many of each text's terms the method had counts for.
+
+
+class Method(ABC):
+    """Scores texts for some labels, from counts that must not change while it is in use."""
+
+    name: ClassVar[str]
+    calibrated = False
+
+    def __init__(self, counts: Counts, labels: Integers) -> None:
+        """`labels` are the ids of all labels with documents, in the order of the columns."""
+        self.counts = counts
+        self.labels = labels
+        self.documents = counts.totals.documents[labels]
+        self.columns = self.columns_of(labels)
+
+    @abstractmethod
+    def score(self, terms: Terms) -> Scores:
+        """Each label's score for each text. Their softmax is the probabilities."""
+
+    @abstractmethod
+    def term_scores(self, terms: Terms, columns: Integers) -> Floats:
+        """What each term of one text adds to the scores in these columns."""
+
+    def log_priors(self) -> Floats:
+        """The priors that the scores already hold."""
+        shares: Floats = self.documents / self.documents.sum()
+        return np.log(shares)
+
+    def knows(self, terms: Terms) -> NDArray[np.bool_]:
+        slots = self.counts.terms.slots
+        return slots["size"][find_slots(slots, SLOT_SEED, terms.keys)] > 0
+
+    def shift_to(self, priors: Floats) -> Floats:
+        """What to add to the scores so that they hold these priors instead."""
+        return np.log(priors) - self.log_priors()
+
+    def columns_of(self, labels: Integers) -> Integers:
+        """The column for each label id. Labels that were not asked for share one spare column."""
+        columns = np.full(len(self.counts.totals.documents), len(labels))
+        columns[labels] = np.arange(len(labels))
+        return columns
+
+
+@inlined
+def word_coverage(slots: Records, found: Integers, keys: Integers, occurrences: Integers) -> float:
+    words = known_words = 0
+    for index in range(len(keys)):
+        count = occurrences[index] * is_word(keys[index])
+        words += count
+        known_words += count * (slots[found[index]]["size"] > 0)
+    return known_words / max(words, 1)

@@ -1,0 +1,1 @@
+"""From what a user sent to the terms that are counted."""

@@ -1,0 +1,39 @@
+"""What a user sends to be learned or classified, and the one way from there to terms."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from more_itertools import constrained_batches
+
+from service.bayes.text.characters import has_words, normalise
+from service.bayes.text.terms import SpelledTerms, extract
+
+_MAX_BATCH_CHARACTERS = 1 << 18
+
+
+@dataclass(slots=True)
+class Content:
+    text: str
+    _normalised: str | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def normalised(self) -> str:
+        """Cached, because checking and counting both need it."""
+        if self._normalised is None:
+            self._normalised = normalise(self.text)
+        return self._normalised
+
+    @property
+    def has_words(self) -> bool:
+        return has_words(self.normalised)
+
+
+def terms_of(contents: Sequence[Content]) -> SpelledTerms:
+    return extract([content.normalised for content in contents])
+
+
+def in_batches(contents: Iterable[Content], max_count: int = 1000) -> Iterator[Sequence[Content]]:
+    """Batches that are small enough for their terms and scores to take little memory."""
+    return constrained_batches(
+        contents, _MAX_BATCH_CHARACTERS, max_count, lambda each: len(each.normalised), strict=False
+    )

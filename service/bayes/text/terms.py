@@ -1,0 +1,245 @@
+"""Normalised texts become terms: words, and what is built from them, each with a 64-bit key."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.bayes.compiled import (
+    SLOT_SEED,
+    Integers,
+    also_compiled,
+    first_slot,
+    inlined,
+    kernel,
+    mix,
+)
+from service.bayes.text.characters import CLASSES, LETTER, SEPARATOR, UNSPACED
+
+# Stored with each model. A change to the characters, the kinds or the hash raises it, and needs a
+# migration that counts the stored texts again.
+RULES_VERSION = 1
+
+# The kind is the top of the key, so that the words of a model are one range of its primary key.
+KIND_SHIFT = 60
+WORD, PAIR, STEM = 1, 2, 3
+KIND_NAMES = {WORD: "word", PAIR: "pair", STEM: "stem"}
+WORD_KEYS = range(WORD << KIND_SHIFT, (WORD + 1) << KIND_SHIFT)
+TERM_KEYS = range(WORD << KIND_SHIFT, (max(KIND_NAMES) + 1) << KIND_SHIFT)
+
+_KINDS = len(KIND_NAMES)
+_STEM_LENGTH = 4
+_FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+
+Item = TypeVar("Item")
+Positions = NDArray[np.int32]
+CodePoints = NDArray[np.uint32]
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(slots=True)
+class Terms:
+    """The distinct terms of several texts, end to end: text i has those from offsets[i] on."""
+
+    offsets: Integers
+    keys: Integers
+    occurrences: Integers
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @staticmethod
+    def joined(texts: Sequence["Terms"]) -> "Terms":
+        """Put together the terms of single texts."""
+        return Terms(
+            np.array(list(accumulate((len(text.keys) for text in texts), initial=0))),
+            np.concatenate([text.keys for text in texts]),
+            np.concatenate([text.occurrences for text in texts]),
+        )
+
+    def one_by_one(self) -> "Terms":
+        """Each term as a text of its own."""
+        return Terms(np.arange(len(self.keys) + 1), self.keys, self.occurrences)
+
+    def fingerprints(self) -> Integers:
+        """A number per text that its twins, the texts with the very same terms, share."""
+        return _fingerprints(self.offsets, self.keys, self.occurrences)
+
+
+@dataclass(slots=True)
+class SpelledTerms(Terms):
+    """Terms that still know where in their texts they came from."""
+
+    characters: str
+    word_spans: Positions
+    first_words: Positions
+
+    def texts_with_only(self, kept: NDArray[np.bool_]) -> list[str]:
+        """The texts again, with only those of their words whose terms are marked as kept."""
+        spans = self.word_spans[self.first_words[kept & is_word(self.keys)]]
+        words = {self.characters[start:end] for start, end in spans.tolist()}
+        in_order = (self.characters[start:end] for start, end in self.word_spans[1:-1].tolist())
+        return " ".join(word or "\n" for word in in_order if not word or word in words).split("\n")
+
+    def words_of(self, index: int) -> list[str]:
+        """The words that a term was built from. The text's start and end are empty words."""
+        kind, first = self.keys[index] >> KIND_SHIFT, self.first_words[index]
+        spans = self.word_spans[first : first + _STEM_LENGTH].tolist()
+        words = [self.characters[start:end] for start, end in spans]
+        if kind == STEM and CLASSES[ord(words[0][0])] == UNSPACED:
+            return words[: words.index("")] if "" in words else words
+        return words[: 2 if kind == PAIR else 1]
+
+    def spelling(self, index: int) -> str:
+        """A term as a person would read it."""
+        kind, words = self.keys[index] >> KIND_SHIFT, self.words_of(index)
+        if kind == PAIR:
+            return f"{words[0] or '<start>'} {words[1] or '<end>'}"
+        if kind == STEM:
+            return ("".join(words) if len(words) > 1 else words[0][:_STEM_LENGTH]) + "…"
+        return words[0]
+
+
+def extract(texts: Sequence[str]) -> SpelledTerms:
+    """The terms of texts that `characters.normalise` has been through."""
+    characters = "".join(texts)
+    code_points = np.frombuffer(characters.encode("utf-32-le"), np.uint32)
+    ends = np.array(list(accumulate(map(len, texts))), np.int64)
+    offsets, keys, occurrences, spans, first_words = _extract(code_points, ends, CLASSES, SLOT_SEED)
+    return SpelledTerms(offsets, keys, occurrences, characters, spans, first_words)
+
+
+def in_pieces(texts: Sequence[str], most_texts: int = 1000) -> Iterator[Sequence[str]]:
+    """Runs of texts small enough that their terms and scores take little memory."""
+    return in_runs(texts, len, 1 << 18, most_texts)
+
+
+def in_runs(
+    items: Sequence[Item], size_of: Callable[[Item], int], full_size: int, most_items: int = 10_000
+) -> Iterator[Sequence[Item]]:
+    start = size = 0
+    for end, item_size in enumerate(map(size_of, items), 1):
+        size += item_size
+        if size >= full_size or end - start == most_items or end == len(items):
+            yield items[start:end]
+            start, size = end, 0
+
+
+@also_compiled
+def is_word(key: Any) -> Any:
+    return key >> KIND_SHIFT == WORD
+
+
+@inlined
+def _hash(code_points: CodePoints, start: int, end: int) -> np.uint64:
+    """FNV-1a, a code point at a time."""
+    value = _FNV_BASIS
+    for position in range(start, end):
+        value = (value ^ np.uint64(code_points[position])) * _FNV_PRIME
+    return value
+
+
+@inlined
+def _join(first: np.uint64, second: np.uint64) -> np.uint64:
+    return mix(first) + second
+
+
+@inlined
+def _key(kind: int, value: np.uint64) -> Any:
+    return (kind << KIND_SHIFT) | np.int64(mix(value) >> np.uint64(64 - KIND_SHIFT))
+
+
+@kernel
+def _split_words(
+    code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8]
+) -> tuple[Positions, Integers]:
+    """Each word's span, with an empty word between texts, and the indices of those empty words."""
+    spans = np.empty((len(code_points) + len(ends) + 1, 2), np.int32)
+    edges = np.zeros(len(ends) + 1, np.int64)
+    spans[0] = 0
+    words, position = 1, 0
+    for text, end in enumerate(ends):
+        while position < end:
+            start, character_class = position, classes[code_points[position]]
+            position += 1
+            if character_class == LETTER:
+                while position < end and classes[code_points[position]] == LETTER:
+                    position += 1
+            if character_class != SEPARATOR:
+                spans[words, 0], spans[words, 1] = start, position
+                words += 1
+        spans[words] = 0
+        edges[text + 1] = words
+        words += 1
+    return spans[:words], edges
+
+
+@kernel
+def _extract(
+    code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8], seed: int
+) -> tuple[Integers, Integers, Integers, Positions, Positions]:
+    spans, edges = _split_words(code_points, ends, classes)
+    hashes = np.empty(len(spans), np.uint64)
+    for word in range(len(spans)):
+        hashes[word] = _hash(code_points, spans[word, 0], spans[word, 1])
+
+    offsets = np.zeros(len(ends) + 1, np.int64)
+    keys = np.empty(_KINDS * len(spans), np.int64)
+    occurrences = np.empty(len(keys), np.int64)
+    first_words = np.empty(len(keys), np.int32)
+    for text in range(len(ends)):
+        before, after = edges[text], edges[text + 1]
+        count = offsets[text]
+        if after > before + 1:
+            keys[count], first_words[count] = (
+                _key(PAIR, _join(hashes[0], hashes[before + 1])),
+                before,
+            )
+            count += 1
+        for word in range(before + 1, after):
+            start, end = spans[word, 0], spans[word, 1]
+            stem = _hash(code_points, start, min(end, start + _STEM_LENGTH))
+            if classes[code_points[start]] == UNSPACED:
+                for following in range(word + 1, min(word + _STEM_LENGTH, after)):
+                    stem = _join(stem, hashes[following])
+            keys[count] = _key(WORD, hashes[word])
+            keys[count + 1] = _key(PAIR, _join(hashes[word], hashes[word + 1]))
+            keys[count + 2] = _key(STEM, stem)
+            first_words[count : count + 3] = word
+            count += 3
+        offsets[text + 1] = _merge_repeats(
+            keys, occurrences, first_words, offsets[text], count, seed
+        )
+    total = offsets[-1]
+    return offsets, keys[:total], occurrences[:total], spans, first_words[:total]
+
+
+@kernel
+def _merge_repeats(
+    keys: Integers, occurrences: Integers, first_words: Positions, start: int, end: int, seed: int
+) -> int:
+    """Keep the first of each key from start to end, count its repeats, and return the new end."""
+    kept_at = np.full(4 * (end - start) + 1, -1, np.int32)
+    kept = start
+    for index in range(start, end):
+        slot = first_slot(keys[index], seed, len(kept_at))
+        while kept_at[slot] >= 0 and keys[kept_at[slot]] != keys[index]:
+            slot = slot + 1 if slot + 1 < len(kept_at) else 0
+        if kept_at[slot] < 0:
+            kept_at[slot] = kept
+            keys[kept], first_words[kept], occurrences[kept] = keys[index], first_words[index], 0
+            kept += 1
+        occurrences[kept_at[slot]] += 1
+    return kept
+
+
+@kernel
+def _fingerprints(offsets: Integers, keys: Integers, occurrences: Integers) -> Integers:
+    sums = np.zeros(len(offsets) - 1, np.uint64)
+    for text in range(len(sums)):
+        for index in range(offsets[text], offsets[text + 1]):
+            sums[text] += mix(_join(np.uint64(keys[index]), np.uint64(occurrences[index])))
+    return sums.view(np.int64)

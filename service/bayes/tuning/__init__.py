@@ -1,0 +1,1 @@
+"""Fitting the tuned method's weights, and measuring accuracy."""

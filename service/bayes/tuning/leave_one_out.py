@@ -1,0 +1,137 @@
+"""Scoring learned documents as though each had never been learned."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.bayes.compiled import Floats, Integers
+from service.bayes.counts.counts import Counts, entries_of
+from service.bayes.methods.base import Method
+from service.bayes.methods.posterior import rank
+from service.bayes.methods.tuned import STARTING_WEIGHTS, Tuned
+from service.bayes.text.terms import Terms
+
+# With more labels, a text keeps its strongest and a random few that stand in for the rest.
+MAX_CANDIDATES, _STAND_INS = 160, 32
+# A large model leaves out a few at a time, which is much quicker: at most one in so many.
+_ONE_IN, _MAX_AT_A_TIME = 1000, 32
+_MIN_PROBABILITY = 1e-12
+
+
+class Example(NamedTuple):
+    terms: Terms  # Of one text.
+    column: int
+    twins: Mapping[int, int]  # By label id, how many documents have these terms, itself included.
+
+
+@dataclass
+class _PerExample:
+    """Arrays with a row per example."""
+
+    def __getitem__(self, rows: slice | Integers) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __setitem__(self, rows: slice | Integers, values: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(values, field.name)
+
+    def with_room_for(self, size: int) -> Self:
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(np.empty((size, *each.shape[1:]), each.dtype) for each in arrays))
+
+
+@dataclass
+class Predictions(_PerExample):
+    columns: Integers
+    probabilities: Floats  # Of the predicted label.
+    losses: Floats  # Minus the log-probability of the true label.
+    means: Floats  # Of the labels' values.
+
+
+@dataclass
+class Evidence(_PerExample):
+    """All that the tuned method's scores depend on, bar the numbers to be fitted."""
+
+    candidates: Integers  # The columns considered.
+    log_multiples: Floats  # How many labels each candidate stands for.
+    features: NDArray[np.float32]  # Per candidate and weight.
+    truths: Integers  # Which candidate is right.
+    known: Integers
+    coverage: Floats
+
+
+@contextmanager
+def held_out(counts: Counts, examples: Sequence[Example]) -> Iterator[Terms]:
+    """Take examples and their twins out of the counts for a moment. Yields their terms."""
+    twins = [(each.terms, *twin) for each in examples for twin in each.twins.items()]
+    terms, labels, copies = zip(*twins, strict=True)
+    entries = entries_of(Terms.joined(terms), np.array(labels), -np.array(copies))
+    counts.apply(entries)
+    with np.errstate(divide="ignore", invalid="ignore"):  # A label may be left with no documents.
+        yield Terms.joined([each.terms for each in examples])
+    entries["documents"] *= -1
+    entries["occurrences"] *= -1
+    counts.apply(entries)
+
+
+def leave_one_out(
+    counts: Counts,
+    examples: Sequence[Example],
+    tuned: Callable[[], Tuned],
+    others: Sequence[Callable[[], Method]],
+    priors: Floats | None,
+    values: Floats,
+) -> tuple[Evidence, dict[str, Predictions]]:
+    """The tuned method's evidence on each example, and what each of the others predicts."""
+    step = int(np.clip(counts.totals.documents.sum() // _ONE_IN, 1, _MAX_AT_A_TIME))
+    random = np.random.default_rng(0)
+    by_method: dict[str, Predictions] = {}
+    for start in range(0, len(examples), step):
+        rows = slice(start, start + step)
+        truths = np.array([example.column for example in examples[rows]])
+        with held_out(counts, examples[rows]) as terms:
+            for method in (make() for make in others):
+                log_scores, coverage, _ = method.score(terms)
+                if priors is not None:
+                    log_scores += np.nan_to_num(method.shift_to(priors), posinf=0)
+                predicted = predict(log_scores, truths, values)
+                if not start:
+                    by_method[method.name] = predicted.with_room_for(len(examples))
+                by_method[method.name][rows] = predicted
+            found = _evidence(*tuned().features(terms), coverage, truths, random)
+        if not start:
+            evidence = found.with_room_for(len(examples))
+        evidence[rows] = found
+    return evidence, by_method
+
+
+def predict(log_scores: Floats, truths: Integers, values: Floats) -> Predictions:
+    best, probabilities, means = rank(log_scores, 1, values)
+    rows = np.arange(len(truths))
+    behind = log_scores[rows, best[:, 0]] - log_scores[rows, truths]
+    losses = np.minimum(behind - np.log(probabilities[:, 0]), -np.log(_MIN_PROBABILITY))
+    return Predictions(best[:, 0], probabilities[:, 0], losses, means)
+
+
+def _evidence(
+    features: Floats,
+    known: Integers,
+    coverage: Floats,
+    truths: Integers,
+    random: np.random.Generator,
+) -> Evidence:
+    texts, labels, _ = features.shape
+    candidates = np.broadcast_to(np.arange(labels), (texts, labels))
+    log_multiples = np.zeros((texts, min(labels, MAX_CANDIDATES)))
+    if labels > MAX_CANDIDATES:
+        rows, scores = np.arange(texts), features @ STARTING_WEIGHTS
+        scores[rows, truths] = np.inf
+        strongest, rest = np.split(np.argsort(-scores), [MAX_CANDIDATES - _STAND_INS], axis=1)
+        candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_STAND_INS]])
+        log_multiples[:, -_STAND_INS:] = np.log(rest.shape[1] / _STAND_INS)
+        features, truths = features[rows[:, None], candidates], np.zeros_like(truths)
+    return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, coverage)

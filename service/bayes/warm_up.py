@@ -1,0 +1,23 @@
+"""Compiling the kernels, or loading them from disk, before any request needs them."""
+
+import numpy as np
+
+from service.bayes.counts.counts import Counts, entries_of
+from service.bayes.methods.posterior import rank
+from service.bayes.methods.textbook import TEXTBOOK
+from service.bayes.methods.tuned import Tuned
+from service.bayes.text.terms import extract
+
+
+def warm_up() -> None:
+    terms, labels = extract(["one text", "and another one"]), np.array([1, 2])
+    terms.fingerprints()
+    counts = Counts()
+    counts.apply(entries_of(terms, labels, np.ones_like(labels)))
+    counts.terms.entries()
+    tuned = Tuned(counts, labels, None, ordinal=False)
+    for method in (tuned, *(textbook(counts, labels) for textbook in TEXTBOOK.values())):
+        rank(method.score(terms).log_scores, 1, np.zeros(len(labels)))
+    tuned.own_share(terms, labels, np.ones_like(labels))
+    tuned.features(terms)
+    tuned.knows(terms)

@@ -1,0 +1,101 @@
+"""The operator's settings. Each field is read from `BAYESD_<FIELD>`, bar `DATABASE_URL`."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from service.errors import InvalidError
+
+MIB = 1 << 20
+_PREFIX = "BAYESD_"
+_KEY_FILE = "BAYESD_API_KEY_FILE"
+
+
+def _number(default: int, least: int = 1, most: int = 1 << 62) -> Any:
+    return field(default=default, metadata={"allowed": range(least, most + 1)})
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    database_url: str = field(default="sqlite:///bayesd.db", repr=False)
+    api_key: str | None = field(default=None, repr=False)
+    host: str = "127.0.0.1"
+    port: int = _number(8000, most=65535)
+    workers: int = _number(0, least=0)  # 0 is one per usable core.
+    threads: int = _number(8)
+
+    max_text_bytes: int = _number(MIB, most=64 * MIB)
+    max_body_bytes: int = _number(32 * MIB)
+    max_unpacked_bytes: int = _number(256 * MIB)
+    max_batch: int = _number(10_000)
+    max_batch_terms: int = _number(12_000_000)  # More than 32 MiB of prose has.
+    max_upload_rows: int = _number(1_000_000)
+    max_label_characters: int = _number(200)
+    max_id_bytes: int = _number(512, least=64, most=1024)  # Must fit an index entry and a URL.
+    max_labels: int = _number(5_000)
+    max_review_items: int = _number(100_000)
+    review_days: int = _number(30, most=36_500)
+
+    mirror_bytes: int = _number(1024 * MIB)
+    changes_bytes: int = _number(64 * MIB, most=512 * MIB)
+    lock_timeout_seconds: int = _number(10, most=86_400)
+    statement_timeout_seconds: int = _number(60, most=86_400)
+    client_timeout_seconds: int = _number(10, most=86_400)
+    housekeeping_seconds: int = _number(1, least=0, most=3600)  # 0 turns it off.
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Config":
+        _refuse_misspelt(environment)
+        given = {
+            setting.name: _parse(variable, environment[variable], setting)
+            for variable, setting in _BY_VARIABLE.items()
+            if environment.get(variable)
+        }
+        if environment.get(_KEY_FILE):
+            if "api_key" in given:
+                raise InvalidError(f"Set BAYESD_API_KEY or {_KEY_FILE}, not both.")
+            given["api_key"] = _read_key(Path(environment[_KEY_FILE]))
+        return cls(**given)
+
+
+_BY_VARIABLE = {
+    ("" if setting.name == "database_url" else _PREFIX) + setting.name.upper(): setting
+    for setting in fields(Config)
+}
+VARIABLES = [*_BY_VARIABLE, _KEY_FILE]
+
+
+def _parse(variable: str, value: str, setting: Field[Any]) -> Any:
+    allowed = setting.metadata.get("allowed")
+    value = value.strip()
+    if allowed is None:
+        return value
+    if not (value.isdecimal() and int(value) in allowed):
+        most = f" to {allowed[-1]}" if allowed[-1] < 1 << 62 else " up"
+        raise InvalidError(
+            f"{variable} must be a whole number from {allowed[0]}{most}, not {value!r}."
+        )
+    return int(value)
+
+
+def _read_key(path: Path) -> str:
+    try:
+        key = path.read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise InvalidError(f"{_KEY_FILE} cannot be read: {error}.") from None
+    if not key:
+        raise InvalidError(f"{_KEY_FILE} names an empty file: {path}.")
+    return key
+
+
+def _refuse_misspelt(environment: Mapping[str, str]) -> None:
+    """Only near misses are refused, since orchestrators and clients use the prefix too."""
+    known = {variable.removeprefix(_PREFIX): variable for variable in VARIABLES}
+    for variable in environment:
+        if variable.startswith(_PREFIX) and variable not in VARIABLES:
+            meant = difflib.get_close_matches(variable.removeprefix(_PREFIX), known, 1, 0.75)
+            if meant:
+                raise InvalidError(f"{variable} is not a setting. Did you mean {known[meant[0]]}?")

@@ -1,0 +1,1 @@
+"""Connections, transactions, locks and migrations, for SQLite and PostgreSQL."""

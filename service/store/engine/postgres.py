@@ -1,0 +1,113 @@
+"""PostgreSQL, directly or through a pooler in transaction mode: no state outlives a transaction."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+
+from service.config import Config
+from service.store.engine.database import AWAY, BUSY, FULL, Database, seconds_until
+
+_MIGRATION_LOCK = int.from_bytes(b"bayesd")
+_REASONS = {
+    psycopg.errors.DiskFull: FULL,
+    psycopg.errors.LockNotAvailable: BUSY,
+    psycopg.errors.QueryCanceled: BUSY,
+    psycopg.errors.DeadlockDetected: BUSY,
+    psycopg.errors.SerializationFailure: BUSY,
+    psycopg.errors.IdleInTransactionSessionTimeout: BUSY,
+    psycopg.errors.ReadOnlySqlTransaction: "The database is read-only for now. Try again shortly.",
+    psycopg.OperationalError: AWAY,
+    psycopg.InterfaceError: AWAY,
+}
+# A failed connection has no code, and its message may quote part of a badly escaped password.
+_REFUSALS = {
+    "authentication failed": "The database refused the user or password. Check DATABASE_URL.",
+    "no password supplied": "The database wants a password. Check DATABASE_URL.",
+    "does not exist": "The database or its user does not exist. Check DATABASE_URL.",
+    "too many clients": "The database has no connection to spare. Try again shortly.",
+    "connection slots": "The database has no connection to spare. Try again shortly.",
+}
+
+
+class Postgres(Database):
+    driver_error = psycopg.Error
+
+    def __init__(self, config: Config, url: sa.URL) -> None:
+        # Without these a server that vanishes would hold a request for a quarter of an hour.
+        patience = {
+            "connect_timeout": "5",
+            "keepalives_idle": "5",
+            "keepalives_interval": "2",
+            "tcp_user_timeout": "15000",
+        }
+        url = url.set(
+            drivername="postgresql+psycopg",
+            query={
+                "application_name": "bayesd",
+                "client_encoding": "utf8",
+                **patience,
+                **url.query,
+            },
+        )
+        # Few enough that blocked writers leave connections in the pool for readers.
+        writers = min(config.threads, 4)
+        super().__init__(config, url, writers, connect_args={"prepare_threshold": None})
+        self._time_limits = (
+            f"SET LOCAL lock_timeout = '{config.lock_timeout_seconds}s';"
+            f"SET LOCAL statement_timeout = '{config.statement_timeout_seconds}s';"
+            "SET LOCAL jit = off;"
+        )
+
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        with self._refusing_when_unavailable(), self.engine.begin() as connection:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            yield connection
+
+    def _begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;" + self._time_limits
+        )
+
+    @contextmanager
+    def _writing(self, deadline: float) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            # The last limit frees a model whose lock a frozen replica holds.
+            connection.exec_driver_sql(
+                f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self._time_limits}"
+                f"SET LOCAL lock_timeout = '{seconds_until(deadline) * 1000:.0f}ms';"
+                "SET LOCAL idle_in_transaction_session_timeout = "
+                f"'{self.config.statement_timeout_seconds}s'"
+            )
+            yield connection
+
+    def _open_cursor(self) -> Any:
+        arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
+        connection = psycopg.connect(*arguments, **options, autocommit=True, prepare_threshold=None)
+        cursor = psycopg.RawCursor(connection)
+        # A pooler makes up the process id it announces. Without one, the session is ours to set up.
+        if cursor.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+            cursor.execute(self._time_limits.replace("LOCAL", "SESSION"))
+            connection.prepare_threshold = 0
+        return cursor
+
+    def _fetch_row(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
+        return cursor.execute(_numbered(sql), tuple(parameters.values())).fetchone()
+
+    def _why_unavailable(self, error: BaseException) -> str | None:
+        reason = next((why for kind, why in _REASONS.items() if isinstance(error, kind)), None)
+        if reason == AWAY:
+            return next((why for words, why in _REFUSALS.items() if words in str(error)), AWAY)
+        return reason
+
+
+@cache
+def _numbered(sql: str) -> str:
+    numbers = itertools.count(1)
+    return re.sub(r":\w+", lambda _: f"${next(numbers)}", sql)

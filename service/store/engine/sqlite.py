@@ -1,0 +1,168 @@
+"""SQLite: write-ahead logging, a flush per commit, and writers that queue on a file lock."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from service.config import MIB, Config
+from service.errors import InvalidError, UnavailableError
+from service.store.engine.database import BUSY, FULL, Database, seconds_until
+
+_PRAGMAS = f"""
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = ON;
+    PRAGMA wal_autocheckpoint = 8000;
+    PRAGMA journal_size_limit = {64 * MIB};
+"""
+_MANY_ROWS = 50_000
+_REASONS = {
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_LOCKED: BUSY,
+    sqlite3.SQLITE_PROTOCOL: BUSY,
+    sqlite3.SQLITE_FULL: FULL,
+    sqlite3.SQLITE_IOERR: "The database's disk is full or failing, so nothing was changed.",
+    sqlite3.SQLITE_READONLY: "The database file is read-only. Check its permissions.",
+    sqlite3.SQLITE_CANTOPEN: "The database file cannot be opened. Check DATABASE_URL.",
+    sqlite3.SQLITE_NOTADB: "The database file is not an SQLite database. Check DATABASE_URL.",
+    sqlite3.SQLITE_CORRUPT: "The database file is damaged. Restore a backup into a new one.",
+}
+
+
+class Sqlite(Database):
+    driver_error = sqlite3.Error
+
+    def __init__(self, config: Config, url: sa.URL) -> None:
+        if not url.database or url.database == ":memory:":
+            raise InvalidError("DATABASE_URL must name a file, as in sqlite:///bayesd.db.")
+        # Resolved, so that every name for the file leads to the same lock.
+        self.path = Path(url.database).resolve()
+        self._file_lock = _FileLock(f"{self.path}-lock")
+        url = url.set(database=str(self.path))
+        super().__init__(config, url, writers_at_once=1, creator=self._connect)
+
+    def is_set_up(self, connection: sa.Connection) -> bool:
+        """A copy made with VACUUM INTO has the schema, but not the write-ahead log."""
+        return bool(connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal")
+
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        with (
+            self._turn() as deadline,
+            self._file_lock.held(deadline),
+            self._refusing_when_unavailable(),
+            self.engine.connect() as connection,
+        ):
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            # Rebuilding a table with them on would delete its children.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise RuntimeError("The migration left rows without their parents.")
+            connection.commit()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path,
+            timeout=self.config.lock_timeout_seconds,
+            isolation_level=None,  # The driver would begin no transaction for a SELECT.
+            check_same_thread=False,
+        )
+        try:
+            connection.executescript(_PRAGMAS)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    @contextmanager
+    def _writing(self, deadline: float) -> Iterator[sa.Connection]:
+        with self._file_lock.held(deadline), self.engine.connect() as connection:
+            # Another program may be writing, which knows nothing of our lock.
+            _wait_at_most(connection, seconds_until(deadline))
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            finally:
+                _wait_at_most(connection, self.config.lock_timeout_seconds)
+            driver: Any = connection.connection.driver_connection
+            rows_before = driver.total_changes
+            yield connection
+            if driver.total_changes - rows_before > _MANY_ROWS:
+                connection.invalidate()  # Its cached statements keep copies of all that was bound.
+
+    def _open_cursor(self) -> sqlite3.Cursor:
+        return self._connect().cursor()
+
+    def _fetch_row(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
+        return cursor.execute(sql, parameters).fetchone()
+
+    def _why_unavailable(self, error: BaseException) -> str | None:
+        return _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+
+
+def _wait_at_most(connection: sa.Connection, seconds: float) -> None:
+    driver: Any = connection.connection.driver_connection
+    driver.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}").close()
+
+
+class _FileLock:
+    """Makes one process the writer. SQLite's own waiting polls, and starves the unlucky."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._waiter: threading.Thread | None = None
+
+    @contextmanager
+    def held(self, deadline: float) -> Iterator[None]:
+        """For one thread at a time."""
+        self._join_waiter(deadline)  # That of a write which gave up, so that they cannot pile up.
+        descriptor = self._open()
+        try:
+            self._lock(descriptor, deadline)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _open(self) -> int:
+        try:
+            return os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise UnavailableError(
+                f"The database's folder cannot be written to ({error.strerror}). "
+                "Check DATABASE_URL."
+            ) from error
+
+    def _lock(self, descriptor: int, deadline: float) -> None:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            # flock has no time limit, so a thread waits in our place. If we give up, the lock it
+            # wins goes as soon as it closes the last descriptor.
+            waiter = threading.Thread(target=_await_lock, args=[os.dup(descriptor)], daemon=True)
+            waiter.start()
+            self._waiter = waiter
+            self._join_waiter(deadline)
+
+    def _join_waiter(self, deadline: float) -> None:
+        if self._waiter is not None:
+            self._waiter.join(seconds_until(deadline))
+            if self._waiter.is_alive():
+                raise UnavailableError(BUSY)
+            self._waiter = None
+
+
+def _await_lock(descriptor: int) -> None:
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Running the service: keys, backups, consistency checks and background jobs."""

@@ -1,0 +1,1 @@
+"""What every use case builds on: the service, input checks, and transactions."""

@@ -1,0 +1,57 @@
+"""What every use case works with."""
+
+import threading
+from typing import Any, Self
+
+from service.config import Config
+from service.mirrors import Mirrors
+from service.store import models
+from service.store.engine.migrate import migrate, open_database, require_current_schema
+from service.usecases.core.group_commit import Convoy
+from service.usecases.core.model_settings import DEFAULT_SETTINGS
+
+Json = dict[str, Any]
+DEFAULT_MODEL = models.DEFAULT
+
+
+class Service:
+    """Connects when first used. As a context manager it migrates on entry and closes on exit."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.database = open_database(config)
+        self.mirrors = Mirrors(self.database, config)
+        self.convoy = Convoy()
+        self.tuning_lock = threading.Lock()
+        # When keys were last used, until housekeeping writes it down.
+        self.key_uses: dict[str, int] = {}
+        self.is_keeping_house = False
+        self.closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        try:
+            self.migrate()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def migrate(self) -> bool:
+        """Make the database ready for use, and say whether its schema had to change."""
+        changed = migrate(self.database)
+        with self.database.snapshot() as connection:
+            has_default = models.exists(connection, DEFAULT_MODEL)
+        if not has_default:
+            with self.database.transaction() as connection:
+                models.create(connection, DEFAULT_MODEL, DEFAULT_SETTINGS)
+        return changed
+
+    def require_ready(self) -> None:
+        require_current_schema(self.database)
+
+    def close(self) -> None:
+        self.closed.set()
+        self.database.close()

@@ -1,0 +1,1 @@
+"""Learning from people's verdicts, and queuing texts for them to review."""

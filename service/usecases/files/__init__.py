@@ -1,0 +1,1 @@
+"""Learning, classifying and evaluating whole files."""

@@ -1,0 +1,1 @@
+"""Acting as a machine learning backend for Label Studio."""

@@ -1,0 +1,123 @@
+"""A Label Studio labelling configuration: which control gives the label, and about which text."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
+
+from service.errors import InvalidError
+from service.formats.cells import as_text
+from service.formats.columns import listed
+from service.formats.label_studio import LABEL_KINDS, answers_of
+from service.formats.parser import TEXT_JOINT
+
+_TEXT_TAGS = ("text", "hypertext")
+_VARIABLE = re.compile(r"\$(\w+(?:\.\w+)*)")
+# Where Label Studio puts the lines of a plain text file.
+_UNNAMED_FIELD = "$undefined$"
+_USUAL_STARS, _MAX_STARS = 5, 1000
+_MAX_FIELDS = 16
+
+
+@dataclass(frozen=True)
+class Control:
+    """A `Choices` or `Rating` tag. Texts and labels come out as they do from an export."""
+
+    kind: str
+    name: str
+    to_name: str
+    fields: list[str]
+    labels: list[str]
+
+    def text_of(self, data: Mapping[str, Any]) -> str:
+        texts = [_plain(_member(data, field)) for field in self.fields]
+        return TEXT_JOINT.join(filter(str.strip, texts)) or _plain(data.get(_UNNAMED_FIELD))
+
+    def label_of(self, annotation: dict[str, Any]) -> str:
+        """Blank unless exactly one was chosen."""
+        answer = answers_of(annotation).get(self.name)
+        if isinstance(answer, list) and len(answer) == 1:
+            answer = answer[0]
+        return _plain(answer).strip()
+
+    def result(self, label: str) -> dict[str, Any]:
+        """How a prediction says that this control should show that label."""
+        value = {self.kind: [label] if self.kind == "choices" else int(label)}
+        return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
+
+
+def find_control(configuration: str, model: str) -> Control:
+    """The only control that labels a text or, among several, the one named like the model."""
+    tags = _tags(configuration)
+    fields = {tag.get("name", ""): _fields(tag) for tag in tags if tag.tag in _TEXT_TAGS}
+    controls = [
+        tag
+        for tag in tags
+        if tag.tag in LABEL_KINDS and tag.get("perregion") != "true" and _about(tag, fields)
+    ]
+    if not controls:
+        raise InvalidError(
+            "The labelling configuration needs a <Choices> or <Rating> whose toName is a <Text> "
+            'that holds the text itself, as in <Text name="text" value="$text"/>.'
+        )
+    tag = controls[0] if len(controls) == 1 else _named(controls, model)
+    about = _about(tag, fields)[:_MAX_FIELDS]
+    return Control(tag.tag, tag.get("name", ""), tag.get("toname", ""), about, _labels(tag))
+
+
+def _tags(configuration: str) -> list[Element]:
+    """In lower case, since Label Studio takes the names of tags and attributes in any."""
+    try:
+        tags: list[Element] = list(fromstring(configuration, forbid_dtd=True).iter())
+    except (ParseError, ValueError) as error:
+        raise InvalidError(
+            "The labelling configuration must be well-formed XML with no DOCTYPE."
+        ) from error
+    for tag in tags:
+        tag.tag = tag.tag.lower()
+        tag.attrib = {name.lower(): value for name, value in tag.attrib.items()}
+    return tags
+
+
+def _fields(text: Element) -> list[str]:
+    is_link = text.get("valuetype") == "url"
+    return [] if is_link else _VARIABLE.findall(text.get("value", ""))[:_MAX_FIELDS]
+
+
+def _about(control: Element, fields: Mapping[str, list[str]]) -> list[str]:
+    names = control.get("toname", "").split(",")
+    return [field for name in names for field in fields.get(name.strip(), ())]
+
+
+def _named(controls: list[Element], model: str) -> Element:
+    names = [control.get("name", "") for control in controls]
+    for control, name in zip(controls, names, strict=True):
+        if name.lower() == model:
+            return control
+    raise InvalidError(
+        f"Each of the controls {listed(names)} could be the label. Give the one that is meant "
+        f"the name of the model, {model!r}, or connect a model that has its name."
+    )
+
+
+def _labels(control: Element) -> list[str]:
+    if control.tag == "choices":
+        return [tag.get("alias") or tag.get("value", "") for tag in control.iter("choice")]
+    stars = control.get("maxrating", "")
+    most = int(stars) if re.fullmatch("[0-9]{1,9}", stars) else _USUAL_STARS
+    return [str(rating) for rating in range(1, min(most, _MAX_STARS) + 1)]
+
+
+def _member(data: Any, dotted_name: str) -> Any:
+    if dotted_name in data:
+        return data[dotted_name]
+    for name in dotted_name.split("."):
+        data = data.get(name) if isinstance(data, dict) else None
+    return data
+
+
+def _plain(value: Any) -> str:
+    return "" if isinstance(value, list | dict) else as_text(value)

@@ -1,0 +1,1 @@
+"""Tuning a model, and reporting how good it is."""

@@ -1,0 +1,169 @@
+"""Whatever is done to a model, its SQL counts, its mirrors and a plain recount agree."""
+
+from collections import Counter
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from service.bayes.text.terms import is_word
+from service.store import labels, models
+from service.store.schema import term_counts
+from service.usecases.admin import checking
+from service.usecases.core import backlog
+from service.usecases.core.edit import editing
+from service.usecases.train import learning
+from tests.support.reference import reference_terms
+
+TEXTS = st.lists(
+    st.sampled_from(["win", "winner", "noon", "a", "免", "!"]), min_size=1, max_size=4
+).map(" ".join)
+LABELS = st.sampled_from("wxyz")
+IDS = st.sampled_from("12345")
+QUICK = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
+
+
+def mirrored(api, name):
+    with api.service.mirrors.using(name, None) as mirror:
+        counts = mirror.counts
+        return {
+            "terms": {
+                (key, mirror.labels.name_of(label)): tuple(numbers)
+                for key, label, *numbers in counts.terms.entries().tolist()
+                if key != 1
+            },
+            "histograms": counts.histograms.entries().tolist(),
+            "vocabulary": counts.vocabulary,
+            "totals": [total[mirror.label_ids].tolist() for total in counts.totals],
+        }
+
+
+def machine(api, follower, newcomer):
+    class Model(RuleBasedStateMachine):
+        @initialize(name=st.sampled_from(["default", "other"]))
+        def choose(self, name):
+            self.name, self.path = name, f"/models/{name}"
+            api.put(self.path)
+            self.delete_and_create()
+
+        @rule()
+        def delete_and_create(self):
+            api.delete(self.path)
+            api.put(self.path)
+            self.documents, self.now_called = {}, {}
+
+        def called(self, label):
+            return self.now_called.get(label, label)
+
+        @rule(document_id=IDS, text=TEXTS, label=LABELS)
+        def learn(self, document_id, text, label):
+            api.post(f"{self.path}/documents", id=document_id, text=text, label=label)
+            self.documents[document_id] = (text, self.called(label))
+
+        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
+        def learn_in_a_rush(self, batch):
+            drafts = [learning.Draft(text, label, key) for key, (text, label) in batch.items()]
+            spellings = learning.tokenise(drafts, [draft.text for draft in drafts])
+            with editing(api.service, self.name) as edit:
+                learning.write(edit, drafts, spellings, in_a_rush=True)
+                edit.raise_version()
+            self.documents |= {
+                key: (text, self.called(label)) for key, (text, label) in batch.items()
+            }
+
+        @rule()
+        def settle(self):
+            backlog.settle(api.service)
+
+        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
+        def learn_batch(self, batch):
+            documents = [
+                {"id": key, "text": text, "label": label} for key, (text, label) in batch.items()
+            ]
+            api.post(f"{self.path}/documents/batch", documents=documents)
+            self.documents |= {
+                key: (text, self.called(label)) for key, (text, label) in batch.items()
+            }
+
+        @precondition(lambda self: self.documents)
+        @rule(data=st.data(), label=LABELS)
+        def relabel(self, data, label):
+            document_id = data.draw(st.sampled_from(sorted(self.documents)))
+            api.patch(f"{self.path}/documents/{document_id}", label=label)
+            self.documents[document_id] = (self.documents[document_id][0], self.called(label))
+
+        @precondition(lambda self: self.documents)
+        @rule(data=st.data())
+        def forget(self, data):
+            document_id = data.draw(st.sampled_from(sorted(self.documents)))
+            api.delete(f"{self.path}/documents/{document_id}")
+            del self.documents[document_id]
+
+        @rule(label=LABELS)
+        def forget_label(self, label):
+            api.delete(f"{self.path}/documents", label=self.called(label))
+            self.documents = {
+                key: pair for key, pair in self.documents.items() if pair[1] != self.called(label)
+            }
+
+        @precondition(lambda self: self.documents)
+        @rule(data=st.data(), new=LABELS)
+        def rename_or_merge(self, data, new):
+            in_use = sorted({label for _, label in self.documents.values()})
+            old = data.draw(st.sampled_from(in_use))
+            api.patch(f"{self.path}/labels", label=old, rename_to=new, merge=new in in_use)
+            self.documents = {
+                key: (text, new if label == old else label)
+                for key, (text, label) in self.documents.items()
+            }
+            self.now_called = {
+                name: new if self.called(name) == old or name == new else self.called(name)
+                for name in "wxyz"
+            }
+
+        @invariant()
+        def all_agree(self):
+            documents, occurrences = Counter(), Counter()
+            for text, label in self.documents.values():
+                for key, times in reference_terms(text).items():
+                    documents[key, label] += 1
+                    occurrences[key, label] += times
+            recount = {cell: (documents[cell], occurrences[cell]) for cell in documents}
+            with api.service.database.snapshot() as connection:
+                model = models.get(connection, self.name)
+                known = labels.read(connection, model.id)
+                rows = connection.execute(
+                    sa.select(term_counts).where(term_counts.c.model_id == model.id)
+                ).all()
+            newcomer.service.mirrors.drop(self.name)
+            fresh = mirrored(newcomer, self.name)
+
+            in_sql = {
+                (row.term, known.name_of(row.label_id)): (row.document_count, row.occurrence_count)
+                for row in rows
+            }
+            assert fresh["terms"] == recount
+            assert in_sql == recount or model.backlog_after is not None
+            assert mirrored(follower, self.name) == fresh
+            assert all((row.spelling is not None) == is_word(row.term) for row in rows)
+            assert fresh["vocabulary"] == len({key for key, _ in recount if is_word(key)})
+            assert api.get(self.path)["vocabulary"] == fresh["vocabulary"]
+            assert checking.check(api.service, self.name)["ok"]
+
+    return Model
+
+
+@pytest.mark.parametrize("changes_bytes", [1 << 20, 500])
+def test_counts_mirrors_and_a_recount_agree(make_api, changes_bytes):
+    workers = (make_api(changes_bytes=changes_bytes) for _ in range(3))
+
+    run_state_machine_as_test(machine(*workers), settings=QUICK)
