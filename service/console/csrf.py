@@ -25,7 +25,7 @@ def token() -> str:
 def require_token(given: str) -> None:
     seed = cookies.read(cookies.CSRF)
     if not (seed and hmac.compare_digest(given.encode(), _token_of(seed).encode())):
-        raise ForbiddenError(_REFUSAL)
+        raise ForbiddenError(_REFUSAL, "form_expired")
 
 
 def require_same_origin() -> None:
@@ -37,7 +37,7 @@ def require_same_origin() -> None:
         hosts = (request.headers.get("Host"), request.headers.get("X-Forwarded-Host"))
         is_ours = origin is None or origin.partition("://")[2] in filter(None, hosts)
     if not is_ours:
-        raise ForbiddenError(_REFUSAL)
+        raise ForbiddenError(_REFUSAL, "form_expired")
 
 
 def _token_of(seed: str) -> str:

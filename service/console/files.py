@@ -5,6 +5,7 @@ from itertools import islice
 
 from werkzeug.wrappers import Response
 
+from service.console import messages
 from service.console.visit import Visit
 from service.errors import InvalidError, MalformedError, UnsupportedTypeError
 from service.formats import ColumnError, InputFile, ReadOptions, Record
@@ -40,11 +41,9 @@ def preview(
         report, titles = file.report, file.report.columns
         texts, label = texts or report.text_columns, label or report.label_column or ""
         found = look(file)
-    except ColumnError as error:
-        titles = error.columns
-        problem = f"Please choose the columns: {error.fields[error.option][0]}."
     except (InvalidError, MalformedError, UnsupportedTypeError) as error:
-        problem = error.detail
+        problem = messages.for_error(error)
+        titles = error.columns if isinstance(error, ColumnError) else titles
     choices = {"columns": _columns(titles), "texts": texts, "label": label, "labelled": labelled}
     return visit.render(template, report=report, found=found, problem=problem, choices=choices)
 

@@ -9,11 +9,10 @@ from flask import Blueprint, Flask, request
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response
 
-from service.console import responses, sign_in
+from service.console import messages, responses, sign_in
 from service.console.routing import PREFIX
 from service.console.views import PAGES
-from service.console.wording import reworded
-from service.errors import UnauthenticatedError
+from service.errors import BayesdError, UnauthenticatedError
 from service.usecases.core.service import Service
 from service.web.replies import explain
 
@@ -42,9 +41,10 @@ def error_page(error: Exception) -> Response:
     if isinstance(error, UnauthenticatedError):
         return sign_in.ask()
     status, detail, headers = explain(error)
-    detail = (
-        "There is no page at this address." if isinstance(error, NotFound) else reworded(detail)
-    )
+    if isinstance(error, BayesdError):
+        detail = messages.for_error(error)
+    elif isinstance(error, NotFound):
+        detail = "There is no page at this address."
     if responses.is_scripted():
         response = Response(detail, status, mimetype="text/plain")
     else:

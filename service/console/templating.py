@@ -5,8 +5,6 @@ from typing import Any
 from flask import url_for
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from service.console.wording import reworded
-
 
 def address(endpoint: str, **values: Any) -> str:
     return url_for(f"console.{endpoint}", **values)
@@ -43,5 +41,4 @@ templates.filters.update(
     percent=percent,
     chance=chance,
     number="{:,}".format,
-    reworded=reworded,
 )

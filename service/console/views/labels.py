@@ -40,4 +40,4 @@ def _label(visit: Visit) -> Json:
     for label in visit.labels:
         if label["label"] == visit.field("label"):
             return label
-    raise NotFoundError("That label is gone. Reload the page.")
+    raise NotFoundError("That label is gone. Reload the page.", "label_not_found")

@@ -29,5 +29,6 @@ def create(visit: Visit) -> Response:
         raise InvalidError("Make the name of up to 64 plain letters (a to z), digits and spaces.")
     visit.caller.require_model(name)
     if not models.put(visit.service, name, {}):
-        raise ConflictError(f"There is a model called “{name}” already. Choose another name.")
+        reason = f"There is a model called “{name}” already. Choose another name."
+        raise ConflictError(reason, "model_exists")
     return responses.go_to(address("trying_show", name=name), f"Created the model “{name}”.")
