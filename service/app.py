@@ -11,7 +11,7 @@ from service import logs
 from service.api.app import mount
 from service.bayes.warm_up import warm_up
 from service.config import Config
-from service.console import mounting as console
+from service.console import app as console
 from service.usecases.admin import housekeeping
 from service.usecases.core.service import Service
 from service.web.replies import Reply, problem

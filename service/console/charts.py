@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from service.console.templating import counted, percent
+from service.console.rendering import counted, percent
 from service.usecases.core.service import Json
 
 _MAX_DAYS = 90
@@ -28,7 +28,7 @@ class HeatMap:
 
 
 class Point(NamedTuple):
-    """`x` and `y` run from 0 to 1."""
+    """A dot on a plot. `x` and `y` run from 0 to 1."""
 
     x: float
     y: float
@@ -36,24 +36,24 @@ class Point(NamedTuple):
     title: str
 
 
-def heat_map(evaluation: Json, most_labels: int) -> HeatMap:
-    """Of every label if there is room, and otherwise of those most often mixed up."""
+def heat_map(evaluation: Json, max_labels: int) -> HeatMap:
+    """The confusion matrix of all labels if they fit, or else of those most often confused."""
     samples = {label["label"]: label["sample"] for label in evaluation["labels"]}
     labels = list(samples)
-    if len(labels) > most_labels:
+    if len(labels) > max_labels:
         mixed_up = [label for pair, _ in mix_ups(evaluation) for label in pair]
-        labels = list(dict.fromkeys([*mixed_up, *labels]))[:most_labels]
-    places = {label: place for place, label in enumerate(labels)}
+        labels = list(dict.fromkeys([*mixed_up, *labels]))[:max_labels]
+    indices = {label: index for index, label in enumerate(labels)}
     cells = [
         Cell(
-            places[cell["label"]],
-            places[cell["predicted"]],
+            indices[cell["label"]],
+            indices[cell["predicted"]],
             cell["documents"],
-            # The root keeps rare mistakes visible.
+            # The square root keeps rare mistakes visible.
             round((cell["documents"] / samples[cell["label"]]) ** 0.5, 2),
         )
         for cell in evaluation["confusion"]
-        if cell["label"] in places and cell["predicted"] in places
+        if cell["label"] in indices and cell["predicted"] in indices
     ]
     return HeatMap(labels, cells)
 
@@ -68,6 +68,7 @@ def mix_ups(evaluation: Json) -> list[tuple[tuple[str, ...], int]]:
 
 
 def reliability(bins: Sequence[Json]) -> list[Point]:
+    """The calibration plot: accuracy against confidence, with larger dots for fuller bins."""
     largest = max(each["documents"] for each in bins)
     return [
         Point(
@@ -82,11 +83,11 @@ def reliability(bins: Sequence[Json]) -> list[Point]:
 
 
 def timeline(days: Sequence[Json]) -> tuple[list[Point], list[tuple[float, str]]]:
-    """A point for each recent day with feedback, and the dates to write under them."""
+    """A point for each recent day with feedback, and the x axis's first and last dates."""
     days = days[-_MAX_DAYS:]
     dates = [date.fromisoformat(day["day"]) for day in days]
     span = (dates[-1] - dates[0]).days
-    places = [(each - dates[0]).days / span if span else 0.5 for each in dates]
+    xs = [(each - dates[0]).days / span if span else 0.5 for each in dates]
     points = [
         Point(
             x,
@@ -94,7 +95,7 @@ def timeline(days: Sequence[Json]) -> tuple[list[Point], list[tuple[float, str]]
             4,
             f"{day['day']}: right {percent(day['accuracy'])} of {counted(day['feedback'], 'time')}",
         )
-        for x, day in zip(places, days, strict=True)
+        for x, day in zip(xs, days, strict=True)
     ]
-    ends = {places[index]: f"{dates[index].day} {dates[index]:%b}" for index in (0, -1)}
+    ends = {xs[index]: f"{dates[index].day} {dates[index]:%b}" for index in (0, -1)}
     return points, list(ends.items())

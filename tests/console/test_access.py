@@ -10,16 +10,16 @@ from tests.support.corpus import MESSAGES
 
 OPEN = {"console.sign_in", "console.static"}
 FOR_CLASSIFY = {
-    "home_show",
-    "home_go_home",
-    "home_sign_out",
+    "models_home",
+    "models_go_home",
+    "sign_in_sign_out",
     "models_show",
-    "trying_show",
-    "trying_answer",
+    "playground_show",
+    "playground_answer",
     "labels_show",
-    "scoring_show",
-    "scoring_preview",
-    "scoring_download",
+    "score_show",
+    "files_preview_score",
+    "files_download",
 }
 FOR_ADMIN = {
     "models_create",
@@ -63,7 +63,7 @@ def forbidden_to(api, visitor):
             return visitor.get(path).status_code
         return post_either_way(visitor.client, path, {"csrf": visitor.token()}).status_code
 
-    sign_out_last = sorted(guarded(api), key=lambda page: page[0] == "home_sign_out")
+    sign_out_last = sorted(guarded(api), key=lambda page: page[0] == "sign_in_sign_out")
     return {name for name, method, path in sign_out_last if status(method, path) == 403}
 
 

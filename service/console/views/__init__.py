@@ -1,30 +1,6 @@
-"""A module per page. Each parses a request, calls use cases and renders."""
+"""The views, by page. Each reads a request, calls use cases and renders a template."""
 
-from service.console.views import (
-    documents,
-    home,
-    labels,
-    models,
-    quality,
-    queueing,
-    review,
-    scoring,
-    settings,
-    trying,
-    upload,
-)
+from . import documents, files, labels, models, playground, quality, review, settings, sign_in
 
-_MODULES = (
-    home,
-    trying,
-    review,
-    queueing,
-    quality,
-    documents,
-    labels,
-    upload,
-    scoring,
-    settings,
-    models,
-)
-PAGES = [page for module in _MODULES for page in module.pages.all]
+_MODULES = (documents, files, labels, models, playground, quality, review, settings, sign_in)
+ROUTES = [route for module in _MODULES for route in module.routes.all]

@@ -1,34 +1,48 @@
-"""Models: list them, and make a new one."""
+"""The home page and All models: list the models, and create one."""
+
+from dataclasses import replace
 
 from werkzeug.wrappers import Response
 
-from service.console import responses
-from service.console.routing import PREFIX, Pages
-from service.console.templating import address
-from service.console.visit import Visit
+from service.console.pages import PREFIX, PageRequest, Routes
+from service.console.views import playground
 from service.errors import ConflictError, InvalidError
 from service.usecases.core import inputs
+from service.usecases.core.service import DEFAULT_MODEL
 from service.usecases.train import models
 
-pages = Pages(f"{PREFIX}/models")
+routes = Routes()
 
 _PAGE_SIZE = 60
 
 
-@pages("GET", role="classify")
-def show(visit: Visit) -> Response:
-    cursor = visit.field("cursor") and inputs.model_name(visit.field("cursor"), "cursor")
-    page = models.page(visit.service, _PAGE_SIZE, cursor, visit.caller.only_model)
-    return visit.render("models.html", page=page)
+@routes("GET /", role="classify")
+def home(page: PageRequest) -> Response:
+    """The Try page if there is only the default model, or else the list of models."""
+    if page.model_names == [DEFAULT_MODEL]:
+        return playground.show(replace(page, model_name=DEFAULT_MODEL))
+    return show(page)
 
 
-@pages("POST", role="admin")
-def create(visit: Visit) -> Response:
-    name = "-".join(visit.field("name").lower().split())
+@routes(f"GET {PREFIX}/", role="classify")
+def go_home(page: PageRequest) -> Response:
+    return page.go_to("models_home")
+
+
+@routes(f"GET {PREFIX}/models", role="classify")
+def show(page: PageRequest) -> Response:
+    cursor = page.field("cursor") and inputs.model_name(page.field("cursor"), "cursor")
+    listing = models.page(page.service, _PAGE_SIZE, cursor, page.caller.only_model)
+    return page.render("models.html", listing=listing)
+
+
+@routes(f"POST {PREFIX}/models", role="admin")
+def create(page: PageRequest) -> Response:
+    name = "-".join(page.field("name").lower().split())
     if not inputs.is_model_name(name):
         raise InvalidError("Make the name of up to 64 plain letters (a to z), digits and spaces.")
-    visit.caller.require_model(name)
-    if not models.put(visit.service, name, {}):
+    page.caller.require_model(name)
+    if not models.put(page.service, name, {}):
         reason = f"There is a model called “{name}” already. Choose another name."
         raise ConflictError(reason, "model_exists")
-    return responses.go_to(address("trying_show", name=name), f"Created the model “{name}”.")
+    return page.go_to("playground_show", f"Created the model “{name}”.", name=name)

@@ -1,71 +1,66 @@
-"""Quality: how good the model is, and what would help. Each slow part loads by itself."""
+"""Quality: how good the model is, and what would help. Each slow part is a request of its own."""
 
 from werkzeug.wrappers import Response
 
 from service.console import charts
-from service.console.routing import PER_MODEL, Pages
-from service.console.visit import Visit
+from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.usecases.quality import suspects, terms, tuning
 from service.usecases.train import documents
 
-pages = Pages(f"{PER_MODEL}/quality")
+routes = Routes(f"{PER_MODEL}/quality")
+routes.add_template("", "quality.html", role="learn")
 
-_LABELS_CLOSE_UP, _MAX_LABELS_MAPPED = 14, 160
-_TELLING_WORDS, _SUSPECTS_SHOWN = 6, 50
-
-
-@pages("GET", role="learn")
-def show(visit: Visit) -> Response:
-    return visit.render("quality.html")
+_MAX_CLOSE_UP_LABELS, _MAX_OVERVIEW_LABELS = 14, 160
+_MAX_TOP_WORDS, _MAX_SUSPECTS = 6, 50
 
 
-@pages("GET /report", role="learn")
-def report(visit: Visit) -> Response:
-    evaluation = tuning.evaluate(visit.service, visit.name)
+@routes("GET /report", role="learn")
+def report(page: PageRequest) -> Response:
+    evaluation = tuning.evaluate(page.service, page.model_name)
     live = evaluation["live"]
     timeline = None if live["accuracy"] is None else charts.timeline(live["days"])
     if evaluation["accuracy"] is None:
-        return visit.render("quality_unknown.html", evaluation=evaluation, timeline=timeline)
-    return visit.render(
+        return page.render("quality_unknown.html", evaluation=evaluation, timeline=timeline)
+    return page.render(
         "quality_report.html",
         evaluation=evaluation,
-        close_up=charts.heat_map(evaluation, _LABELS_CLOSE_UP),
-        overview=charts.heat_map(evaluation, _MAX_LABELS_MAPPED),
+        close_up=charts.heat_map(evaluation, _MAX_CLOSE_UP_LABELS),
+        overview=charts.heat_map(evaluation, _MAX_OVERVIEW_LABELS),
         reliability=charts.reliability(evaluation["reliability"]),
         timeline=timeline,
     )
 
 
-@pages("POST /measure", role="learn")
-def measure(visit: Visit) -> Response:
-    tuning.tune(visit.service, visit.name)
-    return visit.go_to("quality_show", "Measured again.")
+@routes("POST /measure", role="learn")
+def measure(page: PageRequest) -> Response:
+    tuning.tune(page.service, page.model_name)
+    return page.go_to("quality_show", "Measured again.")
 
 
-@pages("GET /labels", role="learn")
-def by_label(visit: Visit) -> Response:
-    judged = tuning.evaluate(visit.service, visit.name)["labels"] or ()
-    recalls = {label["label"]: label["recall"] for label in judged}
-    words = terms.telling(visit.service, visit.name, _TELLING_WORDS)
+@routes("GET /labels", role="learn")
+def by_label(page: PageRequest) -> Response:
+    evaluated = tuning.evaluate(page.service, page.model_name)["labels"] or ()
+    recalls = {label["label"]: label["recall"] for label in evaluated}
+    words = terms.telling(page.service, page.model_name, _MAX_TOP_WORDS)
     rows = [
         {**label, "recall": recalls.get(label["label"]), "words": words.get(label["label"], [])}
-        for label in visit.labels
+        for label in page.labels
     ]
-    if not visit.model["settings"]["ordinal"]:
+    if not page.model["settings"]["ordinal"]:
         rows.sort(key=lambda row: (row["recall"] is None, row["recall"] or 0))
-    return visit.render("quality_labels.html", rows=rows)
+    return page.render("quality_labels.html", rows=rows)
 
 
-@pages("GET /suspects", role="learn")
-def list_suspects(visit: Visit) -> Response:
-    worst = suspects.worst(visit.service, visit.name)
-    return visit.render("quality_suspects.html", suspects=worst[:_SUSPECTS_SHOWN])
+@routes("GET /suspects", role="learn")
+def list_suspects(page: PageRequest) -> Response:
+    worst = suspects.worst(page.service, page.model_name)
+    return page.render("quality_suspects.html", suspects=worst[:_MAX_SUSPECTS])
 
 
-@pages("POST /relabel", role="learn")
-def relabel(visit: Visit) -> Response:
-    """Replies with the way back."""
-    before = documents.read(visit.service, visit.name, visit.id)["label"]
-    after = documents.relabel(visit.service, visit.name, visit.id, visit.chosen_label)["label"]
-    suspect = {"id": visit.id, "label": after, "suggested": before}
-    return visit.render("quality_verdict.html", suspect=suspect, changed=not visit.field("undoing"))
+@routes("POST /relabel", role="learn")
+def relabel(page: PageRequest) -> Response:
+    """Replies with a form that offers the former label, which is how Undo works."""
+    before = documents.read(page.service, page.model_name, page.id)["label"]
+    after = documents.relabel(page.service, page.model_name, page.id, page.chosen_label)["label"]
+    suspect = {"id": page.id, "label": after, "suggested": before}
+    return page.render("quality_verdict.html", suspect=suspect, changed=not page.field("undoing"))

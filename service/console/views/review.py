@@ -1,122 +1,155 @@
-"""Review: label the waiting texts one at a time.
+"""Review: add texts to the queue, and label them one at a time.
 
-What was labelled and skipped travels in the form as a trail of steps, so the server keeps nothing.
+The undo history travels in the form's `trail` field as JSON, so the server keeps no state.
 """
 
 from contextlib import suppress
 
-import orjson
-from marshmallow import fields
+import msgspec
 from werkzeug.wrappers import Response
 
-from service.api.fields import RequestSchema, Text
-from service.console.routing import PER_MODEL, Pages
-from service.console.visit import Visit
-from service.errors import MalformedError, NotFoundError
+from service.console import forms
+from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
+from service.console.rendering import counted
+from service.console.views import files
+from service.errors import InvalidError, MalformedError, NotFoundError
 from service.usecases.classify import classifying
 from service.usecases.classify.scoring import Options
 from service.usecases.core import inputs
 from service.usecases.core.service import Json
 from service.usecases.feedback import review, reviewing
 
-pages = Pages(f"{PER_MODEL}/review")
+routes = Routes(f"{PER_MODEL}/review")
+routes.add_template("/add", "review_add.html", role="learn")
 
-_MAX_STEPS = 200
-_NUMBER_KEYS, _OFFERED_OF_MANY = "1234567890", 6
+_MAX_UNDO_STEPS = 200
+_NUMBER_KEYS = "1234567890"
+_SHORTLIST_LENGTH = 6  # How many labels get a button when there are more labels than keys.
 _OPTIONS = Options(top=len(_NUMBER_KEYS))
+_NOTICE_BY_COUNT = {
+    "queued": "Added {}.",
+    "repeated": "Left out {} given twice.",
+    "labelled": "Left out {} that you have labelled already.",
+    "wordless": "Left out {} with no words.",
+    "dropped": "The queue was full, so it lost its oldest {}.",
+}
 
 
-class _Step(RequestSchema):
-    id = Text(required=True)
-    label = Text(load_default=None)  # None for a skip.
-    previous = Text(load_default=None)
+class _Step(msgspec.Struct):
+    id: str
+    label: str | None = None  # None for a skip.
+    previous: str | None = None  # The label to restore, if the text was already learned.
 
 
-class _Trail(RequestSchema):
-    steps = fields.List(fields.Nested(_Step))
+@routes("GET", role="learn")
+def show(page: PageRequest) -> Response:
+    return _render(page, "review.html", [])
 
 
-@pages("GET", role="learn")
-def show(visit: Visit) -> Response:
-    return _render(visit, "review.html", [])
+@routes("POST /label", role="learn")
+def label(page: PageRequest) -> Response:
+    trail = _trail(page)
+    given = reviewing.label(page.service, page.model_name, page.id, page.chosen_label)
+    step = _Step(given["id"], given["label"], given["previous"])
+    return _render(page, "review_card.html", [*trail, step])
 
 
-@pages("POST /label", role="learn")
-def label(visit: Visit) -> Response:
-    trail = _trail(visit)
-    given = reviewing.label(visit.service, visit.name, visit.id, visit.chosen_label)
-    step = {name: given[name] for name in ("id", "label", "previous")}
-    return _render(visit, "review_card.html", [*trail, step])
+@routes("POST /skip", role="learn")
+def skip(page: PageRequest) -> Response:
+    return _render(page, "review_card.html", [*_trail(page), _Step(page.id)])
 
 
-@pages("POST /skip", role="learn")
-def skip(visit: Visit) -> Response:
-    return _render(visit, "review_card.html", [*_trail(visit), {"id": visit.id, "label": None}])
+@routes("POST /remove", role="learn")
+def remove(page: PageRequest) -> Response:
+    trail = _trail(page)
+    with suppress(NotFoundError):  # Another reviewer has labelled or removed it.
+        review.dismiss(page.service, page.model_name, page.id)
+    return _render(page, "review_card.html", trail)
 
 
-@pages("POST /remove", role="learn")
-def remove(visit: Visit) -> Response:
-    trail = _trail(visit)
-    with suppress(NotFoundError):  # Someone else got there first.
-        review.dismiss(visit.service, visit.name, visit.id)
-    return _render(visit, "review_card.html", trail)
-
-
-@pages("POST /undo", role="learn")
-def undo(visit: Visit) -> Response:
-    trail = _trail(visit)
+@routes("POST /undo", role="learn")
+def undo(page: PageRequest) -> Response:
+    trail = _trail(page)
     if not trail:
-        return _render(visit, "review_card.html", trail)
+        return _render(page, "review_card.html", trail)
     step = trail.pop()
-    item_id = inputs.document_id(step["id"], visit.service.config)
-    if step["label"] is not None:
-        with suppress(NotFoundError):  # It has been deleted since, and must not block the trail.
-            reviewing.undo_label(visit.service, visit.name, item_id, step["previous"])
-    return _render(visit, "review_card.html", trail, item_id)
+    item_id = inputs.document_id(step.id, page.service.config)
+    if step.label is not None:
+        with suppress(NotFoundError):  # A deleted document must not block earlier undo steps.
+            reviewing.undo_label(page.service, page.model_name, item_id, step.previous)
+    return _render(page, "review_card.html", trail, item_id)
 
 
-def _trail(visit: Visit) -> list[Json]:
+@routes("POST /add/pasted", role="learn")
+def add_pasted(page: PageRequest) -> Response:
+    texts = [line.strip() for line in page.field("texts").split("\n") if line.strip()]
+    if not texts:
+        raise InvalidError("Paste at least one text.")
+    return _added(page, reviewing.add(page.service, page.model_name, texts, SOURCE))
+
+
+@routes("POST /add/preview", role="learn", takes_file=True)
+def preview_file(page: PageRequest) -> Response:
+    return files.preview(page, "review_add_preview.html", files.first_rows)
+
+
+@routes("POST /add/file", role="learn", takes_file=True)
+def add_file(page: PageRequest) -> Response:
+    file = files.read(page)
+    texts = (record.text for record in file.records())
+    return _added(page, reviewing.add(page.service, page.model_name, texts, file.name))
+
+
+def _added(page: PageRequest, counts: Json) -> Response:
+    sentences = [
+        sentence.format(counted(counts[name], "text"))
+        for name, sentence in _NOTICE_BY_COUNT.items()
+        if counts[name] or name == "queued"
+    ]
+    return page.go_to("review_show", " ".join(sentences))
+
+
+def _trail(page: PageRequest) -> list[_Step]:
     try:
-        steps = orjson.loads(visit.field("trail") or "[]")
-    except orjson.JSONDecodeError:
-        steps = None
-    if not isinstance(steps, list):
-        raise MalformedError("The form could not be read. Reload the page.")
-    trail: list[Json] = _Trail().checked({"steps": steps[-_MAX_STEPS:]})["steps"]
-    return trail
+        return msgspec.json.decode(page.field("trail") or "[]", type=list[_Step])[-_MAX_UNDO_STEPS:]
+    except msgspec.DecodeError:
+        raise MalformedError(forms.UNREADABLE) from None
 
 
-def _render(visit: Visit, template: str, trail: list[Json], item_id: str | None = None) -> Response:
-    skipped = {step["id"] for step in trail if step["label"] is None}
-    item = _item(visit, item_id) or _item(visit, _next_id(visit, skipped))
-    choices = _choices(visit, item["scores"]) if item else []
-    return visit.render(template, item=item, choices=choices, trail=trail, skipped=len(skipped))
+def _render(
+    page: PageRequest, template: str, trail: list[_Step], item_id: str | None = None
+) -> Response:
+    skipped = {step.id for step in trail if step.label is None}
+    item = _item(page, item_id) or _item(page, _next_id(page, skipped))
+    choices = _choices(page, item["scores"]) if item else []
+    steps = msgspec.to_builtins(trail)
+    return page.render(template, item=item, choices=choices, trail=steps, skipped=len(skipped))
 
 
-def _next_id(visit: Visit, skipped: set[str]) -> str | None:
-    items = review.ranked(visit.service, visit.name, len(skipped) + 1)["items"]
+def _next_id(page: PageRequest, skipped: set[str]) -> str | None:
+    items = review.ranked(page.service, page.model_name, len(skipped) + 1)["items"]
     return next((item["id"] for item in items if item["id"] not in skipped), None)
 
 
-def _item(visit: Visit, item_id: str | None) -> Json | None:
-    """With the model's answer, if it is still waiting."""
-    text = reviewing.text_of(visit.service, visit.name, item_id) if item_id else None
+def _item(page: PageRequest, item_id: str | None) -> Json | None:
+    """The text with the model's answer, or None if it is no longer in the queue."""
+    text = reviewing.text_of(page.service, page.model_name, item_id) if item_id else None
     if text is None:
         return None
-    answer = classifying.classify(visit.service, visit.name, text, _OPTIONS)
+    answer = classifying.classify(page.service, page.model_name, text, _OPTIONS)
     return {"id": item_id, "text": text, **answer}
 
 
-def _choices(visit: Visit, scores: list[Json]) -> list[Json]:
-    """The labels to offer, each with its key: the likeliest first, but a mark under its digit."""
-    chances = {score["label"]: score["probability"] for score in scores}
-    names = list(dict.fromkeys([*chances, *visit.label_choices]))
+def _choices(page: PageRequest, scores: list[Json]) -> list[Json]:
+    """Labels with their shortcut keys, likeliest first. If all are digits, each is its own key."""
+    probabilities = {score["label"]: score["probability"] for score in scores}
+    names = list(dict.fromkeys([*probabilities, *page.label_choices]))
     if len(names) > len(_NUMBER_KEYS):
-        names = names[:_OFFERED_OF_MANY]
+        names = names[:_SHORTLIST_LENGTH]
     keys = list(_NUMBER_KEYS)
     if set(names) <= set(keys):
         names = keys = sorted(names)
     return [
-        {"key": key, "label": name, "probability": chances.get(name)}
+        {"key": key, "label": name, "probability": probabilities.get(name)}
         for key, name in zip(keys, names, strict=False)
     ]

@@ -3,63 +3,50 @@
 from werkzeug.wrappers import Response
 
 from service.api.resources.models import ModelSettings
-from service.console import responses
-from service.console.routing import PER_MODEL, Pages
-from service.console.templating import address
-from service.console.visit import Visit
+from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import InvalidError
 from service.usecases.core.service import DEFAULT_MODEL, Json
 from service.usecases.train import models
 
-pages = Pages(f"{PER_MODEL}/settings")
+routes = Routes(f"{PER_MODEL}/settings")
+routes.add_template("", "settings.html", role="admin")
 
 
-@pages("GET", role="admin")
-def show(visit: Visit) -> Response:
-    return visit.render("settings.html", settings=visit.model["settings"])
+@routes("POST", role="admin")
+def save(page: PageRequest) -> Response:
+    given = ModelSettings().checked(_as_json(page), page.service.config)
+    models.put(page.service, page.model_name, given)
+    return page.go_to("settings_show", "Settings saved.")
 
 
-@pages("POST", role="admin")
-def save(visit: Visit) -> Response:
-    given = ModelSettings().checked(_given(visit), visit.service.config)
-    models.put(visit.service, visit.name, given)
-    return visit.go_to("settings_show", "Settings saved.")
+@routes("GET /delete", role="admin")
+def confirm_delete(page: PageRequest) -> Response:
+    return page.render("model_delete.html", is_default=page.model_name == DEFAULT_MODEL)
 
 
-@pages("GET /delete", role="admin")
-def confirm_delete(visit: Visit) -> Response:
-    return visit.render("model_delete.html", stays=visit.name == DEFAULT_MODEL)
+@routes("POST /delete", role="admin")
+def delete(page: PageRequest) -> Response:
+    models.delete(page.service, page.model_name)
+    done = "Emptied" if page.model_name == DEFAULT_MODEL else "Deleted"
+    return page.go_to("models_show", f"{done} the model “{page.model_name}”.", name=None)
 
 
-@pages("POST /delete", role="admin")
-def delete(visit: Visit) -> Response:
-    models.delete(visit.service, visit.name)
-    done = "Emptied" if visit.name == DEFAULT_MODEL else "Deleted"
-    return responses.go_to(address("models_show"), f"{done} the model “{visit.name}”.")
-
-
-def _given(visit: Visit) -> Json:
-    """The form as the API would be sent it."""
-    allowed = [line for line in visit.field("allowed_labels").split("\n") if line.strip()]
-    # Priors that were set label by label have no value here, and stay as they are.
-    chosen = [name for name in ("method", "unknown_words", "priors") if visit.field(name)]
+def _as_json(page: PageRequest) -> Json:
+    """The form's values as the JSON body that the API takes."""
+    allowed = [line for line in page.field("allowed_labels").split("\n") if line.strip()]
     return {
-        **{name: visit.field(name) for name in chosen},
-        "alpha": _number(visit, "alpha"),
-        "min_probability": _share(visit, "min_probability") or 0.0,
-        "min_coverage": _share(visit, "min_coverage"),
-        "ordinal": bool(visit.field("ordinal")),
+        # The form cannot show priors set for each label. It sends a blank, so that they are kept.
+        **page.filled("method", "unknown_words", "priors"),
+        "alpha": _number(page, "alpha"),
+        "min_probability": _number(page, "min_probability", out_of=100) or 0.0,
+        "min_coverage": _number(page, "min_coverage", out_of=100),
+        "ordinal": bool(page.field("ordinal")),
         "allowed_labels": allowed or None,
     }
 
 
-def _share(visit: Visit, name: str) -> float | None:
-    percentage = _number(visit, name)
-    return None if percentage is None else percentage / 100
-
-
-def _number(visit: Visit, name: str) -> float | None:
+def _number(page: PageRequest, name: str, out_of: int = 1) -> float | None:
     try:
-        return float(visit.field(name)) if visit.field(name).strip() else None
+        return float(page.field(name)) / out_of if page.field(name).strip() else None
     except ValueError:
         raise InvalidError.of(name, "Must be a number.") from None

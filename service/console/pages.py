@@ -1,0 +1,128 @@
+"""What views are built on: a route, which names the role it needs, and the request it passes on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import IO, Any, NamedTuple
+
+from flask import request, url_for
+from werkzeug.wrappers import Response
+
+from service.console import auth, forms, rendering
+from service.usecases.admin import sessions
+from service.usecases.admin.keys import Caller
+from service.usecases.core import inputs
+from service.usecases.core.service import Json, Service
+from service.usecases.train import labels, models
+from service.web import access, uploads
+
+PREFIX = "/console"
+PER_MODEL = f"{PREFIX}/models/<name>"
+# The source of every document that is typed or pasted in, so that they can be found together.
+SOURCE = "console"
+
+
+@dataclass
+class PageRequest:
+    """A request whose caller has the route's role. Templates get it as `page`."""
+
+    service: Service
+    caller: Caller
+    model_name: str  # Empty on a page that is about no model.
+    fields: forms.Form  # The query string of a GET, or the form of a POST.
+    upload: uploads.Upload | None = None
+
+    def field(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def filled(self, *names: str) -> Json:
+        """Those of these fields that are not blank, by name."""
+        return {name: self.field(name) for name in names if self.field(name).strip()}
+
+    @property
+    def id(self) -> str:
+        return inputs.document_id(self.field("id"), self.service.config)
+
+    @property
+    def chosen_label(self) -> str:
+        """The label on the button that was pressed, or else the one that was typed."""
+        return self.field("label") or self.field("typed_label")
+
+    @cached_property
+    def model(self) -> Json:
+        return models.read(self.service, self.model_name)
+
+    @cached_property
+    def labels(self) -> list[Json]:
+        in_use = labels.in_use(self.service, self.model_name)
+        if self.model["settings"]["ordinal"]:
+            in_use.sort(key=lambda label: float(label["label"]))
+        return in_use
+
+    @cached_property
+    def label_choices(self) -> list[str]:
+        allowed: list[str] | None = self.model["settings"]["allowed_labels"]
+        return allowed or [label["label"] for label in self.labels]
+
+    @cached_property
+    def model_names(self) -> list[str]:
+        return [self.caller.only_model] if self.caller.only_model else models.names(self.service)
+
+    def url(self, endpoint: str, **query: Any) -> str:
+        """A page's URL. It is for this model unless `name` gives another, or None for none."""
+        return url_for(f"console.{endpoint}", **{"name": self.model_name or None, **query})
+
+    def render(self, template: str, **values: Any) -> Response:
+        return rendering.render(template, page=self, **values)
+
+    def go_to(self, endpoint: str, notice: str = "", **query: Any) -> Response:
+        return rendering.go_to(self.url(endpoint, **query), notice)
+
+    def download(self, name: str, media_type: str, write: Callable[[IO[bytes]], Any]) -> Response:
+        return uploads.download(request.environ, name, media_type, write)
+
+
+View = Callable[[PageRequest], Response]
+
+
+class Route(NamedTuple):
+    endpoint: str
+    method: str
+    path: str
+    view: View
+    role: str
+    takes_file: bool = False
+
+    def respond(self, service: Service, name: str | None = None) -> Response:
+        key = sessions.key_in(service, auth.session())
+        caller, _ = access.admit(service, request.environ, key, self.role, name)
+        if self.method == "GET":
+            return self.view(PageRequest(service, caller, name or "", request.args))
+        limit = service.config.max_body_bytes
+        with forms.posted(limit, with_file=self.takes_file) as (form, upload):
+            return self.view(PageRequest(service, caller, name or "", form, upload))
+
+
+@dataclass
+class Routes:
+    """A decorator that collects a module's routes: `@routes("POST /skip", role="learn")`."""
+
+    prefix: str = ""
+    all: list[Route] = field(default_factory=list)
+
+    def __call__(self, rule: str, *, role: str, takes_file: bool = False) -> Callable[[View], View]:
+        """A view's endpoint is its module and function, such as `review_skip`."""
+        method, _, path = rule.partition(" ")
+
+        def declare(view: View) -> View:
+            endpoint = f"{view.__module__.rpartition('.')[2]}_{view.__name__}"
+            self.all.append(Route(endpoint, method, self.prefix + path, view, role, takes_file))
+            return view
+
+        return declare
+
+    def add_template(self, path: str, template: str, *, role: str) -> None:
+        """A page that needs no view. The endpoint of `upload.html` is `upload_show`."""
+        endpoint = template.replace(".html", "_show")
+        view = partial(PageRequest.render, template=template)
+        self.all.append(Route(endpoint, "GET", self.prefix + path, view, role))

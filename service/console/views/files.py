@@ -1,0 +1,118 @@
+"""Upload examples and Score a file, and the preview that they share with Review's Add texts.
+
+The browser sends the file again for each step, so the server keeps nothing between them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from werkzeug.wrappers import Response
+
+from service.console import messages
+from service.console.pages import PER_MODEL, PageRequest, Routes
+from service.errors import InvalidError, MalformedError, UnsupportedTypeError
+from service.formats import ColumnError, InputFile, ReadOptions
+from service.usecases.classify import classifying
+from service.usecases.core.model_settings import as_number
+from service.usecases.core.service import Json
+from service.usecases.files import file_scoring
+from service.usecases.files.importing import Import
+
+routes = Routes(PER_MODEL)
+routes.add_template("/upload", "upload.html", role="learn")
+routes.add_template("/score", "score.html", role="classify")
+
+_MAX_PREVIEW_ROWS = 5
+
+
+@routes("POST /upload/preview", role="learn", takes_file=True)
+def preview_upload(page: PageRequest) -> Response:
+    return preview(page, "upload_preview.html", partial(_dry_run, page), labelled=True)
+
+
+@routes("POST /upload/learn", role="learn", takes_file=True)
+def learn(page: PageRequest) -> Response:
+    learned = _import(page, read(page, labelled=True)).learn()
+    return page.render("upload_done.html", learned=learned)
+
+
+@routes("POST /score/preview", role="classify", takes_file=True)
+def preview_score(page: PageRequest) -> Response:
+    return preview(page, "score_preview.html", partial(_first_answers, page))
+
+
+@routes("POST /score/download", role="classify", takes_file=True)
+def download(page: PageRequest) -> Response:
+    file = read(page)
+    write = partial(file_scoring.classify_file, page.service, page.model_name, file)
+    return page.download(file.written_name, file.written_media_type, write)
+
+
+def read(page: PageRequest, *, labelled: bool = False) -> InputFile:
+    assert page.upload is not None
+    options = ReadOptions(
+        text_columns=_text_columns(page),
+        label_column=page.field("label_column") or None,
+        sheet=page.field("sheet") or None,
+        encoding=page.field("encoding").strip() or None,
+        labelled=labelled,
+    )
+    return page.upload.read(options, page.service.config)
+
+
+def preview(
+    page: PageRequest, template: str, sample: Callable[[InputFile], Json], labelled: bool = False
+) -> Response:
+    """Show a sample of the file, or else the error, with the column choices that may mend it."""
+    report, found, problem, titles = None, None, None, []
+    texts, label = _text_columns(page), page.field("label_column")
+    try:
+        file = read(page, labelled=labelled)
+        report, titles = file.report, file.report.columns
+        texts, label = texts or report.text_columns, label or report.label_column or ""
+        found = sample(file)
+    except (InvalidError, MalformedError, UnsupportedTypeError) as error:
+        problem = messages.for_error(error)
+        titles = error.columns if isinstance(error, ColumnError) else titles
+    choices = {"columns": _columns(titles), "texts": texts, "label": label, "labelled": labelled}
+    return page.render(template, report=report, found=found, problem=problem, choices=choices)
+
+
+def first_rows(file: InputFile) -> Json:
+    return {"rows": list(islice(file.records(), _MAX_PREVIEW_ROWS)), "skipped": file.skipped}
+
+
+def _text_columns(page: PageRequest) -> list[str]:
+    return list(dict.fromkeys(filter(None, page.fields.getlist("text_column"))))
+
+
+def _columns(titles: list[str]) -> list[tuple[str, str]]:
+    """Each column's form value and title. The value is its position if its title is not unique."""
+    return [
+        (title if title and titles.count(title) == 1 else str(position), title)
+        for position, title in enumerate(titles, 1)
+    ]
+
+
+def _dry_run(page: PageRequest, file: InputFile) -> Json:
+    outcome = _import(page, file).dry_run()
+    could_be_marks = all(as_number(each["label"]) for each in [*outcome["labels"], *page.labels])
+    if could_be_marks:
+        outcome["labels"].sort(key=lambda each: float(each["label"]))
+    return {**first_rows(file), **outcome, "could_be_marks": could_be_marks}
+
+
+def _import(page: PageRequest, file: InputFile) -> Import:
+    if not page.field("ordinal"):
+        return Import(page.service, page.model_name, file)
+    page.caller.require("admin", "Treating labels as marks")
+    return Import(page.service, page.model_name, file, settings={"ordinal": True})
+
+
+def _first_answers(page: PageRequest, file: InputFile) -> Json:
+    found = first_rows(file)
+    answers = [
+        classifying.classify(page.service, page.model_name, row.text) for row in found["rows"]
+    ]
+    return {**found, "answers": answers}
