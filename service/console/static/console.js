@@ -1,7 +1,8 @@
-// Everything is wired by data attributes and delegated events, so new fragments need no set-up.
+// The entry point. Behaviour is attached by data attributes and event delegation, so HTML
+// fragments that are loaded later need no set-up.
 import "./forms.js";
 import "./keys.js";
-import { words } from "./picker.js";
+import { normalise } from "./picker.js";
 import { load } from "./requests.js";
 
 const dialog = document.querySelector("#dialog");
@@ -18,15 +19,15 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("input", ({ target }) => {
   if (!target.dataset.filter) return;
-  const wanted = words(target.value);
+  const wanted = normalise(target.value);
   for (const row of document.querySelector(target.dataset.filter).children) {
-    row.hidden = !words(row.dataset.name).includes(wanted);
+    row.hidden = !normalise(row.dataset.name).includes(wanted);
   }
 });
 
 document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 
-// One after another, so that the first part is not slowed by the others.
+// Lazy parts load in sequence, so that the first does not compete with the others for the server.
 for (const part of document.querySelectorAll("[data-load]")) {
   if (!(await load(part.dataset.load, part))) {
     part.querySelector(".loading").className = "card hint";

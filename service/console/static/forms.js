@@ -1,8 +1,8 @@
-// Forms are posted in the background, so a refusal loses nothing that was typed or chosen.
+// Forms are posted with fetch(), so after an error the page still holds what was typed or chosen.
 import { load } from "./requests.js";
 
-const TYPING_PAUSE_MS = 200;
-let typing;
+const DEBOUNCE_MS = 200;
+let debounceTimer;
 
 function targetOf(form) {
   const { into } = form.dataset;
@@ -32,11 +32,11 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form || !("live" in form.dataset)) return;
-  clearTimeout(typing);
-  typing = setTimeout(() => post(form), TYPING_PAUSE_MS);
+  clearTimeout(debounceTimer);
+  debounceTimer = setTimeout(() => post(form), DEBOUNCE_MS);
 });
 
-// The browser may have restored a text, or someone was quicker than this script.
+// Classify a text that is already there: restored by the browser, or typed before this script ran.
 addEventListener("pageshow", () => {
   const field = document.querySelector("[data-live] textarea");
   if (field?.value) post(field.form);
@@ -46,7 +46,7 @@ function preview({ target: field }) {
   const { form } = field;
   if (!form || !("preview" in form.dataset)) return;
   if (field.type === "file") {
-    targetOf(form).replaceChildren(); // The choices there were about the file before.
+    targetOf(form).replaceChildren(); // The column choices belong to the previous file.
     form.querySelector("[data-file-name]").textContent = field.files[0]?.name ?? "Choose a file";
     if (!field.files.length) return;
   }
@@ -54,7 +54,8 @@ function preview({ target: field }) {
 }
 
 document.addEventListener("change", preview);
-document.addEventListener("cancel", preview); // Choosing the same file again, perhaps after mending it.
+// Choosing the same file again fires "cancel", not "change", though the file may have been edited.
+document.addEventListener("cancel", preview);
 
 // In a preview, Enter in a field asks for a new preview. It must not press "Learn".
 document.addEventListener("keydown", (event) => {

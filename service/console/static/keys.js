@@ -1,4 +1,4 @@
-// A key presses the button, or enters the field, that names it in data-key.
+// Keyboard shortcuts: a key clicks the button, or focuses the field, that has it as its data-key.
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (event.target.closest("input, textarea, select, dialog")) return;

@@ -1,22 +1,22 @@
-// Type-ahead for labels. One list serves every field, and it holds only the best few matches.
-const MOST_MATCHES = 8;
+// Autocomplete for label fields. They all share one list element, which shows the best few matches.
+const MAX_MATCHES = 8;
 
 const list = Object.assign(document.createElement("ul"), { id: "matches", className: "menu", role: "listbox" });
 const known = new Set([...document.querySelectorAll("#labels option")].map((option) => option.value));
 let active = 0;
 
-export function words(text) {
+export function normalise(text) {
   return text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
 }
 
 function matches(typed) {
-  const wanted = words(typed);
+  const wanted = normalise(typed);
   const parts = wanted.split(" ");
-  const rank = (label) => (label === typed ? 0 : words(label) === wanted ? 1 : words(label).startsWith(wanted) ? 2 : 3);
+  const rank = (label) => (label === typed ? 0 : normalise(label) === wanted ? 1 : normalise(label).startsWith(wanted) ? 2 : 3);
   return [...known]
-    .filter((label) => parts.every((part) => words(label).includes(part)))
+    .filter((label) => parts.every((part) => normalise(label).includes(part)))
     .sort((one, other) => rank(one) - rank(other))
-    .slice(0, MOST_MATCHES);
+    .slice(0, MAX_MATCHES);
 }
 
 function option(label, text = label) {
@@ -31,7 +31,7 @@ function open(field) {
   const options = found.map((label) => option(label));
   const isNew = typed && !found.some((label) => label.toLowerCase() === typed.toLowerCase());
   if (isNew && field.dataset.labels === "any") {
-    // Where a new name or a number is the likely intent, Enter must not take a near match.
+    // Enter takes the first option. For a rename or a number, that must be what was typed: "1", not "10".
     const comesFirst = field.closest(".literal") || !Number.isNaN(Number(typed));
     options[comesFirst ? "unshift" : "push"](option(typed, `New: ${typed}`));
   }
@@ -93,13 +93,13 @@ onField("keydown", (field, event) => {
   event.preventDefault();
 });
 
-// The field keeps the focus, or its list and its button would be gone before the click lands.
+// Keep the focus in the field. Losing it would hide the list and the button before the click fires.
 document.addEventListener("mousedown", (event) => {
   if (event.target.closest("#matches, .picker.inline button")) event.preventDefault();
 });
 list.addEventListener("click", ({ target }) => target !== list && choose(list.previousElementSibling, target));
 
-// A label that was made on this page is offered from then on.
+// Offer labels that were created since the page loaded. Fragments name them in data-known-label.
 new MutationObserver(() => {
   for (const element of document.querySelectorAll("[data-known-label]")) known.add(element.dataset.knownLabel);
 }).observe(document.body, { childList: true, subtree: true });

@@ -1,4 +1,6 @@
-// Asking the server, and acting on its reply: a fragment, a move, a download or a problem.
+// Fetches a URL and handles the reply: an HTML fragment, a redirect, a download or an error.
+
+// The newest request for each target element, so that a slow, older reply is ignored.
 const latest = new WeakMap();
 
 export async function load(url, target, options = {}) {
@@ -22,7 +24,7 @@ export async function load(url, target, options = {}) {
   }
 }
 
-// A proxy's error page is not for reading out.
+// The console's errors are plain text. Anything else is a proxy's HTML page, which is not shown.
 function reason(response, text) {
   const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
   return isOurs ? text : `The service answered with error ${response.status}. Try again.`;
@@ -35,7 +37,7 @@ function fill(target, html) {
     if (!target.open) target.showModal();
     target.querySelector("[autofocus]")?.focus();
   } else if (focused) {
-    // Keep the keyboard's place, but not in a field, where it would swallow the shortcuts.
+    // Restore the focus by id, or else to the container: a text field would swallow the shortcut keys.
     target.tabIndex = -1;
     (document.getElementById(focused.id) ?? target).focus({ preventScroll: true });
   }
