@@ -10,7 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from service.app import create_app
 from service.config import Config
+from service.usecases.train import learning
 from tests.support import postgres
+from tests.support.backlog import has_backlog
 from tests.support.client import AppClient
 from tests.support.corpus import MESSAGES
 from tests.support.server import Server
@@ -23,6 +25,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# With housekeeping off, writes never use the backlog as they do in production. With this pause they
+# do, and yet nothing settles or tunes a model behind a test's back.
+_HOUSEKEEPING_SECONDS = 3600
 
 
 @pytest.fixture(scope="session")
@@ -65,14 +71,22 @@ def database_url(request):
 
 
 @pytest.fixture
-def make_api(database_url):
+def write_path(request, monkeypatch):
+    """Under `on_both_write_paths`, "backlog" treats every model as a large one."""
+    path = getattr(request, "param", "direct")
+    if path == "backlog":
+        monkeypatch.setattr(learning, "MIN_DOCUMENTS_TO_DEFER", 0)
+    return path
+
+
+@pytest.fixture
+def make_api(database_url, write_path):
     """Makes applications in this process. Each is a worker of its own on the same database."""
     with ExitStack() as stack:
 
         def make(**given):
-            app = create_app(
-                Config(**{"database_url": database_url, "housekeeping_seconds": 0, **given})
-            )
+            defaults = {"database_url": database_url, "housekeeping_seconds": _HOUSEKEEPING_SECONDS}
+            app = create_app(Config(**{**defaults, **given}))
             stack.callback(app.service.close)
             return AppClient(app, given.get("api_key"))
 
@@ -85,9 +99,15 @@ def api(make_api):
 
 
 @pytest.fixture
-def taught(api):
-    """The API, after learning six messages."""
-    api.learn(MESSAGES)
+def taught(api, database_url, write_path):
+    """The API, after learning six messages. On the backlog path, four of them wait there."""
+    if write_path == "backlog":
+        api.learn(MESSAGES[:2])
+        for text, label in MESSAGES[2:]:
+            api.post("/documents", text=text, label=label)
+        assert has_backlog(database_url)
+    else:
+        api.learn(MESSAGES)
     return api
 
 

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from tests.support.backlog import on_both_write_paths
 from tests.support.corpus import MESSAGES, topics
 
 
@@ -61,6 +62,7 @@ def test_a_backup_taken_under_writes_moves_between_databases_and_back(
         elsewhere("backup", saved)
 
 
+@on_both_write_paths
 def test_restoring_over_documents_needs_replace_and_reaches_running_workers(bayesd, taught, saved):
     bayesd("backup", saved)
     taught.learn([("free money", "ham")] * 9)
@@ -76,6 +78,7 @@ def test_restoring_over_documents_needs_replace_and_reaches_running_workers(baye
     assert bayesd.json("check")["ok"]
 
 
+@on_both_write_paths
 def test_one_model_can_be_restored_alone(bayesd, taught, saved):
     taught.put("/models/mail")
     taught.learn(MESSAGES, "mail")

@@ -3,6 +3,10 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.support.backlog import on_both_write_paths
+
+pytestmark = on_both_write_paths
+
 
 def label_counts(api):
     return {label["label"]: label["documents"] for label in api.get("/labels")["labels"]}

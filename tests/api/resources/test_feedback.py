@@ -3,7 +3,10 @@ import pytest
 from service.clock import DAY
 from service.store.schema import review_items
 from service.usecases.admin import housekeeping
+from tests.support.backlog import on_both_write_paths
 from tests.support.corpus import topics
+
+pytestmark = on_both_write_paths
 
 
 def waiting(api, **query):
@@ -42,10 +45,12 @@ def test_feedback_by_text_counts_once_too(taught):
 
 
 def test_remembering_changes_no_answer(taught):
+    version = taught.get("/models/default")["version"]
+
     reply = taught.post("/classify/batch", texts=["win", "noon"], ids=["a", 2], remember=True)
 
     assert [result["id"] for result in reply["results"]] == ["a", "2"]
-    assert taught.get("/models/default")["version"] == reply["version"] == 1
+    assert taught.get("/models/default")["version"] == reply["version"] == version
 
 
 def test_an_id_cannot_be_remembered_over_another_document(taught):

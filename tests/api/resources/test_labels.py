@@ -1,5 +1,9 @@
 import pytest
 
+from tests.support.backlog import on_both_write_paths
+
+pytestmark = on_both_write_paths
+
 
 def names(api):
     return {label["label"]: label["documents"] for label in api.get("/labels")["labels"]}

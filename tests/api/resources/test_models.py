@@ -1,6 +1,9 @@
 import pytest
 
+from tests.support.backlog import on_both_write_paths
 from tests.support.corpus import MESSAGES
+
+pytestmark = on_both_write_paths
 
 DEFAULTS = {
     "method": "auto",
@@ -14,10 +17,10 @@ DEFAULTS = {
 }
 
 
-def test_a_model_tells_its_size_and_settings(taught):
+def test_a_model_tells_its_size_and_settings(taught, write_path):
     assert taught.get("/models/default") == {
         "name": "default",
-        "version": 1,
+        "version": 5 if write_path == "backlog" else 1,
         "documents": 6,
         "labels": 2,
         "vocabulary": 13,
@@ -95,12 +98,13 @@ def test_deleting_default_empties_it_and_leaves_the_others(taught):
     taught.put("/models/mail")
     taught.learn(MESSAGES, "mail")
     taught.post("/review", texts=["win"])
+    version = taught.get("/models/default")["version"]
 
     taught.delete("/models/default")
 
     emptied = taught.get("/models/default")
     assert [emptied[name] for name in ("version", "documents", "vocabulary", "review_items")] == [
-        2,
+        version + 1,
         0,
         0,
         0,
