@@ -4,6 +4,8 @@ import io
 import itertools
 import json
 
+import pytest
+
 from tests.support.corpus import MESSAGES, topics
 
 AT = "/console/models/default"
@@ -16,17 +18,90 @@ def test_forms_and_uploads_are_held_to_the_body_limit(make_api, visit):
     assert visitor.post(f"{AT}/upload/preview", file=file).status_code == 413
 
 
-def test_odd_values_are_answered_or_refused_but_never_a_fault(taught, visit):
-    names = "id label typed_label text texts trail cursor words source until format name alpha"
-    oddities = ["", "\0", "-1", "nan", "9" * 30, '[{"id": "\\ud800"}]', "[1]"]
-    visitor = visit(taught)
-    for odd, rule in itertools.product(oddities, taught.app.url_map.iter_rules()):
-        if rule.rule.startswith("/console/models") and "settings/delete" not in rule.rule:
-            path, fields = rule.rule.replace("<name>", "default"), dict.fromkeys(names.split(), odd)
-            if "GET" in rule.methods:
-                assert visitor.get(path, query_string=fields).status_code < 500, (path, odd)
-            else:
-                assert visitor.post(path, **fields).status_code < 500, (path, odd)
+ODD_VALUES = ["", "\0", "-1", "nan", "9" * 30, '[{"id": "\\ud800"}]', "[1]"]
+_SEARCH = {"words": "money", "label": "spam", "source": "mail"}
+_RELABEL = {"id": "learned", "label": "ham", "typed_label": ""}
+_TRAIL = {"trail": json.dumps([{"id": "learned", "label": "spam", "previous": "ham"}])}
+_FILE = {"file": "a.csv", "text_column": "text", "sheet": "", "encoding": "utf-8"}
+_LABELLED_FILE = {**_FILE, "label_column": "label", "ordinal": ""}
+# Every page that reads fields, with values that it accepts.
+FORMS = {
+    "GET /console/models": {"cursor": "a"},
+    "POST /console/models": {"name": "another"},
+    f"POST {AT}/try/answer": {"text": "free money"},
+    f"POST {AT}/try/correct": {"text": "free money", "label": "ham", "typed_label": ""},
+    f"POST {AT}/try/example": {"text": "free money", "label": "ham", "typed_label": ""},
+    f"GET {AT}/documents": {**_SEARCH, "cursor": "9"},
+    f"GET {AT}/documents/one": {"id": "learned"},
+    f"POST {AT}/documents/relabel": _RELABEL,
+    f"GET {AT}/documents/delete-one": {"id": "learned", **_SEARCH, "cursor": "9"},
+    f"POST {AT}/documents/delete-one": {"id": "learned", **_SEARCH, "cursor": "9"},
+    f"GET {AT}/documents/delete": _SEARCH,
+    f"POST {AT}/documents/delete": {**_SEARCH, "until": "2999-01-01T00:00:00Z"},
+    f"GET {AT}/documents/export": {**_SEARCH, "format": "csv"},
+    f"GET {AT}/labels/rename": {"label": "spam"},
+    f"POST {AT}/labels/rename": {"label": "spam", "typed_label": "ham", "merge": "on"},
+    f"POST {AT}/quality/relabel": {**_RELABEL, "undoing": ""},
+    f"POST {AT}/review/label": {**_RELABEL, "id": "waiting", **_TRAIL},
+    f"POST {AT}/review/skip": {"id": "waiting", **_TRAIL},
+    f"POST {AT}/review/remove": {"id": "waiting", **_TRAIL},
+    f"POST {AT}/review/undo": _TRAIL,
+    f"POST {AT}/review/add/pasted": {"texts": "one\ntwo"},
+    f"POST {AT}/review/add/preview": _FILE,
+    f"POST {AT}/review/add/file": _FILE,
+    f"POST {AT}/score/preview": _FILE,
+    f"POST {AT}/score/download": _FILE,
+    f"POST {AT}/upload/preview": _LABELLED_FILE,
+    f"POST {AT}/upload/learn": _LABELLED_FILE,
+    f"POST {AT}/settings": {
+        "method": "multinomial",
+        "alpha": "1",
+        "unknown_words": "ignore",
+        "priors": "uniform",
+        "min_probability": "60",
+        "min_coverage": "10",
+        "ordinal": "",
+        "allowed_labels": "spam\nham",
+    },
+}
+
+
+def test_every_form_that_posts_fields_is_tried_with_odd_values(api):
+    posted = {
+        f"POST {rule.rule.replace('<name>', 'default')}"
+        for rule in api.app.url_map.iter_rules()
+        if rule.rule.startswith("/console/models") and "POST" in rule.methods
+    }
+
+    assert posted - FORMS.keys() == {f"POST {AT}/quality/measure", f"POST {AT}/settings/delete"}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_odd_values_are_answered_or_refused_but_never_a_fault(api, visit, form):
+    """One field is odd at a time, or the refusal of the first would hide the others."""
+    (method, path), visitor = form.split(), visit(api)
+
+    def start_afresh():
+        api.delete("/models/default")
+        api.put("/models/default", ordinal=False, allowed_labels=None)
+        api.learn(MESSAGES)
+        api.post("/documents", text="free money", label="spam", id="learned", source="mail")
+        api.post("/review", texts=["free lunch"], ids=["waiting"])
+
+    def status(fields):
+        if method == "GET":
+            return visitor.get(path, query_string=fields).status_code
+        if "file" in fields:
+            fields = {**fields, "file": (io.BytesIO(b"text,label\nlunch,ham\n"), fields["file"])}
+        code = visitor.post(path, **fields).status_code
+        if code < 400:
+            start_afresh()  # The next try needs the document or label that this one may have taken.
+        return code
+
+    start_afresh()
+    assert status(FORMS[form]) < 400
+    for name, odd in itertools.product(FORMS[form], ODD_VALUES):
+        assert status({**FORMS[form], name: odd}) < 500, (name, odd)
 
 
 def test_long_texts_are_cut_for_display(taught, visit):

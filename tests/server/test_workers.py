@@ -1,5 +1,6 @@
 """Two gunicorn workers on one database."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,13 +13,25 @@ from tests.support.server import wait_until
 
 
 def test_a_write_is_visible_to_the_very_next_classify(serve):
-    server = serve()
-    server.learn(MESSAGES)
+    """Each server is one worker, so every read is sure to go to another process than its write.
 
-    for number in range(40):
-        written = server.post("/documents", text=f"word{number} " * 9, label=f"label {number}")
-        answer = server.classify(f"word{number}")
-        assert (answer["label"], answer["version"]) == (written["label"], written["version"])
+    The callers overlap, because a worker may answer waiting requests from one look at the database.
+    """
+    servers = [serve(wait=False, workers=1) for _ in range(2)]
+    for server in servers:
+        wait_until(server.is_up)
+    servers[0].put("/models/default", method="multinomial", priors="uniform")
+    servers[0].learn(MESSAGES)
+
+    def write_then_classify(number):
+        writer, reader = servers[number % 2], servers[1 - number % 2]
+        written = writer.post("/documents", text=f"word{number} " * 9, label=f"label {number}")
+        return written, reader.classify(f"word{number}")
+
+    with ThreadPoolExecutor(8) as callers:
+        for written, answer in callers.map(write_then_classify, range(120)):
+            assert answer["version"] >= written["version"]
+            assert answer["label"] == written["label"]
 
 
 def test_eight_writers_lose_no_count(serve):
@@ -79,9 +92,16 @@ def test_a_model_tunes_itself_and_answers_the_same_after_a_restart(serve):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_a_stopped_server_leaves_everything_in_one_file(serve, tmp_path):
+def test_a_stopped_server_leaves_everything_in_one_file(serve, make_api, tmp_path):
     server = serve()
     server.learn(MESSAGES)
+    server.post("/documents", text="vote today", label="news")
+    documents, answer = server.get("/documents"), server.classify("vote for free money")
 
     assert server.stop() == 0
+
     assert not (tmp_path / "bayesd.db-wal").exists()
+    copy = shutil.copy(tmp_path / "bayesd.db", tmp_path / "copy.db")
+    from_copy = make_api(database_url=f"sqlite:///{copy}")
+    assert from_copy.get("/documents") == documents
+    assert from_copy.classify("vote for free money") == answer
