@@ -4,12 +4,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import sqlalchemy as sa
 
-from service.store.schema import term_counts
-from service.usecases.admin import checking
 from tests.support.corpus import MESSAGES, topics
-from tests.support.server import wait_until
+from tests.support.server import assert_counts_agree, sql, wait_until
 
 
 def test_a_write_is_visible_to_the_very_next_classify(serve):
@@ -59,20 +56,15 @@ def test_eight_writers_lose_no_count(serve):
     assert server.get("/terms", word="contested")["labels"][0]["documents"] == 25
 
 
-def test_plain_sql_soon_has_the_counts_of_a_rush(serve, api):
+def test_plain_sql_soon_has_the_counts_of_concurrent_writes(serve, database_url):
     server = serve()
 
     with ThreadPoolExecutor(16) as writers:
         list(writers.map(lambda n: server.post("/documents", text="shared", label="a"), range(200)))
 
-    def in_sql():
-        with api.service.database.snapshot() as connection:
-            return connection.scalar(
-                sa.select(term_counts.c.document_count).where(term_counts.c.spelling == "shared")
-            )
-
-    assert wait_until(lambda: in_sql() == 200)
-    assert checking.check(api.service, "default")["ok"]
+    query = "SELECT document_count FROM term_counts WHERE spelling = 'shared'"
+    assert wait_until(lambda: sql(database_url, query) == [(200,)])
+    assert_counts_agree(database_url)
 
 
 def test_a_model_tunes_itself_and_answers_the_same_after_a_restart(serve):
