@@ -6,6 +6,7 @@ from service.store import term_counts
 from service.store.schema import changes, models
 from service.usecases.admin import housekeeping
 from tests.support.corpus import MESSAGES, topics
+from tests.support.server import sql
 
 
 @pytest.fixture
@@ -53,6 +54,17 @@ def test_a_mirror_loads_again_when_the_feed_has_expired(taught, loads):
     assert feed_bytes(taught) is None
     assert taught.classify("vote")["label"] == "news"
     assert len(loads) == 2
+
+
+@pytest.mark.parametrize("missing", [2, 3])
+def test_a_mirror_misses_no_write_when_the_feed_has_a_gap(taught, database_url, missing):
+    taught.classify("free")
+    for word in ("vote", "goal", "rain"):
+        taught.post("/documents", text=word, label=word)
+
+    sql(database_url, f"DELETE FROM changes WHERE version = {missing}")
+
+    assert taught.classify("vote goal rain")["coverage"] == 1
 
 
 def test_the_feed_is_trimmed_by_size(make_api):

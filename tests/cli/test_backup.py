@@ -92,6 +92,21 @@ def test_one_model_can_be_restored_alone(bayesd, taught, saved):
     assert "no model 'absent'" in bayesd.refusal("restore", saved, "--model", "absent")
 
 
+@on_both_write_paths
+def test_a_backup_keeps_sources_and_what_was_predicted(bayesd, taught, saved):
+    taught.post("/feedback", text="free money", label="spam")
+    taught.classify("lunch at noon", remember=True, id="waiting", source="user 7")
+    live = taught.get("/evaluation")["live"]
+    bayesd("backup", saved)
+    taught.delete("/models/default")
+
+    bayesd("restore", saved)
+
+    assert taught.get("/evaluation")["live"] == live
+    assert taught.post("/feedback", id="waiting", label="ham")["predicted"] == "ham"
+    assert taught.delete("/documents", source="user 7") == {"deleted": 1}
+
+
 def test_keys_come_along_and_a_revoked_one_stays_revoked(bayesd, saved, tmp_path):
     key = bayesd.json("keys", "create", "--role", "admin")
     bayesd("backup", saved)

@@ -186,7 +186,7 @@ def test_a_lease_keeps_others_off_until_it_runs_out(api):
 def while_tuning(api, make_api, monkeypatch):
     """Tunes, and lets another worker act between the snapshot and the storing of the fit."""
 
-    def tune(meanwhile):
+    def tune(meanwhile, model="default"):
         other_worker, fit = make_api(), judging.fit_and_judge
 
         def interrupted(*arguments):
@@ -195,7 +195,7 @@ def while_tuning(api, make_api, monkeypatch):
             return fit(*arguments)
 
         monkeypatch.setattr(judging, "fit_and_judge", interrupted)
-        api.post("/tune")
+        api.post(f"/models/{model}/tune")
 
     api.learn(topics(120))
     return tune
@@ -213,6 +213,20 @@ def test_a_fit_does_not_outlive_its_documents(api, while_tuning):
     assert not is_tuned(api)
     api.learn(topics(120))
     assert tuning.tune_under_lease(api.service, "default")
+
+
+def test_a_fit_does_not_pass_to_the_next_model_of_that_name(api, while_tuning):
+    def replace_model(other):
+        other.delete("/models/mail")
+        other.put("/models/mail")
+        other.learn(topics(6, ["spam", "ham"]), "mail")
+
+    api.put("/models/mail")
+    api.learn(topics(120), "mail")
+
+    while_tuning(replace_model, "mail")
+
+    assert not api.classify("any", "mail", method="tuned")["calibrated"]
 
 
 def test_a_merge_during_a_tuning_gets_one_of_its_own(api, while_tuning):
