@@ -15,26 +15,26 @@ from service.console import app as console
 from service.usecases.admin import housekeeping
 from service.usecases.core.service import Service
 from service.web.replies import Reply, problem
-from service.web.request_log import ROUTE, Observed
+from service.web.request_log import ROUTE, RequestLog
 
 
 class Bayesd(Flask):
     def __init__(self, service: Service) -> None:
         super().__init__(__name__, static_folder=None)
         self.service = service
-        self._is_keeping_house = False
+        self._has_started = False
         self._starting = threading.Lock()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if not self._is_keeping_house:
+        if not self._has_started:
             self.start_housekeeping()
         return self.wsgi_app(environ, start_response)
 
     def start_housekeeping(self) -> None:
         """Not at creation, because the server may fork after that, and threads would not follow."""
         with self._starting:
-            if not self._is_keeping_house:
-                self._is_keeping_house = True
+            if not self._has_started:
+                self._has_started = True
                 housekeeping.start(self.service)
 
 
@@ -48,12 +48,12 @@ def create_app(config: Config | None = None) -> Bayesd:
     mount(app, app.service)
     console.mount(app, app.service)
     app.before_request(_note_route)
-    app.register_error_handler(Exception, _refuse)
-    app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign]
+    app.register_error_handler(Exception, _error_reply)
+    app.wsgi_app = RequestLog(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 
-def _refuse(error: Exception) -> Response | Reply:
+def _error_reply(error: Exception) -> Response | Reply:
     return console.error_page(error) if console.owns_request() else problem(error)
 
 

@@ -1,4 +1,4 @@
-"""The operator's settings. Each field is read from `BAYESD_<FIELD>`, bar `DATABASE_URL`."""
+"""The operator's configuration. Each field is read from `BAYESD_<FIELD>`, or `DATABASE_URL`."""
 
 import difflib
 import os
@@ -14,8 +14,8 @@ _PREFIX = "BAYESD_"
 _KEY_FILE = "BAYESD_API_KEY_FILE"
 
 
-def _number(default: int, least: int = 1, most: int = 1 << 62) -> Any:
-    return field(default=default, metadata={"allowed": range(least, most + 1)})
+def _number(default: int, minimum: int = 1, maximum: int = 1 << 62) -> Any:
+    return field(default=default, metadata={"allowed": range(minimum, maximum + 1)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,28 +23,28 @@ class Config:
     database_url: str = field(default="sqlite:///bayesd.db", repr=False)
     api_key: str | None = field(default=None, repr=False)
     host: str = "127.0.0.1"
-    port: int = _number(8000, most=65535)
-    workers: int = _number(0, least=0)  # 0 is one per usable core.
+    port: int = _number(8000, maximum=65535)
+    workers: int = _number(0, minimum=0)  # 0 is one per usable core.
     threads: int = _number(8)
 
-    max_text_bytes: int = _number(MIB, most=64 * MIB)
+    max_text_bytes: int = _number(MIB, maximum=64 * MIB)
     max_body_bytes: int = _number(32 * MIB)
     max_unpacked_bytes: int = _number(256 * MIB)
     max_batch: int = _number(10_000)
     max_batch_terms: int = _number(12_000_000)  # More than 32 MiB of prose has.
     max_upload_rows: int = _number(1_000_000)
     max_label_characters: int = _number(200)
-    max_id_bytes: int = _number(512, least=64, most=1024)  # Must fit an index entry and a URL.
+    max_id_bytes: int = _number(512, minimum=64, maximum=1024)  # Must fit an index entry and a URL.
     max_labels: int = _number(5_000)
     max_review_items: int = _number(100_000)
-    review_days: int = _number(30, most=36_500)
+    review_days: int = _number(30, maximum=36_500)
 
     mirror_bytes: int = _number(1024 * MIB)
-    changes_bytes: int = _number(64 * MIB, most=512 * MIB)
-    lock_timeout_seconds: int = _number(10, most=86_400)
-    statement_timeout_seconds: int = _number(60, most=86_400)
-    client_timeout_seconds: int = _number(10, most=86_400)
-    housekeeping_seconds: int = _number(1, least=0, most=3600)  # 0 turns it off.
+    changes_bytes: int = _number(64 * MIB, maximum=512 * MIB)
+    lock_timeout_seconds: int = _number(10, maximum=86_400)
+    statement_timeout_seconds: int = _number(60, maximum=86_400)
+    client_timeout_seconds: int = _number(10, maximum=86_400)
+    housekeeping_seconds: int = _number(1, minimum=0, maximum=3600)  # 0 turns it off.
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Config":
@@ -74,9 +74,9 @@ def _parse(variable: str, value: str, setting: Field[Any]) -> Any:
     if allowed is None:
         return value
     if not (value.isdecimal() and int(value) in allowed):
-        most = f" to {allowed[-1]}" if allowed[-1] < 1 << 62 else " up"
+        maximum = f" to {allowed[-1]}" if allowed[-1] < 1 << 62 else " up"
         raise InvalidError(
-            f"{variable} must be a whole number from {allowed[0]}{most}, not {value!r}."
+            f"{variable} must be a whole number from {allowed[0]}{maximum}, not {value!r}."
         )
     return int(value)
 

@@ -1,4 +1,4 @@
-"""Keeping a worker's size near what it holds, and not at its peak after a batch or a tuning."""
+"""Tuning the allocator and the garbage collector, so that a worker shrinks again after a peak."""
 
 import ctypes
 import gc
@@ -6,15 +6,15 @@ import gc
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "gnu_get_libc_version")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-# More than an ordinary batch makes and frees again, which Python's 700 would walk many times.
+# At Python's default of 700, one batch would set off many collections that find nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def prepare_to_fork() -> None:
-    gc.freeze()  # Or every collection would walk, and so unshare, all that the imports made.
+    gc.freeze()  # Or collections would write to, and so copy, the pages shared with the master.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if _IS_GLIBC:
-        # One heap for all threads, with large arrays outside it, leaves the fewest holes.
+        # One heap for all threads, with large arrays outside it, fragments the least.
         _LIBC.mallopt(_M_ARENA_MAX, 1)
         _LIBC.mallopt(_M_MMAP_THRESHOLD, 4 << 20)
         _LIBC.mallopt(_M_TRIM_THRESHOLD, 32 << 20)

@@ -1,56 +1,56 @@
-"""Each process's in-memory copies of the models in use, and how they keep up with the database."""
+"""Mirrors: each process's in-memory copies of the models in use, kept up to date from the feed."""
 
 import copy
 import threading
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from service import prometheus
+from service import prometheus, store
 from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
 from service.bayes.counts.hash_table import ENTRY
-from service.bayes.methods.tuned import Fit, Tuned
+from service.bayes.methods.tuned import Tuned
 from service.config import Config
 from service.errors import NotFoundError, UnavailableError
-from service.store import changes, documents, labels, models, term_counts, tunings
 from service.store.engine import write_queue
 from service.store.engine.database import Database
+from service.store.models import ModelRow
 
-# About what a mirror holds beside its arrays.
+# Estimates of what a mirror holds beside its arrays.
 _BYTES_PER_MIRROR, _BYTES_PER_LABEL = 8000, 800
 _BRIEF_WAIT_SECONDS = 0.05
 
 
 class Mirror:
-    """One model at one version. Only the holder of its lock may touch it."""
+    """One model at one version. Only the holder of its lock may use it."""
 
-    def __init__(self, connection: sa.Connection, model: models.Model, counts: Counts | None):
+    def __init__(self, connection: sa.Connection, model: ModelRow, counts: Counts | None = None):
         """`counts` are those of this version, or None to load them."""
-        self.model = model
-        self.labels = labels.read(connection, model.id)
+        self.model, self.rule = model, model.settings.rule
+        self.labels = store.labels.read(connection, model)
         self.in_use = self.labels.in_use()
         self.label_ids = np.array([label.id for label in self.in_use], np.int64)
         self.names = [label.name for label in self.in_use]
-        stored_fit = tunings.fit(connection, model.id)
-        self.fit = Fit(**stored_fit) if stored_fit else None
+        self.label_values = self.rule.label_values(self.names)
+        self.fit = store.tunings.fit(connection, model.id)
         self.counts = counts or self._load_counts(connection)
-        # Whatever callers derive from this version, so that it goes when the version does.
-        self.derived: dict[Hashable, Any] = {}
+        # For callers to cache whatever holds for this version only.
+        self.cache: dict[Hashable, Any] = {}
         self._tuned: Tuned | None = None
 
     @property
     def tuned(self) -> Tuned:
-        """One for all requests, because the weights it caches in the counts are its alone."""
-        self._tuned = self._tuned or self.weigh_afresh()
+        """Shared by all requests, because the counts can cache only one instance's weights."""
+        self._tuned = self._tuned or self.new_tuned()
         return self._tuned
 
-    def weigh_afresh(self) -> Tuned:
+    def new_tuned(self) -> Tuned:
         """For the holder of a private copy, after changing its counts."""
-        return Tuned(self.counts, self.label_ids, self.fit, self.model.settings["ordinal"])
+        return Tuned(self.counts, self.label_ids, self.fit, self.rule.known_words_only)
 
     @property
     def nbytes(self) -> int:
@@ -58,20 +58,16 @@ class Mirror:
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
         prometheus.mirror_loads.inc()
-        counts = Counts()
-        most_rows = sum(label.size for label in self.in_use)
-        for entries in term_counts.read(connection, self.model.id, most_rows):
+        counts, max_rows = Counts(), sum(label.size for label in self.in_use)
+        for entries in store.term_counts.read(connection, self.model, max_rows=max_rows):
             counts.apply(entries)
-        for waiting in documents.backlog(connection, self.model):
-            entries = documents.counts_of(waiting)
-            counts.apply(entries[entries["key"] != EVERY_DOCUMENT])
         totals = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
         counts.apply(np.array(totals, ENTRY))
         return counts
 
 
-class _Holder:
-    """A model's place in the cache. It is handed out locked, and unlocks as its block ends."""
+class _CacheEntry:
+    """A mirror and its lock. It is handed out locked, and unlocks when its `with` block ends."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -88,101 +84,101 @@ class _Holder:
 
 
 class Mirrors:
-    """A cache: the least recently used go when the memory budget is spent, and nothing is lost."""
+    """An LRU cache of mirrors, within a memory budget."""
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         self._config = config
-        self._holders: dict[str, _Holder] = {}
+        self._entries: dict[str, _CacheEntry] = {}
         self._accounting = threading.Lock()
         self.nbytes = 0
 
     def using(self, name: str, stamp: int | None) -> AbstractContextManager[Mirror]:
         """For a `with` block: a model as of that stamp or later or, for None, as of now."""
-        holder = self._locked_holder(name)
+        entry = self._locked_entry(name)
         try:
-            if holder.mirror is None or holder.mirror.model.stamp != stamp:
+            if entry.mirror is None or entry.mirror.model.stamp != stamp:
                 with self._database.snapshot() as connection:
-                    self._refresh(connection, name, holder)
+                    self._refresh(connection, name, entry)
         except BaseException:
-            holder.lock.release()
+            entry.lock.release()
             raise
-        return holder
+        return entry
 
     @contextmanager
     def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:
         """A mirror that the caller may change and keep, and the snapshot that it agrees with."""
-        holder = self._locked_holder(name)
-        locked = True
-        try:
+        entry = self._locked_entry(name)
+        with ExitStack() as lock:
+            lock.callback(entry.lock.release)
             with self._database.snapshot() as connection:
-                shared = self._refresh(connection, name, holder)
+                shared = self._refresh(connection, name, entry)
                 private = Mirror(connection, shared.model, copy.deepcopy(shared.counts))
-                holder.lock.release()
-                locked = False
+                lock.close()
                 yield connection, private
-        finally:
-            if locked:
-                holder.lock.release()
 
     def drop(self, name: str) -> None:
         with self._accounting:
-            if holder := self._holders.pop(name, None):
-                self.nbytes -= holder.nbytes
+            if entry := self._entries.pop(name, None):
+                self.nbytes -= entry.nbytes
                 prometheus.mirror_bytes.set(self.nbytes)
 
-    def _locked_holder(self, name: str) -> _Holder:
-        holder = self._holders.get(name) or self._holders.setdefault(name, _Holder())
-        holder.used_at = time.monotonic()
-        if not holder.lock.acquire(timeout=_BRIEF_WAIT_SECONDS):
-            with write_queue.place():  # Waiting there takes no thread from the other models.
-                if not holder.lock.acquire(timeout=self._config.statement_timeout_seconds):
-                    raise UnavailableError(
-                        f"The model {name!r} is still loading. Try again shortly."
-                    )
-        return holder
+    def drop_unusable(self) -> None:
+        """Free the mirrors that cannot catch up, such as those of deleted or emptied models."""
+        held = [mirror.model for entry in self._entries.copy().values() if (mirror := entry.mirror)]
+        if held:
+            with self._database.snapshot() as connection:
+                for model in store.models.changed_since(connection, held):
+                    if not store.changes.can_follow(connection, model):
+                        self.drop(model.name)
 
-    def _refresh(self, connection: sa.Connection, name: str, holder: _Holder) -> Mirror:
+    def _locked_entry(self, name: str) -> _CacheEntry:
+        entry = self._entries.get(name) or self._entries.setdefault(name, _CacheEntry())
+        entry.used_at = time.monotonic()
+        if not entry.lock.acquire(timeout=_BRIEF_WAIT_SECONDS):
+            with write_queue.blocking_section():
+                if not entry.lock.acquire(timeout=self._config.statement_timeout_seconds):
+                    reason = f"The model {name!r} is loading or busy. Try again shortly."
+                    raise UnavailableError(reason)
+        return entry
+
+    def _refresh(self, connection: sa.Connection, name: str, entry: _CacheEntry) -> Mirror:
         try:
-            model = models.get(connection, name)
+            model = store.models.get(connection, name)
         except NotFoundError:
             self.drop(name)
             raise
-        if holder.mirror is not None and holder.mirror.model.stamp == model.stamp:
-            return holder.mirror
-        counts = self._caught_up_counts(connection, model, holder)
-        mirror = holder.mirror = Mirror(connection, model, counts)
-        self._account_for(name, holder, mirror.nbytes)
+        if entry.mirror is not None and entry.mirror.model.stamp == model.stamp:
+            return entry.mirror
+        counts = self._caught_up_counts(connection, model, entry)
+        mirror = entry.mirror = Mirror(connection, model, counts)
+        self._account_for(name, entry, mirror.nbytes)
         return mirror
 
     def _caught_up_counts(
-        self, connection: sa.Connection, model: models.Model, holder: _Holder
+        self, connection: sa.Connection, model: ModelRow, entry: _CacheEntry
     ) -> Counts | None:
         # Taken out first, so that a failure part-way leaves no half-changed mirror behind.
-        old, holder.mirror = holder.mirror, None
+        old, entry.mirror = entry.mirror, None
         if old is None:
             return None
-        entries = changes.since(connection, model, old.model.version, old.model.stamp)
-        if entries is None:
+        changes = store.changes.since(connection, model, old.model.version, old.model.stamp)
+        if changes is None:
             return None
-        old.counts.apply(entries)
+        old.counts.apply(changes)
         return old.counts
 
-    def _account_for(self, name: str, holder: _Holder, nbytes: int) -> None:
+    def _account_for(self, name: str, entry: _CacheEntry, nbytes: int) -> None:
         with self._accounting:
-            if self._holders.get(name) is not holder:
-                return  # Dropped while it loaded.
-            self.nbytes += nbytes - holder.nbytes
-            holder.nbytes = nbytes
+            if self._entries.get(name) is not entry:
+                return  # It was dropped while it loaded.
+            self.nbytes += nbytes - entry.nbytes
+            entry.nbytes = nbytes
             if self.nbytes > self._config.mirror_bytes:
-                self._evict(sparing=holder)
+                self._evict(keep=entry)
             prometheus.mirror_bytes.set(self.nbytes)
 
-    def _evict(self, sparing: _Holder) -> None:
-        for name, holder in sorted(self._holders.copy().items(), key=_last_use):
-            if self.nbytes > self._config.mirror_bytes and holder is not sparing:
-                self.nbytes -= self._holders.pop(name).nbytes
-
-
-def _last_use(named_holder: tuple[str, _Holder]) -> float:
-    return named_holder[1].used_at
+    def _evict(self, keep: _CacheEntry) -> None:
+        for name, entry in sorted(self._entries.copy().items(), key=lambda item: item[1].used_at):
+            if self.nbytes > self._config.mirror_bytes and entry is not keep:
+                self.nbytes -= self._entries.pop(name).nbytes

@@ -85,7 +85,7 @@ def _configuration(config: Config) -> dict[str, Any]:
         "workers": config.workers or min(usable_cores(), _MAX_WORKERS),
         "worker_class": "service.worker.Worker",
         "threads": config.threads,
-        # Longer than proxies keep an idle connection, so that it is they who close it.
+        # Longer than proxies keep idle connections, so a proxy never reuses one that we closed.
         "keepalive": 75,
         "graceful_timeout": config.statement_timeout_seconds,
         "limit_request_line": 8190,
@@ -100,25 +100,25 @@ def _configuration(config: Config) -> dict[str, Any]:
             "loggers": {"gunicorn.error": {"level": "INFO", "propagate": True}},
         },
         "post_worker_init": lambda worker: worker.wsgi.start_housekeeping(),
-        "child_exit": _forget_gauges,
+        "child_exit": _drop_gauges,
         "on_exit": _close_database,
     }
 
 
 def _close_database(master: Any) -> None:
-    """SQLite's last connection to close folds the log into the file, which then stands alone."""
+    """The last SQLite connection to close checkpoints the WAL, which leaves a single file."""
     with suppress(BayesdError), closing(master.app.wsgi().service) as service:
         service.require_ready()
 
 
-def _forget_gauges(_: Any, worker: Any) -> None:
+def _drop_gauges(_: Any, worker: Any) -> None:
     from prometheus_client.multiprocess import mark_process_dead
 
     mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
 
 
 class _Logger(Logger):  # type: ignore[misc]
-    # Any logging configuration turns it on, and it is slow even with nowhere to go.
+    # Any logging configuration turns gunicorn's access log on, which is slow even with no handler.
     access_log_enabled = False
 
 

@@ -18,7 +18,7 @@ from service.store.engine import database, write_queue
 from service.web.client_socket import ClientSocket
 from service.web.relay import Job, Relay, Step
 from service.web.replies import problem
-from service.web.request_log import Observed
+from service.web.request_log import RequestLog
 from service.web.sharing import Share
 
 # How soon a waiting request notices that the threads ahead of it have turned to writing.
@@ -112,7 +112,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         def start_response(status: str, headers: list[tuple[str, str]], _: Any = None) -> Any:
             head.extend([f"HTTP/1.1 {status}", "Connection: close", *map(": ".join, headers)])
 
-        refuse = Observed(lambda environ, start: problem(error)(environ, start))
+        refuse = RequestLog(lambda environ, start: problem(error)(environ, start))
         body = b"".join(refuse({"REQUEST_METHOD": getattr(req, "method", "")}, start_response))
         with suppress(OSError):
             client.sendall("\r\n".join([*head, "", ""]).encode() + body)

@@ -11,7 +11,7 @@ import pytest
 from service.api.resources import ROUTES
 from service.cli import main
 from service.config import VARIABLES, Config
-from service.usecases.core.model_settings import DEFAULT_SETTINGS
+from service.model_settings import ModelSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -60,7 +60,7 @@ def test_every_setting_is_documented_with_its_default():
     for variable in VARIABLES:
         default = getattr(Config(), variable.removeprefix("BAYESD_").lower(), None)
         assert f"| `{variable}` | {'none' if default is None else f'`{default}`'} |" in MANUAL
-    assert [name for name in DEFAULT_SETTINGS if f"| `{name}` |" not in MANUAL] == []
+    assert [name for name in ModelSettings.__struct_fields__ if f"| `{name}` |" not in MANUAL] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -14,9 +14,9 @@ def loads(monkeypatch):
     """The ids of the models whose counts were read whole."""
     read, model_ids = term_counts.read, []
 
-    def counted(connection, model_id, *rest):
-        model_ids.append(model_id)
-        return read(connection, model_id, *rest)
+    def counted(connection, model, **options):
+        model_ids.append(model.id)
+        return read(connection, model, **options)
 
     monkeypatch.setattr(term_counts, "read", counted)
     return model_ids

@@ -58,8 +58,10 @@ def _view(service: Service, route: Route, **arguments: str) -> WSGIApplication:
 
 
 class _Shortcut:
-    """Calls API routes without Flask's contexts, which they never use and which cost as much as
-    classifying a short text. Flask's own URL map still decides which route it is."""
+    """Calls API routes without Flask's contexts, which cost as much as classifying a short text.
+
+    Flask's URL map still picks the route, but Flask's hooks and extensions do not see the request.
+    """
 
     def __init__(
         self, flask: WSGIApplication, url_map: Map, routes: Mapping[str, Route], service: Service
@@ -68,7 +70,7 @@ class _Shortcut:
         self._urls = url_map.bind("")
         self._routes = routes
         self._service = service
-        self._match = lru_cache(maxsize=4096)(self._match_afresh)
+        self._match = lru_cache(maxsize=4096)(self._match_uncached)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         match = self._match(environ["REQUEST_METHOD"], environ.get("PATH_INFO", ""))
@@ -81,7 +83,9 @@ class _Shortcut:
             reply = problem(error)
         return reply(environ, start_response)
 
-    def _match_afresh(self, method: str, path: str) -> tuple[Route, str, Mapping[str, str]] | None:
+    def _match_uncached(
+        self, method: str, path: str
+    ) -> tuple[Route, str, Mapping[str, str]] | None:
         try:
             rule, arguments = self._urls.match(
                 path.encode("latin-1").decode(), method, return_rule=True

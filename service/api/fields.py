@@ -1,9 +1,9 @@
 """Strict marshmallow fields, and loading a body or a query string with a schema."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
@@ -13,9 +13,12 @@ from service.errors import InvalidError, MalformedError
 from service.usecases.core import inputs
 from service.usecases.core.service import Json
 
+Item = TypeVar("Item")
+SHARE = validate.Range(0, 1)
+
 _MAX_ERRORS, _MAX_ERRORS_IN_DETAIL = 50, 3
 _MAX_FIELDS = 100
-_LARGEST_EXACT_FLOAT = 2**53
+_MAX_EXACT_FLOAT = 2**53
 
 
 def about(description: str, **more: Any) -> dict[str, Any]:
@@ -37,7 +40,7 @@ class LabelName(fields.Field[str]):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
         if isinstance(value, str):
             return value
-        if isinstance(value, float) and abs(value) >= _LARGEST_EXACT_FLOAT:
+        if isinstance(value, float) and abs(value) >= _MAX_EXACT_FLOAT:
             raise ValidationError("Too large a number to be exact. Send it as a string.")
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
@@ -57,7 +60,7 @@ class Id(fields.Field[str]):
 
 
 class Number(fields.Float):
-    """Not a string that looks like one."""
+    """Unlike marshmallow's, it does not accept a string such as "1.5"."""
 
     def _validated(self, value: Any) -> float:
         if isinstance(value, str):
@@ -85,7 +88,7 @@ class Moment(fields.AwareDateTime):
 
 
 class Batch(fields.List[Any]):
-    """A list that the batch limit applies to, before any of it is looked at."""
+    """A list whose length is checked against the batch limit before its items are validated."""
 
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> list[Any]:
         if not isinstance(value, list):
@@ -107,16 +110,16 @@ class Batch(fields.List[Any]):
 
 class RequestSchema(Schema):
     def checked(self, data: Json, config: Config | None = None) -> Json:
-        """The loaded data, or a refusal that names the fields."""
-        for name, value in data.items() if config else ():
+        """The loaded data, or an error that names the invalid fields."""
+        for name, value in data.items():
             if config and isinstance(value, list) and isinstance(self.fields.get(name), Batch):
                 inputs.limit_batch(len(value), config, name)
         try:
             loaded: Json = self.load(data)
         except ValidationError as error:
             errors = dict(islice(_flattened(error.messages), _MAX_ERRORS))
-            told = [f"{name}: {reasons[0]}" for name, reasons in errors.items()]
-            invalid = InvalidError(" ".join(told[:_MAX_ERRORS_IN_DETAIL]))
+            messages = [f"{name}: {reasons[0]}" for name, reasons in errors.items()]
+            invalid = InvalidError(" ".join(messages[:_MAX_ERRORS_IN_DETAIL]))
             invalid.fields = errors
             raise invalid from None
         return loaded
@@ -126,15 +129,6 @@ class RequestSchema(Schema):
         if isinstance(data, dict) and len(data) > _MAX_FIELDS and self.unknown != EXCLUDE:
             raise ValidationError({"_schema": ["Has far too many fields."]})
         return super().load(data, **options)
-
-
-def page_size(default: int | None, most: int) -> fields.Integer:
-    return fields.Integer(
-        load_default=default,
-        allow_none=False,
-        validate=validate.Range(1, most),
-        metadata=about("How many to return at most."),
-    )
 
 
 class Cursor(fields.Field[int]):
@@ -150,11 +144,22 @@ class Cursor(fields.Field[int]):
         return int(value)
 
 
-def page_of(name: str, things: Sequence[Any], query: Json) -> Json:
-    """One page of a list that is all in memory."""
+def paged(default: int | None, maximum: int) -> tuple[fields.Integer, Cursor]:
+    """The query parameters `limit` and `cursor`."""
+    limit = fields.Integer(
+        load_default=default,
+        allow_none=False,
+        validate=validate.Range(1, maximum),
+        metadata=about("How many to return at most."),
+    )
+    return limit, Cursor()
+
+
+def page_of(items: list[Item], query: Json) -> tuple[list[Item], str | None]:
+    """One page of a list that is all in memory, and the cursor of the next."""
     start = query.get("cursor", 0)
-    end = start + (query["limit"] or len(things))
-    return {name: things[start:end], "next": str(end) if end < len(things) else None}
+    end = start + (query["limit"] or len(items))
+    return items[start:end], str(end) if end < len(items) else None
 
 
 _NO_PARAMETERS = RequestSchema()

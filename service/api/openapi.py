@@ -2,68 +2,66 @@
 
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
 
+import msgspec
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
-from marshmallow import fields
 
-from service.api.fields import RequestSchema, about
 from service.api.routing import Route
-from service.api.shapes import integer, shape, string
 from service.usecases.core import inputs
 from service.usecases.core.service import Json
-from service.web.replies import PROBLEM_TYPE
+from service.web.replies import PROBLEM_TYPE, Problem
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")
 _ARGUMENT_SCHEMAS = {
     "name": {"type": "string", "pattern": f"^{inputs.MODEL_NAME}$", "example": "default"},
     "id": {"type": "string", "minLength": 1},
 }
+_PROBLEM = {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _FILE = {"type": "string", "format": "binary"}
 _DESCRIPTION = (
     "A text classifier that learns while it runs. A route at the root works on the model "
     "`default`, and the same route under `/models/{name}` on any other."
 )
 
-Problem = shape(
-    "Problem",
-    type=string(),
-    title=string(),
-    status=integer(),
-    detail=string("What was wrong, and what to do."),
-    errors=fields.Dict(values=fields.List(fields.String()), metadata=about("Reasons by field.")),
-)
 
-
-def document(routes: Iterable[Route]) -> Json:
-    plugin = MarshmallowPlugin()
-    spec = APISpec(
-        "bayesd", version("bayesd"), "3.1.0", [plugin], info={"description": _DESCRIPTION}
-    )
-    assert plugin.converter is not None
-    plugin.converter.schema2jsonschema = _open_to_new_fields(plugin.converter.schema2jsonschema)  # type: ignore[method-assign]
+def document(routes: Sequence[Route]) -> Json:
+    info = {"description": _DESCRIPTION}
+    spec = APISpec("bayesd", version("bayesd"), "3.1.0", [MarshmallowPlugin()], info=info)
     spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     for route in routes:
         for path in route.paths():
             operations = {route.method.lower(): _operation(route, path)}
             spec.path(_ARGUMENT.sub(r"{\1}", path), operations=operations)
+    replies = [Problem, *filter(None, map(_reply_type, routes))]
+    _, schemas = msgspec.json.schema_components(replies, ref_template="#/components/schemas/{name}")
+    for name, schema in schemas.items():
+        # A model's settings are in requests too, and that schema says more about them.
+        if name not in spec.components.schemas:
+            spec.components.schema(_schema_name(name), _as_sent(schema))
     return spec.to_dict()
 
 
-def _open_to_new_fields(convert: Any) -> Any:
-    """A later release may add to a reply, and generated clients must not choke on that."""
+def _reply_type(route: Route) -> type[msgspec.Struct] | None:
+    returned = inspect.signature(route.view).return_annotation
+    return returned if returned and issubclass(returned, msgspec.Struct) else None
 
-    def converted(schema: Any) -> Json:
-        result: Json = convert(schema)
-        if not isinstance(schema, RequestSchema):
-            result.pop("additionalProperties", None)
-        return result
 
-    return converted
+def _schema_name(class_name: str) -> str:
+    return class_name.removesuffix("Page")
+
+
+def _as_sent(schema: Json) -> Json:
+    """msgspec calls a field with a default optional, but a reply always includes it."""
+    del schema["title"]
+    for name, member in schema["properties"].items():
+        if member.pop("default", msgspec.UNSET) is not msgspec.UNSET:
+            schema["required"].append(name)
+    return schema
 
 
 def _operation(route: Route, path: str) -> Json:
@@ -75,6 +73,9 @@ def _operation(route: Route, path: str) -> Json:
     ]
     if route.query is not None:
         parameters.append({"in": "query", "schema": route.query})
+    content: Json = {media_type: {} for media_type in route.media_types}
+    if reply := _reply_type(route):
+        content = {"application/json": {"schema": _schema_name(reply.__name__)}}
     is_named = route.per_model and path != route.path
     operation = {
         "operationId": route.view.__name__ + "_in_model" * is_named,
@@ -84,11 +85,8 @@ def _operation(route: Route, path: str) -> Json:
         "parameters": parameters,
         "security": [{"key": []}] if route.role else [],
         "responses": {
-            **{status: _response(status, reply) for status, reply in route.replies.items()},
-            **{
-                status: _response(status, Problem, PROBLEM_TYPE)
-                for status in _error_statuses(route, path)
-            },
+            **{status: _response(status, content) for status in route.statuses},
+            **{status: _response(status, _PROBLEM) for status in _error_statuses(route, path)},
         },
     }
     if route.body is not None:
@@ -103,13 +101,8 @@ def _request_body(media_type: str, schema: Any) -> Json:
     return {"required": True, "content": {media_type: {"schema": schema}}}
 
 
-def _response(status: int, reply: Any, media_type: str = "application/json") -> Json:
-    response: Json = {"description": HTTPStatus(status).phrase}
-    if isinstance(reply, list):
-        response["content"] = {each: {} for each in reply}
-    elif reply is not None:
-        response["content"] = {media_type: {"schema": reply}}
-    return response
+def _response(status: int, content: Json) -> Json:
+    return {"description": HTTPStatus(status).phrase, **({"content": content} if content else {})}
 
 
 def _error_statuses(route: Route, path: str) -> list[int]:

@@ -1,37 +1,39 @@
 """One declaration per route drives its access check, its validation and its OpenAPI entry."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from msgspec import Struct
 from werkzeug.datastructures import Authorization
 
 from service.api.fields import RequestSchema, load_query
 from service.usecases.admin.keys import Caller
 from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 from service.web import access, bodies
-from service.web.replies import json_reply, no_content
+from service.web.replies import Reply, json_reply
 
-_NOBODY = Caller("classify", only_model="", has_key=False)
+_ANONYMOUS = Caller("classify", only_model="", has_key=False)
 
 
 @dataclass(slots=True)
 class ApiRequest:
-    """A request that has been let in and validated."""
+    """A request that has been authorised and validated."""
 
     service: Service
     environ: WSGIEnvironment
     caller: Caller
-    model: str
+    model_name: str
     stamp: int | None
     id: str
     query: Json
     body: Json
+    status: int  # Of the reply. A view whose route has several statuses sets it.
 
 
-# JSON with the first of the route's statuses, nothing for 204, or a response of the view's own.
-View = Callable[[ApiRequest], Json | WSGIApplication | None]
+# A view returns a struct to send as JSON, None for no content, or a response of its own.
+View = Callable[[ApiRequest], Struct | WSGIApplication | None]
 AnyView = TypeVar("AnyView", bound=View)
 
 
@@ -39,18 +41,18 @@ AnyView = TypeVar("AnyView", bound=View)
 class Route:
     method: str
     path: str
-    view: View
+    view: View  # Its docstring and return type go into the OpenAPI document.
     tag: str
     # There is no default, so no route is open by oversight. None is open to all.
     role: str | None
-    # By status: a schema's class, None for no content, or a list of media types for a file.
-    replies: Mapping[int, Any]
     query: RequestSchema | None = None
     body: RequestSchema | None = None
+    statuses: Sequence[int] = (200,)
+    media_types: Sequence[str] = ()  # Of a reply that is not JSON.
     takes_file: bool = False
     per_model: bool = False
     creates_model: bool = False
-    key_may_be_basic_password: bool = False
+    allows_basic_auth: bool = False  # With the key as the password.
 
     def paths(self) -> list[str]:
         """In Werkzeug's syntax."""
@@ -59,75 +61,46 @@ class Route:
     def respond(
         self, service: Service, environ: WSGIEnvironment, arguments: Mapping[str, str]
     ) -> WSGIApplication:
-        model = arguments.get("name", DEFAULT_MODEL if self.per_model else None)
-        caller, stamp = _NOBODY, None
+        name = arguments.get("name", DEFAULT_MODEL if self.per_model else None)
+        caller, stamp = _ANONYMOUS, None
         if self.role is not None:
-            caller, stamp = access.admit(
-                service,
-                environ,
-                self._key(environ),
-                self.role,
-                model,
-                must_exist=not self.creates_model,
-            )
-        query = load_query(self.query, environ.get("QUERY_STRING", ""))
-        body = {}
+            key, must_exist = self._key(environ), not self.creates_model
+            caller, stamp = access.authorise(service, environ, key, self.role, name, must_exist)
+        query, body = load_query(self.query, environ.get("QUERY_STRING", "")), {}
         if self.body is not None:
-            config = service.config
-            body = self.body.checked(bodies.json_object(environ, config.max_body_bytes), config)
-        request = ApiRequest(
-            service, environ, caller, model or "", stamp, arguments.get("id", ""), query, body
-        )
+            data = bodies.json_object(environ, service.config.max_body_bytes)
+            body = self.body.checked(data, service.config)
+        id_, status = arguments.get("id", ""), self.statuses[0]
+        request = ApiRequest(service, environ, caller, name or "", stamp, id_, query, body, status)
         result = self.view(request)
-        if isinstance(result, dict):
-            return json_reply(result, next(iter(self.replies)))
-        return result or no_content()
+        if isinstance(result, Struct):
+            return json_reply(result, request.status)
+        return result or Reply(request.status, b"", [])
 
     def _key(self, environ: WSGIEnvironment) -> str | None:
         key = access.bearer_key(environ)
-        if key is None and self.key_may_be_basic_password:
+        if key is None and self.allows_basic_auth:
             basic = Authorization.from_header(environ.get("HTTP_AUTHORIZATION"))
             return basic.password if basic else None
         return key
 
 
-@dataclass
 class Routes:
-    """The routes of one resource."""
+    """The routes of one resource. `shared` are fields of `Route` that all of them have."""
 
-    tag: str
-    per_model: bool = False
-    all: list[Route] = field(default_factory=list)
+    def __init__(self, tag: str, **shared: Any) -> None:
+        self.all: list[Route] = []
+        self._shared = {"tag": tag, **shared}
 
     def __call__(
-        self,
-        method_and_path: str,
-        *,
-        role: str | None,
-        replies: Mapping[int, Any],
-        query: type[RequestSchema] | None = None,
-        body: type[RequestSchema] | None = None,
-        **flags: bool,
+        self, method_and_path: str, *, role: str | None, **options: Any
     ) -> Callable[[AnyView], AnyView]:
-        """Declare a route. The first line of its view's docstring is its summary."""
+        """Declare a route. `options` are fields of `Route`, with schemas given as classes."""
         method, path = method_and_path.split()
-        query_schema, body_schema = query() if query else None, body() if body else None
+        options |= {name: options[name]() for name in ("query", "body") if name in options}
 
         def declare(view: AnyView) -> AnyView:
-            options = {"per_model": self.per_model, **flags}
-            self.all.append(
-                Route(
-                    method,
-                    path,
-                    view,
-                    self.tag,
-                    role,
-                    replies,
-                    query_schema,
-                    body_schema,
-                    **options,
-                )
-            )
+            self.all.append(Route(method, path, view, role=role, **self._shared, **options))
             return view
 
         return declare

@@ -18,10 +18,10 @@ Integers = NDArray[np.int64]
 Records = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# An odd multiplier, random per process, so that crafted text cannot pile up in one run of slots.
+# An odd multiplier for hashing. It is random per process, to defeat hash flooding by crafted text.
 SLOT_SEED = secrets.randbits(63) | 1
 
-# Waiting for memory is the slow part of a look-up, so loops ask for it so many steps early.
+# Cache misses are the slow part of a look-up, so loops prefetch this many steps ahead.
 LOOK_AHEAD = 16
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
@@ -30,7 +30,8 @@ _BUILD = hashlib.sha256(_SOURCES + repr(bool(numba.config.BOUNDSCHECK)).encode()
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls, and keep the machine code on disk."""
-    # Numba's cache overlooks callees in other files, and bounds checking. It does go by name.
+    # Numba's cache misses changes to callees in other files and to bounds checking. Its key does
+    # include the function's name, so the name carries a hash of both.
     function.__qualname__ += f"_{_BUILD}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
@@ -71,6 +72,6 @@ def mix(value: Any) -> np.uint64:
 
 @inlined
 def first_slot(key: int, seed: int, slots: int) -> int:
-    """Where the search for a key starts in a hash table of so many slots."""
+    """Where the search for a key starts in a hash table with this many slots."""
     scattered = (np.uint64(key) * np.uint64(seed)) >> np.uint64(32)
     return int(np.int64(scattered * np.uint64(slots)) >> 32)

@@ -15,7 +15,7 @@ def warm_up() -> None:
     counts = Counts()
     counts.apply(entries_of(terms, labels, np.ones_like(labels)))
     counts.terms.entries()
-    tuned = Tuned(counts, labels, None, ordinal=False)
+    tuned = Tuned(counts, labels, None, known_only=False)
     for method in (tuned, *(textbook(counts, labels) for textbook in TEXTBOOK.values())):
         rank(method.score(terms).log_scores, 1, np.zeros(len(labels)))
     tuned.own_share(terms, labels, np.ones_like(labels))

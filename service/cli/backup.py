@@ -3,11 +3,11 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 import click
+from msgspec import Struct, structs
 
 from service.cli import files
 from service.cli.common import json_option, open_service, print_json
@@ -38,7 +38,9 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
     if is_piped and as_json:
         raise InvalidError("With --json the summary goes to standard output, so name a file.")
     if file.is_file() and file.stat().st_size and not is_backup(file):
-        raise ConflictError(f"{file} exists and is not an earlier backup. Choose another name.")
+        raise ConflictError(
+            f"{file} exists and is not an earlier backup. Choose another name.", "file_exists"
+        )
     with open_service() as service, written(file) as stream, files.progress("Backing up"):
         summary = backups.back_up(service, stream, model)
     _print("Saved", summary, as_json, err=is_piped)
@@ -70,9 +72,12 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
     _print("Restored", summary, as_json)
 
 
-def _print(done: str, summary: Mapping[str, int], as_json: bool, err: bool = False) -> None:
+def _print(done: str, summary: Struct, as_json: bool, err: bool = False) -> None:
     if as_json:
         print_json(summary)
     else:
-        counts = (f"{kind.replace('_', ' ')}: {count:,}" for kind, count in summary.items())
+        counts = (
+            f"{kind.replace('_', ' ')}: {count:,}"
+            for kind, count in structs.asdict(summary).items()
+        )
         click.echo(f"{done} {', '.join(counts)}.", err=err)

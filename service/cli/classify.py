@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +15,14 @@ from service.cli.common import (
     open_service,
     print_json,
     print_table,
-    shown,
+    printable,
 )
-from service.cli.output import output_option, require_fitting_name, written
+from service.cli.output import output_option, require_suffix, written
 from service.errors import InvalidError
 
 if TYPE_CHECKING:
-    from service.usecases.classify.scoring import Options
+    from service.decision.results import Result
+    from service.usecases.classify.scorer import Options
 
 _ABSTENTIONS = {
     "untrained": "the model has not learned two labels yet",
@@ -60,11 +60,12 @@ def classify(
       bayesd classify "my card has not arrived" --explain
       bayesd classify --file new.xlsx --output sorted.xlsx
     """
+    from service.bayes.text.content import Content
     from service.usecases.classify import classifying
-    from service.usecases.classify.scoring import Options
+    from service.usecases.classify.scorer import Options
 
-    asked = {name: given.pop(name) for name in Options.__slots__ if name in given}
-    options = Options(**{name: value for name, value in asked.items() if value is not None})
+    asked = {name: given.pop(name) for name in ("method", "top", "min_probability", "explain")}
+    options = Options.of({name: value for name, value in asked.items() if value is not None})
     if path is not None:
         if text is not None:
             raise InvalidError("Give a text or --file, not both.")
@@ -76,10 +77,9 @@ def classify(
         raise InvalidError("--output and the column options are for --file.")
     if text and os.path.isfile(text):  # noqa: PTH113 (Path.is_file fails on a long text)
         click.echo("Classifying that name as a text. For the file's rows, use --file.", err=True)
+    content = Content(_standard_input() if text in (None, "-") else str(text))
     with open_service() as service:
-        answer = classifying.classify(
-            service, model, _standard_input() if text in (None, "-") else str(text), options
-        )
+        answer = classifying.classify(service, model, content, options)
     if as_json:
         print_json(answer)
     else:
@@ -100,12 +100,12 @@ def _classify_file(
     read_options: Mapping[str, Any],
     as_json: bool,
 ) -> None:
-    from service.usecases.files.file_scoring import classify_file
+    from service.usecases.files.file_answers import classify_file
 
     file = files.read(path, read_options, labelled=False)
     if output and output.exists() and output.samefile(path):
         raise InvalidError(f"That would overwrite {file.name}. Try --output {file.written_name}.")
-    require_fitting_name(output, Path(file.written_name).suffix)
+    require_suffix(output, Path(file.written_name).suffix)
     if output is None and as_json:
         raise InvalidError("With --json the summary goes to standard output, so give an --output.")
     if output is None and sys.stdout.isatty() and file.written_name.endswith(".xlsx"):
@@ -117,33 +117,32 @@ def _classify_file(
         files.progress(f"Classifying {file.name}", file.report.rows, hidden=not output) as advance,
     ):
         summary = classify_file(service, model, file, stream, options, advance)
-    report, skipped = asdict(file.report), file.report.skipped_rows
+    report, skipped = file.report, file.report.skipped_rows
     if as_json:
-        print_json({**summary, "file": report})
+        print_json(summary)
         return
     lines = [
         *files.how_read(file.name, report),
-        *files.skipped(summary["skipped"], skipped),
-        f"{summary['classified']:,} classified, {summary['abstained']:,} abstained, "
-        f"{skipped:,} skipped.",
+        *files.skipped(summary.skipped, skipped),
+        f"{summary.classified:,} classified, {summary.abstained:,} abstained, {skipped:,} skipped.",
     ]
     click.echo("\n".join(lines), err=True)
 
 
-def _print(answer: Mapping[str, Any]) -> None:
-    if answer["abstained"]:
-        click.echo(f"No answer: {_ABSTENTIONS[answer['abstained']]}.")
-    elif "expected" in answer:
-        click.echo(f"Expected score: {answer['expected']:.2f}")
-    if answer["scores"]:
+def _print(answer: "Result") -> None:
+    if answer.abstained:
+        click.echo(f"No answer: {_ABSTENTIONS[answer.abstained]}.")
+    elif isinstance(answer.expected, float):
+        click.echo(f"Expected score: {answer.expected:.2f}")
+    if answer.scores:
         print_table(
             ["label", "probability"],
-            ([each["label"], each["probability"]] for each in answer["scores"]),
+            ([each.label, each.probability] for each in answer.scores),
         )
-    if (explanation := answer.get("explanation")) and explanation["terms"]:
-        best, second = answer["scores"][0]["label"], explanation["against"]
-        click.echo(shown(f"Why {best} and not {second}:"))
+    if (explanation := answer.explanation) and explanation.terms:
+        best, second = answer.scores[0].label, explanation.against
+        click.echo(printable(f"Why {best} and not {second}:"))
         print_table(
             ["term", "log odds"],
-            ([each["term"], f"{each['log_odds']:+.2f}"] for each in explanation["terms"]),
+            ([each.term, f"{each.log_odds:+.2f}"] for each in explanation.terms),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
-import orjson
+import msgspec
 
 from service.config import Config
 
@@ -26,7 +26,7 @@ def open_service() -> "Service":
 
 
 def print_json(content: Any) -> None:
-    click.echo(orjson.dumps(content))
+    click.echo(msgspec.json.encode(content))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -42,22 +42,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(shown(cell)) for cell in row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console()
     (console if console.is_terminal else Console(width=1000)).print(table)
 
 
-def shown(value: Any) -> str:
-    """A float is a share. Control characters in users' text must not reach the terminal."""
+def printable(value: Any) -> str:
+    """Floats become percentages. Control characters in users' text must not reach the terminal."""
     if value is None:
         return "-"
     if isinstance(value, float):
         return f"{value:.1%}"
     return f"{value:,}" if isinstance(value, int) else _CONTROL.sub(" ", str(value))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _is_numeric(rows: Sequence[Sequence[Any]], index: int) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import click
+from msgspec.structs import astuple
 
 from service.cli.common import json_option, open_service, print_json, print_table
 
@@ -35,27 +36,19 @@ def check(model: str | None, repair: bool, as_json: bool) -> None:
     Example:
       bayesd check --model tickets --repair
     """
-    from service.usecases.admin import checking
+    from service.usecases.admin import verify
 
     with open_service() as service:
-        reports = checking.check_models(service, model, repair=repair)
-    all_ok = all(report["ok"] for report in reports)
+        reports = verify.check_models(service, model, repair=repair)
+    all_ok = all(report.ok for report in reports)
     if as_json:
         print_json({"ok": all_ok, "models": reports})
     else:
-        print_table(
-            ["model", "documents", "wrong counts", "wrong labels", "result"],
-            (
-                [
-                    *(
-                        report[name]
-                        for name in ("model", "documents", "wrong_counts", "wrong_labels")
-                    ),
-                    "repaired" if report["repaired"] else "ok" if report["ok"] else "WRONG",
-                ]
-                for report in reports
-            ),
+        rows = (
+            [*astuple(each)[:4], "repaired" if each.repaired else "ok" if each.ok else "WRONG"]
+            for each in reports
         )
+        print_table(["model", "documents", "wrong counts", "wrong labels", "result"], rows)
     if not all_ok:
         raise click.ClickException(
             "The counts and the documents disagree. Run bayesd check --repair."

@@ -1,11 +1,11 @@
 """`bayesd evaluate`."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import UNSET
+from msgspec.structs import astuple
 
 from service.cli import files
 from service.cli.common import (
@@ -14,9 +14,13 @@ from service.cli.common import (
     open_service,
     print_json,
     print_table,
-    shown,
+    printable,
 )
 from service.errors import InvalidError
+
+if TYPE_CHECKING:
+    from service.usecases.files.file_answers import FileEvaluation
+    from service.usecases.quality.report import Figures
 
 
 @click.command()
@@ -38,10 +42,11 @@ def evaluate(
       bayesd evaluate
       bayesd evaluate held-back.csv --method bernoulli
     """
-    from service.usecases.classify.scoring import Options
-    from service.usecases.files import file_scoring
+    from service.usecases.classify.scorer import Options
+    from service.usecases.files import file_answers
     from service.usecases.quality import tuning
 
+    report: Figures
     if path is None:
         if method or any(read_options.values()):
             raise InvalidError("--method and the column options are for a PATH.")
@@ -49,52 +54,50 @@ def evaluate(
             report = tuning.evaluate(service, model)
     else:
         file = files.read(path, read_options)
-        options = Options(method=method) if method else Options()
+        options = Options(overrides={"method": method} if method else {})
         with open_service() as service, files.progress("Evaluating", file.report.rows) as advance:
-            report = file_scoring.evaluate_file(service, model, file, options, advance)
-        report["file"] = asdict(file.report)
+            report = file_answers.evaluate_file(service, model, file, options, advance)
         if not as_json:
             _print_file(file.name, report)
     if as_json:
         print_json(report)
         return
-    if report["accuracy"] is not None:
+    if report.accuracy is not None:
         _print_figures(report)
-    for sentence in report.get("advice", ()):
-        click.echo(shown(sentence))
+    for sentence in report.advice if isinstance(report, tuning.Evaluation) else ():
+        click.echo(printable(sentence))
 
 
-def _print_file(name: str, report: Mapping[str, Any]) -> None:
-    lines = files.how_read(name, report["file"])
-    lines += files.skipped(report["skipped"], report["file"]["skipped_rows"])
-    if unknown := ", ".join(report["unknown_labels"]):
-        lines.append(shown(f"  not in the model, so counted as mistakes: {unknown}"))
+def _print_file(name: str, report: "FileEvaluation") -> None:
+    lines = files.how_read(name, report.file)
+    lines += files.skipped(report.skipped, report.file.skipped_rows)
+    if unknown := ", ".join(report.unknown_labels):
+        lines.append(printable(f"  not in the model, so counted as mistakes: {unknown}"))
     click.echo("\n".join(lines) + "\n")
 
 
-def _print_figures(report: Mapping[str, Any]) -> None:
-    columns = ["label", "sample", "precision", "recall", "f1"]
-    print_table(columns, (list(map(label.get, columns)) for label in report["labels"]))
+def _print_figures(report: "Figures") -> None:
+    print_table(["label", "sample", "precision", "recall", "f1"], map(astuple, report.labels or ()))
     click.echo()
-    if len(report["methods"]) > 1:
-        print_table(["method", "accuracy"], report["methods"].items())
+    if report.methods and len(report.methods) > 1:
+        print_table(["method", "accuracy"], report.methods.items())
         click.echo()
     print_table(
         ["to be right", "set min_probability", "and answer"],
         (
-            [each["precision"], _decimal(each["min_probability"], 6), each["answered"]]
-            for each in report["thresholds"]
+            [each.precision, _decimal(each.min_probability, 6), each.answered]
+            for each in report.thresholds or ()
         ),
     )
     click.echo(
-        f"\nAccuracy {report['accuracy']:.1%} on {report['sample']:,} documents "
-        f"with {report['method']}; macro F1 {report['macro_f1']:.1%}, "
-        f"calibration error {report['calibration_error']:.3f}."
+        f"\nAccuracy {report.accuracy:.1%} on {report.sample:,} documents "
+        f"with {report.method}; macro F1 {report.macro_f1:.1%}, "
+        f"calibration error {report.calibration_error:.3f}."
     )
-    if "kappa" in report:
+    if report.kappa is not UNSET:
         click.echo(
-            f"Kappa {_decimal(report['kappa'], 3)}; "
-            f"{report['adjacent_agreement']:.1%} of scores are within one step."
+            f"Kappa {_decimal(report.kappa, 3)}; "
+            f"{report.adjacent_agreement:.1%} of scores are within one step."
         )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from service.cli.common import model_option, open_service
-from service.cli.output import output_option, require_fitting_name, written
+from service.cli.output import output_option, require_suffix, written
 
 
 @click.command()
@@ -20,7 +20,9 @@ from service.cli.output import output_option, require_fitting_name, written
 @click.option("--json", "file_format", flag_value="jsonl", help="The same as --format jsonl.")
 @click.option("--label", help="Only documents with this label.")
 @click.option("--source", help="Only documents from this source.")
-def export(model: str, output: Path | None, file_format: str | None, **filters: str | None) -> None:
+def export(
+    model: str, output: Path | None, file_format: str | None, label: str | None, source: str | None
+) -> None:
     """Write out a model's documents, as JSON Lines or CSV.
 
     Learning the result gives the same documents again.
@@ -29,10 +31,10 @@ def export(model: str, output: Path | None, file_format: str | None, **filters: 
     Example:
       bayesd export --model tickets --output tickets.csv
     """
-    from service.usecases.train import exporting
+    from service.usecases.train import documents
 
     file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
-    require_fitting_name(output, f".{file_format}")
-    wanted = {name: value for name, value in filters.items() if value is not None}
+    require_suffix(output, f".{file_format}")
+    search = documents.Search(label=label, source=source)
     with open_service() as service, written(output) as stream:
-        stream.writelines(exporting.export(service, model, wanted, file_format))
+        stream.writelines(documents.export(service, model, search, file_format))

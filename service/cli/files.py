@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from service.cli.common import counted, shown
+from service.cli.common import printable
+from service.results import counted
 
 if TYPE_CHECKING:
-    from service.formats import InputFile
+    from service.formats import HowRead, InputFile, SkippedRow
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -45,29 +46,29 @@ def read(path: Path, options: Mapping[str, Any], *, labelled: bool = True) -> "I
         return read_file(path, ReadOptions(**options, labelled=labelled))
 
 
-def how_read(name: str, report: Mapping[str, Any]) -> list[str]:
+def how_read(name: str, report: "HowRead") -> list[str]:
     """Lines that say how a file was understood."""
-    delimiter = report["delimiter"]
+    delimiter = report.delimiter
     separator = delimiter and f"separated by {_DELIMITERS.get(delimiter, delimiter)}"
-    sheet = report["sheet"] and f"sheet {report['sheet']}"
-    form = [report["format"], report["encoding"], separator, sheet, counted(report["rows"], "row")]
+    sheet = report.sheet and f"sheet {report.sheet}"
+    form = [report.format, report.encoding, separator, sheet, counted(report.rows, "row")]
     columns = {
-        "text": " + ".join(report["text_columns"]),
-        "label": report["label_column"],
-        "id": report["id_column"],
-        "ignored": ", ".join(report["ignored_columns"]),
+        "text": " + ".join(report.text_columns),
+        "label": report.label_column,
+        "id": report.id_column,
+        "ignored": ", ".join(report.ignored_columns),
     }
     lines = [
         f"{name}: {', '.join(filter(None, form))}",
         "  " + "; ".join(f"{use}: {column}" for use, column in columns.items() if column),
-        *(f"  title line: {line}" for line in report["title_lines"]),
-        *(f"  {note}" for note in report["notes"]),
+        *(f"  title line: {line}" for line in report.title_lines),
+        *(f"  {note}" for note in report.notes),
     ]
-    return list(map(shown, lines))
+    return list(map(printable, lines))
 
 
-def skipped(rows: Sequence[Mapping[str, Any]], count: int) -> list[str]:
-    lines = [shown(f"  skipped row {row['row']}: {row['reason']}") for row in rows[:_SKIPPED_SHOWN]]
+def skipped(rows: Sequence["SkippedRow"], count: int) -> list[str]:
+    lines = [printable(f"  skipped row {row.row}: {row.reason}") for row in rows[:_SKIPPED_SHOWN]]
     if count > _SKIPPED_SHOWN:
         lines.append(f"  skipped {counted(count - _SKIPPED_SHOWN, 'more row')}, which --json lists")
     return lines
@@ -86,5 +87,5 @@ def progress(
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(shown(description)), total=total)
+        task = bar.add_task(escape(printable(description)), total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -1,6 +1,7 @@
 """`bayesd keys`."""
 
 import click
+from msgspec.structs import astuple
 
 from service.cli.common import json_option, open_service, print_json, print_table
 
@@ -39,8 +40,8 @@ def create(role: str, model: str | None, name: str | None, as_json: bool) -> Non
     if as_json:
         print_json(key)
     else:
-        click.echo(key["key"])
-        click.echo(f"That is key {key['id']}. Keep it safe: it cannot be shown again.", err=True)
+        click.echo(key.key)
+        click.echo(f"That is key {key.id}. Keep it safe: it cannot be shown again.", err=True)
 
 
 @keys.command("list")
@@ -55,20 +56,12 @@ def list_keys(as_json: bool) -> None:
     from service.usecases.admin import keys as use_cases
 
     with open_service() as service:
-        listed = use_cases.every(service)
+        listed = use_cases.read_all(service)
     if as_json:
-        print_json({"keys": listed, "next": None})
+        print_json(use_cases.KeysPage(listed, None))
         return
-    print_table(
-        ["id", "name", "role", "model", "created (UTC)", "last used", "revoked"],
-        (
-            [
-                *(key[column] for column in ("id", "name", "role", "model")),
-                *(_minute(key[column]) for column in ("created_at", "last_used_at", "revoked_at")),
-            ]
-            for key in listed
-        ),
-    )
+    rows = ([*fields[:4], *map(_minute, fields[4:])] for fields in map(astuple, listed))
+    print_table(["id", "name", "role", "model", "created (UTC)", "last used", "revoked"], rows)
 
 
 @keys.command()

@@ -1,13 +1,16 @@
 """`bayesd learn`."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from service.cli import files
-from service.cli.common import counted, json_option, model_option, open_service, print_json, shown
+from service.cli.common import json_option, model_option, open_service, print_json, printable
+from service.results import counted
+
+if TYPE_CHECKING:
+    from service.usecases.files.importing import Imported
 
 _LABELS_SHOWN = 12
 
@@ -68,17 +71,15 @@ def learn(
             print_json(report)
 
 
-def _print(name: str, report: Mapping[str, Any], dry_run: bool) -> None:
-    labels, skipped = report["labels"], report["file"]["skipped_rows"]
-    listed = ", ".join(
-        f"{each['label']} ({each['documents']:,})" for each in labels[:_LABELS_SHOWN]
-    )
+def _print(name: str, report: "Imported", dry_run: bool) -> None:
+    labels, skipped = report.labels, report.file.skipped_rows
+    listed = ", ".join(f"{each.label} ({each.documents:,})" for each in labels[:_LABELS_SHOWN])
     more = ", …" if len(labels) > _LABELS_SHOWN else ""
     lines = [
-        *files.how_read(name, report["file"]),
-        f"  {counted(len(labels), 'label')}: {shown(listed)}{more}",
-        *files.skipped(report["skipped"], skipped),
-        f"{'Would learn' if dry_run else 'Learned'} {counted(report['created'], 'new document')}; "
-        f"{report['updated']:,} updated, {report['unchanged']:,} unchanged, {skipped:,} skipped.",
+        *files.how_read(name, report.file),
+        f"  {counted(len(labels), 'label')}: {printable(listed)}{more}",
+        *files.skipped(report.skipped, skipped),
+        f"{'Would learn' if dry_run else 'Learned'} {counted(report.created, 'new document')}; "
+        f"{report.updated:,} updated, {report.unchanged:,} unchanged, {skipped:,} skipped.",
     ]
     click.echo("\n".join(lines))

@@ -21,8 +21,15 @@ def models(as_json: bool) -> None:
     if as_json:
         print_json(listed)
         return
-    columns = ["name", "documents", "labels", "vocabulary", "version"]
-    print_table(
-        [*columns, "method"],
-        ([*map(model.get, columns), model["settings"]["method"]] for model in listed["models"]),
+    rows = (
+        [
+            each.name,
+            each.documents,
+            each.labels,
+            each.vocabulary,
+            each.version,
+            each.settings.method,
+        ]
+        for each in listed.models
     )
+    print_table(["name", "documents", "labels", "vocabulary", "version", "method"], rows)

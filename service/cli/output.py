@@ -32,7 +32,7 @@ output_option = click.option(
 )
 
 
-def require_fitting_name(path: Path | None, suffix: str) -> None:
+def require_suffix(path: Path | None, suffix: str) -> None:
     """A spreadsheet goes by the name, and would not open CSV that is called `.xlsx`."""
     if path and _KINDS.get(path.suffix.lower()) not in (None, _KINDS[suffix]):
         raise InvalidError(f"The output is a {suffix} file, so it cannot be called {path.name}.")
@@ -40,8 +40,7 @@ def require_fitting_name(path: Path | None, suffix: str) -> None:
 
 @contextmanager
 def written(path: Path | None) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that appears whole, on disk, or not at all. Only its owner may
-    read it, since it holds users' texts."""
+    """Standard output, or a file that is written atomically and that only its owner may read."""
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         return
@@ -51,7 +50,7 @@ def written(path: Path | None) -> Iterator[IO[bytes]]:
         return
     path = path.resolve()
     if path in _database_files():
-        raise ConflictError(f"{path.name} holds the database. Choose another name.")
+        raise ConflictError(f"{path.name} holds the database. Choose another name.", "file_exists")
     if not path.parent.is_dir():
         raise InvalidError(f"There is no folder {path.parent}.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bayesd-") as folder:

@@ -11,7 +11,7 @@ from service.console.pages import PREFIX
 from service.console.views import ROUTES, sign_in
 from service.errors import BayesdError, UnauthenticatedError
 from service.usecases.core.service import Service
-from service.web.replies import explain
+from service.web.replies import describe
 
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -38,7 +38,7 @@ def owns_request() -> bool:
 def error_page(error: Exception) -> Response:
     if isinstance(error, UnauthenticatedError):
         return sign_in.prompt()
-    status, detail, headers = explain(error)
+    status, _, detail, headers = describe(error)
     if isinstance(error, BayesdError):
         detail = messages.for_error(error)
     elif isinstance(error, NotFound):

@@ -1,13 +1,14 @@
 """The geometry of the charts, which the templates draw as SVG."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from service.console.rendering import counted, percent
-from service.usecases.core.service import Json
+from service.console.rendering import percent
+from service.results import counted
+from service.usecases.feedback.feedback import LiveDay
+from service.usecases.quality.report import Figures, ReliabilityBin
 
 _MAX_DAYS = 90
 
@@ -36,64 +37,55 @@ class Point(NamedTuple):
     title: str
 
 
-def heat_map(evaluation: Json, max_labels: int) -> HeatMap:
+def heat_map(evaluation: Figures, max_labels: int) -> HeatMap:
     """The confusion matrix of all labels if they fit, or else of those most often confused."""
-    samples = {label["label"]: label["sample"] for label in evaluation["labels"]}
+    samples = {label.label: label.sample for label in evaluation.labels or ()}
     labels = list(samples)
     if len(labels) > max_labels:
-        mixed_up = [label for pair, _ in mix_ups(evaluation) for label in pair]
+        mixed_up = [label for pair, _ in evaluation.mix_ups() for label in pair]
         labels = list(dict.fromkeys([*mixed_up, *labels]))[:max_labels]
     indices = {label: index for index, label in enumerate(labels)}
     cells = [
         Cell(
-            indices[cell["label"]],
-            indices[cell["predicted"]],
-            cell["documents"],
+            indices[cell.label],
+            indices[cell.predicted],
+            cell.documents,
             # The square root keeps rare mistakes visible.
-            round((cell["documents"] / samples[cell["label"]]) ** 0.5, 2),
+            round((cell.documents / samples[cell.label]) ** 0.5, 2),
         )
-        for cell in evaluation["confusion"]
-        if cell["label"] in indices and cell["predicted"] in indices
+        for cell in evaluation.confusion or ()
+        if cell.label in indices and cell.predicted in indices
     ]
     return HeatMap(labels, cells)
 
 
-def mix_ups(evaluation: Json) -> list[tuple[tuple[str, ...], int]]:
-    """Pairs of labels and how often one was taken for the other, commonest first."""
-    times: Counter[tuple[str, ...]] = Counter()
-    for cell in evaluation["confusion"]:
-        if cell["label"] != cell["predicted"]:
-            times[tuple(sorted((cell["label"], cell["predicted"])))] += cell["documents"]
-    return times.most_common()
-
-
-def reliability(bins: Sequence[Json]) -> list[Point]:
+def reliability(bins: Sequence[ReliabilityBin]) -> list[Point]:
     """The calibration plot: accuracy against confidence, with larger dots for fuller bins."""
-    largest = max(each["documents"] for each in bins)
+    largest = max(each.documents for each in bins)
     return [
         Point(
-            each["probability"],
-            each["accuracy"],
-            3 + 6 * (each["documents"] / largest) ** 0.5,
-            f"{percent(each['probability'])} sure and right {percent(each['accuracy'])} of the "
-            f"time, on {counted(each['documents'], 'document')}",
+            each.probability,
+            each.accuracy,
+            3 + 6 * (each.documents / largest) ** 0.5,
+            f"{percent(each.probability)} sure and right {percent(each.accuracy)} of the "
+            f"time, on {counted(each.documents, 'document')}",
         )
         for each in bins
     ]
 
 
-def timeline(days: Sequence[Json]) -> tuple[list[Point], list[tuple[float, str]]]:
+def timeline(days: Sequence[LiveDay]) -> tuple[list[Point], list[tuple[float, str]]]:
     """A point for each recent day with feedback, and the x axis's first and last dates."""
     days = days[-_MAX_DAYS:]
-    dates = [date.fromisoformat(day["day"]) for day in days]
+    dates = [date.fromisoformat(day.day) for day in days]
     span = (dates[-1] - dates[0]).days
     xs = [(each - dates[0]).days / span if span else 0.5 for each in dates]
     points = [
         Point(
             x,
-            day["accuracy"],
+            day.accuracy or 0,
             4,
-            f"{day['day']}: right {percent(day['accuracy'])} of {counted(day['feedback'], 'time')}",
+            f"{day.day}: right {percent(day.accuracy)} of {counted(day.feedback, 'time')}",
         )
         for x, day in zip(xs, days, strict=True)
     ]

@@ -7,6 +7,8 @@ _MAX_LENGTH, _MAX_FIELDS_SHOWN = 2000, 3
 # Each is formatted with the error's `reason` and `values`. Other codes keep the API's wording.
 _SENTENCES: dict[ErrorCode, str] = {
     "model_not_found": "{reason}",
+    "label_not_found": "{reason}",
+    "review_item_not_found": "That text is no longer waiting. Reload the page.",
     "label_not_numeric": "This model’s labels are marks, and “{label}” is not a number.",
     "labels_not_numeric": "To be marks, the labels must all be numbers, and “{label}” is not one.",
     "label_not_allowed": "“{label}” is not among the labels that Settings allows.",

@@ -49,20 +49,18 @@ class PageRequest:
         return self.field("label") or self.field("typed_label")
 
     @cached_property
-    def model(self) -> Json:
+    def model(self) -> models.Model:
         return models.read(self.service, self.model_name)
 
     @cached_property
-    def labels(self) -> list[Json]:
+    def labels(self) -> list[labels.Label]:
         in_use = labels.in_use(self.service, self.model_name)
-        if self.model["settings"]["ordinal"]:
-            in_use.sort(key=lambda label: float(label["label"]))
-        return in_use
+        order = self.model.settings.rule.display_order([each.label for each in in_use])
+        return [in_use[index] for index in order]
 
     @cached_property
     def label_choices(self) -> list[str]:
-        allowed: list[str] | None = self.model["settings"]["allowed_labels"]
-        return allowed or [label["label"] for label in self.labels]
+        return self.model.settings.allowed_labels or [label.label for label in self.labels]
 
     @cached_property
     def model_names(self) -> list[str]:
@@ -95,7 +93,7 @@ class Route(NamedTuple):
 
     def respond(self, service: Service, name: str | None = None) -> Response:
         key = sessions.key_in(service, auth.session())
-        caller, _ = access.admit(service, request.environ, key, self.role, name)
+        caller, _ = access.authorise(service, request.environ, key, self.role, name)
         if self.method == "GET":
             return self.view(PageRequest(service, caller, name or "", request.args))
         limit = service.config.max_body_bytes

@@ -8,6 +8,7 @@ from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
 from service.console import auth
+from service.results import counted
 
 _NOTICE_COOKIE, _NOTICE_SECONDS, _MAX_NOTICE_LENGTH = "bayesd_notice", 60, 240
 
@@ -31,10 +32,6 @@ def is_fetch() -> bool:
 
 def cut(text: str, max_length: int = 80) -> str:
     return text if len(text) <= max_length else text[: max_length - 1].rstrip() + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

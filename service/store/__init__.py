@@ -1,1 +1,28 @@
-"""The SQL tables and statements. Functions take the connection of a running transaction."""
+"""SQL, a module for each table. Functions take the connection of a running transaction.
+
+Callers write `store.documents.insert(...)`, which tells these from the use cases of like names.
+"""
+
+from service.store import (
+    changes,
+    documents,
+    filters,
+    keys,
+    labels,
+    models,
+    review_items,
+    term_counts,
+    tunings,
+)
+
+__all__ = [
+    "changes",
+    "documents",
+    "filters",
+    "keys",
+    "labels",
+    "models",
+    "review_items",
+    "term_counts",
+    "tunings",
+]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from service.bayes.compiled import Records
 from service.clock import SECOND, now
 from service.store import packing
-from service.store.models import Model
+from service.store.models import ModelRow
 from service.store.schema import changes
 
 _KEPT_FOR = 3600 * SECOND
@@ -21,13 +21,12 @@ _SINCE = (
     .where(_OF_MODEL, changes.c.version > sa.bindparam("version"))
     .order_by(changes.c.version)
 )
-_EXPIRED = changes.c.created_at < sa.bindparam("oldest")
 
 
 def append(
-    connection: sa.Connection, model: Model, follows: int, pieces: Sequence[Records], budget: int
+    connection: sa.Connection, model: ModelRow, follows: int, pieces: Sequence[Records], budget: int
 ) -> None:
-    """Record what led from the stamp `follows` to the model as it now is."""
+    """Record the change from the stamp `follows` to the model's, and trim the feed to `budget`."""
     packed = packing.pack_entries(pieces)
     before = model.bytes_changed
     model.bytes_changed += len(packed) + _ROW_OVERHEAD_BYTES
@@ -49,8 +48,8 @@ def append(
     )
 
 
-def since(connection: sa.Connection, model: Model, version: int, stamp: int) -> Records | None:
-    """What leads from that state to the model's, or None if the feed has no unbroken way."""
+def since(connection: sa.Connection, model: ModelRow, version: int, stamp: int) -> Records | None:
+    """The changes from that version and stamp to the model's, or None if some are missing."""
     rows = connection.execute(_SINCE, {"model_id": model.id, "version": version}).all()
     for row in rows:
         if row.follows != stamp:
@@ -59,13 +58,20 @@ def since(connection: sa.Connection, model: Model, version: int, stamp: int) -> 
     return packing.unpack_entries([row.entries for row in rows]) if stamp == model.stamp else None
 
 
+def can_follow(connection: sa.Connection, old: ModelRow) -> bool:
+    """Whether the feed still has the change that came after this state of a model."""
+    first = _SINCE.with_only_columns(changes.c.follows).limit(1)
+    follows: int | None = connection.scalar(first, {"model_id": old.id, "version": old.version})
+    return follows == old.stamp
+
+
 def any_expired(connection: sa.Connection) -> bool:
-    return bool(connection.scalar(sa.select(sa.exists().where(_EXPIRED)), _expiry()))
+    return bool(connection.scalar(sa.select(sa.exists().where(_is_expired()))))
 
 
 def delete_expired(connection: sa.Connection) -> None:
-    connection.execute(changes.delete().where(_EXPIRED), _expiry())
+    connection.execute(changes.delete().where(_is_expired()))
 
 
-def _expiry() -> dict[str, int]:
-    return {"oldest": now() - _KEPT_FOR}
+def _is_expired() -> sa.ColumnElement[bool]:
+    return changes.c.created_at < now() - _KEPT_FOR

@@ -1,4 +1,4 @@
-"""Finding documents or review items by what they are, and reading them a page at a time."""
+"""Filtering documents or review items, and reading them a page at a time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from service.bayes.text.characters import normalise
 
 Row = sa.Row[*tuple[Any, ...]]
 
-_FIRST_PAGE, _MAX_PAGE_ROWS = 32, 2048
+_FIRST_PAGE_ROWS, _MAX_PAGE_ROWS = 32, 2048
 _PAGE_BYTES = 4 << 20
 
 
@@ -39,20 +39,12 @@ def scan(
     newest_first: bool = False,
 ) -> Iterator[Sequence[Row]]:
     """The matching rows beyond position `after`, in pages. The caller may write between pages."""
-    names = {
-        "position": None,
-        **dict.fromkeys(columns),
-        **({"text": None} if wanted.contains else {}),
-    }
-    query = sa.select(*(table.c[name] for name in names)).where(
-        *_conditions(table, model_id, wanted)
-    )
-    # Searched here, because the two databases disagree on case and neither knows our folding.
-    needle = normalise(wanted.contains) if wanted.contains else None
+    names = dict.fromkeys(["position", *columns, *(["content"] if wanted.contains else [])])
+    query = sa.select(*table.c[*names]).where(*_conditions(table, model_id, wanted))
+    # Searched in Python, because neither database normalises text as we do.
+    needle = normalise(wanted.contains or "")
     for rows in pages(connection, query, table.c.position, after, descending=newest_first):
-        matching = (
-            rows if needle is None else [row for row in rows if needle in normalise(row.text)]
-        )
+        matching = [row for row in rows if needle in row.content.normalised] if needle else rows
         if matching:
             yield matching
 
@@ -67,8 +59,8 @@ def pages(
 ) -> Iterator[Sequence[Row]]:
     """A query's rows in the order of its first column, in pages of a few megabytes."""
     query = query.order_by(order.desc() if descending else order)
-    long_columns = [name for name in ("text", "terms") if name in query.selected_columns]
-    limit = _FIRST_PAGE
+    selected = query.selected_columns
+    limit = _FIRST_PAGE_ROWS
     while True:
         beyond = sa.true() if after is None else order < after if descending else order > after
         rows = connection.execute(query.where(beyond).limit(limit)).all()
@@ -77,7 +69,8 @@ def pages(
         if len(rows) < limit:
             return
         after = rows[-1][0]
-        size = sum(len(getattr(row, name)) for name in long_columns for row in rows)
+        size = sum(len(row.content.text) for row in rows) if "content" in selected else 0
+        size += sum(len(row.terms) for row in rows) if "terms" in selected else 0
         limit = max(1, min(4 * limit, _MAX_PAGE_ROWS, limit * _PAGE_BYTES // (size + 1)))
 
 

@@ -10,9 +10,9 @@ from service.store.engine.database import Database
 from service.store.filters import Row
 from service.store.schema import api_keys
 
-# The key travels as one string, because SQLite's driver lets go of the GIL for every column.
-# Where it matches no key, an empty string says that others exist.
-_GLANCE = """
+# The key comes as one string, because SQLite's driver releases the GIL for every column. If no key
+# matches, that string is empty when other keys exist, and NULL when none does.
+_KEY_AND_STAMP = """
 SELECT (SELECT stamp FROM models WHERE name = :model), coalesce(
     (SELECT id || ' ' || role || ' ' || coalesce(model, '') || ' ' || coalesce(last_used_at, 0)
      FROM api_keys WHERE digest = :digest AND revoked_at IS NULL),
@@ -28,15 +28,15 @@ class StoredKey(NamedTuple):
 
 
 def stamp_of(database: Database, model: str) -> int | None:
-    row = database.glance("SELECT stamp FROM models WHERE name = :model", {"model": model})
+    row = database.fetch_one_raw("SELECT stamp FROM models WHERE name = :model", {"model": model})
     return None if row is None else int(row[0])
 
 
-def glance(
+def lookup_key_and_stamp(
     database: Database, model: str, digest: str
 ) -> tuple[int | None, StoredKey | None, bool]:
-    """The model's stamp, the live key with that digest, and whether a key was ever made."""
-    stamp, found = database.glance(_GLANCE, {"model": model, "digest": digest})
+    """The model's stamp, the unrevoked key with that digest, and whether a key was ever made."""
+    stamp, found = database.fetch_one_raw(_KEY_AND_STAMP, {"model": model, "digest": digest})
     if not found:
         return stamp, None, found is not None
     key_id, role, only_model, last_used_at = found.split(" ")
@@ -48,7 +48,7 @@ def insert(connection: sa.Connection, **values: Any) -> Row:
     return connection.execute(statement).one()
 
 
-def every(connection: sa.Connection) -> Sequence[Row]:
+def read_all(connection: sa.Connection) -> Sequence[Row]:
     return connection.execute(sa.select(api_keys).order_by(*api_keys.c["created_at", "id"])).all()
 
 
@@ -66,7 +66,7 @@ def record_use(connection: sa.Connection, key_id: str, time: int) -> None:
 
 def merge(connection: sa.Connection, saved: Sequence[dict[str, Any]]) -> None:
     """Add the keys that are missing. One that is revoked on either side stays revoked."""
-    present = {row.id for row in every(connection)}
+    present = {row.id for row in read_all(connection)}
     for key in saved:
         if key["id"] not in present:
             connection.execute(api_keys.insert().values(key))

@@ -3,13 +3,15 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from service.bayes.text.terms import RULES_VERSION
+from service.clock import now
 from service.errors import NotFoundError
+from service.model_settings import ModelSettings
 from service.store import schema
+from service.store.engine import bulk
 from service.store.schema import models
 
 DEFAULT = "default"
@@ -22,14 +24,14 @@ _CHANGING = [column.name for column in models.c if column.name not in ("id", "na
 _CREATE = sa.text(
     "INSERT INTO models (name, settings, term_rules, stamp) "
     "VALUES (:name, :settings, :term_rules, :stamp) ON CONFLICT (name) DO NOTHING"
-).bindparams(sa.bindparam("settings", type_=sa.JSON))
+).bindparams(sa.bindparam("settings", type_=models.c.settings.type))
 
 
 @dataclass(slots=True)
-class Model:
+class ModelRow:
     id: int
     name: str
-    settings: dict[str, Any]
+    settings: ModelSettings
     term_rules: int = RULES_VERSION
     version: int = 0
     stamp: int = 0
@@ -42,6 +44,11 @@ class Model:
     tune_at: int = 0
     tuned_version: int = 0
     lease_ends_at: int = 0
+    vocabulary: int = 0
+
+    @property
+    def is_due_for_tuning(self) -> bool:
+        return self.edits >= self.tune_at
 
 
 def new_stamp() -> int:
@@ -56,11 +63,11 @@ def not_found(name: str) -> NotFoundError:
     )
 
 
-def get(connection: sa.Connection, name: str, *, lock: bool = False) -> Model:
+def get(connection: sa.Connection, name: str, *, lock: bool = False) -> ModelRow:
     row = connection.execute(_LOCKED_BY_NAME if lock else _BY_NAME, {"name": name}).first()
     if row is None:
         raise not_found(name)
-    return Model(*row)
+    return ModelRow(*row)
 
 
 def exists(connection: sa.Connection, name: str) -> bool:
@@ -69,28 +76,42 @@ def exists(connection: sa.Connection, name: str) -> bool:
 
 def page(
     connection: sa.Connection, after: str = "", limit: int | None = None, only: str | None = None
-) -> list[Model]:
+) -> list[ModelRow]:
     # By code point, whatever the database's locale.
     name = models.c.name.collate("BINARY" if connection.dialect.name == "sqlite" else "C")
     query = sa.select(models).where(name > after).order_by(name).limit(limit)
     if only is not None:
         query = query.where(models.c.name == only)
-    return [Model(*row) for row in connection.execute(query)]
+    return [ModelRow(*row) for row in connection.execute(query)]
+
+
+def changed_since(connection: sa.Connection, old: Sequence[ModelRow]) -> list[ModelRow]:
+    """Those of these models that have changed or been deleted since they were read."""
+    query = sa.select(models.c.stamp).where(bulk.among(models.c.id, "ids"))
+    stamps = set(connection.scalars(query, {"ids": bulk.listed([model.id for model in old])}))
+    return [model for model in old if model.stamp not in stamps]
 
 
 def with_backlog(connection: sa.Connection) -> Sequence[str]:
     return connection.scalars(_WITH_BACKLOG).all()
 
 
-def create(connection: sa.Connection, name: str, settings: dict[str, Any]) -> bool:
-    """False if it was there already."""
+def due_for_tuning(connection: sa.Connection) -> Sequence[sa.Row[str, int]]:
+    """The names and `edits` of the models that need tuning and that nobody is tuning."""
+    is_due = (models.c.edits >= models.c.tune_at) & (models.c.lease_ends_at < now())
+    query = sa.select(models.c.name, models.c.edits).where(is_due)
+    return connection.execute(query.order_by(models.c.lease_ends_at).limit(1000)).all()
+
+
+def create(connection: sa.Connection, name: str) -> bool:
+    """Returns False if it exists already."""
     if exists(connection, name):
-        return False  # Looking first spares PostgreSQL's sequence, which a conflict would advance.
-    values = {"name": name, "settings": settings, "term_rules": RULES_VERSION, "stamp": new_stamp()}
-    return connection.execute(_CREATE, values).rowcount == 1
+        return False  # A conflicting INSERT would use up a number of PostgreSQL's sequence.
+    values = {"name": name, "settings": ModelSettings(), "term_rules": RULES_VERSION}
+    return connection.execute(_CREATE, {**values, "stamp": new_stamp()}).rowcount == 1
 
 
-def save(connection: sa.Connection, model: Model) -> None:
+def save(connection: sa.Connection, model: ModelRow) -> None:
     values = {name: getattr(model, name) for name in _CHANGING}
     connection.execute(_UPDATE, {"model_id": model.id, **values})
 

@@ -1,4 +1,4 @@
-"""Arrays as column values: a byte for the format, then little-endian records."""
+"""Packing arrays into binary columns: a format byte, then little-endian records."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise

@@ -1,32 +1,33 @@
-"""The `review_items` table. Writers hold the model's lock, and keep its count of items true."""
+"""The `review_items` table. Writers must hold the model's lock, as they update its item count."""
 
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import sqlalchemy as sa
 
+from service.bayes.text.content import Content
 from service.store import filters
 from service.store.documents import Arrival
 from service.store.engine import bulk
-from service.store.models import Model
+from service.store.models import ModelRow
 from service.store.schema import models, review_items
 
 
 @dataclass(slots=True)
-class ReviewItem:
+class ReviewItemRow:
     id: str
     source: str | None
     created_at: int
-    arrival: Arrival  # How its document will count as having arrived.
+    arrival: Arrival  # Passed on to the document, once the item gets a label.
     predicted_label_id: int | None
-    text: str
+    content: Content
 
 
-_FIELDS = [field.name for field in fields(ReviewItem)]
+_FIELDS = ReviewItemRow.__match_args__
 _OF_MODEL = review_items.c.model_id == sa.bindparam("model")
-_WHOLE = sa.select(*(review_items.c[name] for name in _FIELDS)).where(_OF_MODEL)
+_WHOLE = sa.select(*review_items.c[_FIELDS]).where(_OF_MODEL)
 _AMONG_IDS = bulk.among(review_items.c.id, "ids")
 _BY_IDS = _WHOLE.where(_AMONG_IDS)
 _DELETE = review_items.delete().where(_OF_MODEL, _AMONG_IDS)
@@ -38,34 +39,36 @@ _OLDEST_IDS = (
 )
 
 
-def by_ids(connection: sa.Connection, model_id: int, ids: Sequence[str]) -> dict[str, ReviewItem]:
+def by_ids(
+    connection: sa.Connection, model_id: int, ids: Sequence[str]
+) -> dict[str, ReviewItemRow]:
     rows = connection.execute(_BY_IDS, {"model": model_id, "ids": bulk.listed(ids)}).all()
-    return {row.id: ReviewItem(*row) for row in rows}
+    return {row.id: ReviewItemRow(*row) for row in rows}
 
 
-def by_lot(connection: sa.Connection, model_id: int, first_lot: int) -> Iterator[filters.Row]:
-    """Every item's lot, id, time and text, from that lot round to the one before it."""
-    columns = review_items.c["lot", "id", "created_at", "text"]
-    query = sa.select(*columns).where(review_items.c.model_id == model_id)
-    lot = review_items.c.lot
-    for rows in filters.pages(connection, query, lot, after=first_lot - 1):
+def shuffled(connection: sa.Connection, model_id: int, seed: int) -> Iterator[filters.Row]:
+    """Every item in the order of its random key, from the key `seed` on and wrapping round."""
+    key = review_items.c.random_key
+    query = sa.select(key, *review_items.c["id", "created_at", "content"])
+    query = query.where(review_items.c.model_id == model_id)
+    for rows in filters.pages(connection, query, key, after=seed - 1):
         yield from rows
-    for rows in filters.pages(connection, query.where(lot < first_lot), lot):
+    for rows in filters.pages(connection, query.where(key < seed), key):
         yield from rows
 
 
-def insert(connection: sa.Connection, model: Model, items: Sequence[ReviewItem]) -> None:
+def insert(connection: sa.Connection, model: ModelRow, items: Sequence[ReviewItemRow]) -> None:
     columns: dict[str, bulk.Values] = {
         name: [getattr(item, name) for item in items] for name in _FIELDS
     }
     columns["position"] = model.last_position + 1 + np.arange(len(items))
-    columns["lot"] = [secrets.randbits(63) for _ in items]
+    columns["random_key"] = [secrets.randbits(63) for _ in items]
     bulk.insert(connection, review_items, model.id, columns)
     model.last_position += len(items)
     model.review_items += len(items)
 
 
-def delete(connection: sa.Connection, model: Model, ids: Sequence[str]) -> int:
+def delete(connection: sa.Connection, model: ModelRow, ids: Sequence[str]) -> int:
     if not (ids and model.review_items):
         return 0
     deleted = connection.execute(_DELETE, {"model": model.id, "ids": bulk.listed(ids)}).rowcount
@@ -73,15 +76,15 @@ def delete(connection: sa.Connection, model: Model, ids: Sequence[str]) -> int:
     return deleted
 
 
-def keep_newest(connection: sa.Connection, model: Model, most: int) -> int:
-    """Delete the oldest beyond so many, and return how many that was."""
-    if model.review_items <= most:
+def keep_newest(connection: sa.Connection, model: ModelRow, limit: int) -> int:
+    """Delete the oldest items until `limit` are left, and return how many were deleted."""
+    if model.review_items <= limit:
         return 0
-    parameters = {"model": model.id, "count": model.review_items - most}
+    parameters = {"model": model.id, "count": model.review_items - limit}
     return delete(connection, model, connection.scalars(_OLDEST_IDS, parameters).all())
 
 
-def delete_older(connection: sa.Connection, model: Model, oldest: int) -> None:
+def delete_older(connection: sa.Connection, model: ModelRow, oldest: int) -> None:
     statement = review_items.delete().where(_OF_MODEL, review_items.c.created_at < oldest)
     model.review_items -= connection.execute(statement, {"model": model.id}).rowcount
 

@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
+
+from service.bayes.methods.tuned import Fit
+from service.bayes.text.content import Content
+from service.model_settings import ModelSettings
 
 metadata = sa.MetaData(
     naming_convention={
@@ -14,22 +19,35 @@ metadata = sa.MetaData(
 )
 
 
-def escape(text: str) -> str:
-    """PostgreSQL cannot hold NUL, so it is stored behind the non-character U+FFFF."""
-    return text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
-
-
-class UserText(sa.TypeDecorator[str]):
-    """Any text at all."""
+class ContentText(sa.TypeDecorator[Content]):
+    """PostgreSQL cannot store NUL, so it is escaped with the non-character U+FFFF."""
 
     impl = sa.Text
     cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and escape(value)
+    def process_bind_param(self, value: Content | None, dialect: sa.Dialect) -> str:
+        assert value is not None
+        return value.text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
 
-    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\uffff0", "\0").replace("\uffff1", "\uffff")
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Content:
+        return Content(value.replace("\uffff0", "\0").replace("\uffff1", "\uffff"))
+
+
+class StructJson(sa.TypeDecorator[msgspec.Struct]):
+    """A struct as JSON. Fields that were added since it was stored load with their defaults."""
+
+    impl = sa.JSON(none_as_null=True)
+    cache_ok = True
+
+    def __init__(self, struct: type[msgspec.Struct]) -> None:
+        super().__init__()
+        self.struct = struct
+
+    def process_bind_param(self, value: msgspec.Struct | None, dialect: sa.Dialect) -> Any:
+        return msgspec.to_builtins(value)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> msgspec.Struct | None:
+        return None if value is None else msgspec.convert(value, self.struct)
 
 
 def _required(name: str, column_type: Any = sa.BigInteger, **options: Any) -> sa.Column[Any]:
@@ -50,10 +68,10 @@ models = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     _required("name", sa.Text, unique=True),
-    _required("settings", sa.JSON),
+    _required("settings", StructJson(ModelSettings)),
     _required("term_rules", sa.Integer),
     _required("version", server_default="0"),
-    # Random per version: after a restore the same number can name another state.
+    # A random id for the current state. After a failover, a version number can be used twice.
     _required("stamp"),
     _required("last_label_id", sa.Integer, server_default="0"),
     _required("last_position", server_default="0"),
@@ -66,15 +84,17 @@ models = sa.Table(
     _required("tune_at", server_default="1"),
     _required("tuned_version", server_default="0"),
     _required("lease_ends_at", server_default="0"),
+    # The distinct words in `term_counts`, kept so that no request has to count them.
+    _required("vocabulary", server_default="0"),
     sqlite_autoincrement=True,
 )
 
-# Apart from `models`, whose row every write rewrites.
+# Not in `models`, because every write rewrites that row.
 tunings = sa.Table(
     "tunings",
     metadata,
     _model_id(),
-    sa.Column("fit", sa.JSON(none_as_null=True)),
+    sa.Column("fit", StructJson(Fit)),
     _required("evaluation", sa.JSON),
 )
 
@@ -90,8 +110,8 @@ labels = sa.Table(
     _required("size"),
 )
 
-# No foreign key: PostgreSQL would check it row by row, and the lock on the model already keeps
-# writes and deletion apart.
+# No foreign key, because PostgreSQL would check it for every row. The model's lock already stops
+# writes to a model that is being deleted.
 term_counts = sa.Table(
     "term_counts",
     metadata,
@@ -117,7 +137,7 @@ documents = sa.Table(
     _required("arrival", sa.Text),
     sa.Column("predicted_label_id", sa.Integer),
     _required("fingerprint"),
-    _required("text", UserText),
+    _required("text", ContentText, key="content"),
     _required("terms", sa.LargeBinary),
     sa.Index(None, "model_id", "position", unique=True),
     sa.Index(None, "model_id", "label_id", "position"),
@@ -132,15 +152,15 @@ review_items = sa.Table(
     _model_id(),
     _key("id", sa.Text),
     _required("position"),
-    # Random, so that any run of lots is a fair sample of the queue.
-    _required("lot"),
+    # Any range of this random sort key is a random sample of the queue.
+    _required("random_key"),
     sa.Column("source", sa.Text),
     _required("created_at"),
     _required("arrival", sa.Text),
     sa.Column("predicted_label_id", sa.Integer),
-    _required("text", UserText),
+    _required("text", ContentText, key="content"),
     sa.Index(None, "model_id", "position", unique=True),
-    sa.Index(None, "model_id", "lot"),
+    sa.Index(None, "model_id", "random_key"),
     sa.Index(None, "created_at", "model_id"),
 )
 
@@ -157,7 +177,7 @@ changes = sa.Table(
     sa.Index(None, "created_at"),
 )
 
-# A revoked key keeps its row, so that revoking the last one does not reopen the service.
+# A revoked key keeps its row, so that revoking the last key does not turn authentication off.
 api_keys = sa.Table(
     "api_keys",
     metadata,

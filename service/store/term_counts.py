@@ -1,15 +1,28 @@
-"""The `term_counts` table."""
+"""A model's counts: the `term_counts` table, plus the backlog that has yet to be added to it.
 
-from collections.abc import Iterator, Mapping
+One document rewrites as many pages of a large table as it has terms, and a thousand together
+rewrite hardly more. So a document may be committed with its counts only in its own row, and the
+table catches up in bulk. The functions that read here include those counts, so callers need not
+know whether there is a backlog.
+"""
+
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import sqlalchemy as sa
+from more_itertools import constrained_batches
 
 from service.bayes.compiled import Integers, Records
-from service.bayes.counts.hash_table import ENTRY
-from service.bayes.text.terms import TERM_KEYS, WORD_KEYS
+from service.bayes.counts.hash_table import ENTRY, HashTable
+from service.bayes.text.content import in_batches, terms_of
+from service.bayes.text.spellings import Spellings
+from service.bayes.text.terms import TERM_KEYS, WORD_KEYS, is_word
+from service.config import MIB
+from service.store import documents
+from service.store.documents import DocumentRow
 from service.store.engine import bulk
+from service.store.models import ModelRow
 from service.store.schema import term_counts
 
 _COLUMNS = {
@@ -22,81 +35,145 @@ _ROWS_PER_READ = 200_000
 
 _OF_MODEL = term_counts.c.model_id == sa.bindparam("model_id")
 _IN_RANGE = term_counts.c.term.between(sa.bindparam("first"), sa.bindparam("last"))
-_AMONG_KEYS = bulk.among(term_counts.c.term, "keys")
+_AMONG_KEYS = _OF_MODEL & bulk.among(term_counts.c.term, "keys")
 _ADD = (
     "ON CONFLICT (model_id, term, label_id) DO UPDATE SET "
     "document_count = term_counts.document_count + excluded.document_count, "
     "occurrence_count = term_counts.occurrence_count + excluded.occurrence_count"
 )
-_DELETE_ZEROS = term_counts.delete().where(
-    _OF_MODEL, _AMONG_KEYS, term_counts.c.document_count <= 0
-)
-_SPELLINGS = sa.select(term_counts.c.term, term_counts.c.spelling).where(_OF_MODEL, _AMONG_KEYS)
+_DELETE_ZEROS = term_counts.delete().where(_AMONG_KEYS, term_counts.c.document_count <= 0)
+_SPELLINGS = sa.select(*term_counts.c["term", "spelling"]).where(_AMONG_KEYS).distinct()
+_COUNT_STORED = sa.select(sa.func.count(term_counts.c.term.distinct())).where(_AMONG_KEYS)
 # A column as one string is several times quicker to fetch than a tuple per row.
 _AS_STRINGS = sa.select(
     *(sa.func.aggregate_strings(sa.cast(column, sa.Text), ",") for column in _COLUMNS.values())
 ).where(_OF_MODEL, _IN_RANGE)
 
 
-def add(
-    connection: sa.Connection, model_id: int, entries: Records, known_spellings: Mapping[int, str]
-) -> None:
-    """Add entries that are sorted by key. Other words keep the spelling they have in the table."""
-    keys = entries["key"]
-    first_word, first_other = keys.searchsorted([WORD_KEYS.start, WORD_KEYS.stop])
-    words, others = entries[first_word:first_other], entries[first_other:]
+class PendingCounts:
+    """Counts on their way into the table, summed in memory so that each row is written once."""
 
-    word_keys = words["key"].tolist()
-    spelled = list(map(known_spellings.get, word_keys))
-    if None in spelled:
-        stored = spellings(connection, model_id, words["key"])
-        spelled = [
-            spelling or stored.get(key) for key, spelling in zip(word_keys, spelled, strict=True)
-        ]
-    bulk.insert(connection, term_counts, model_id, {**_columns(words), "spelling": spelled}, _ADD)
-    bulk.insert(connection, term_counts, model_id, _columns(others), _ADD)
+    def __init__(self) -> None:
+        self._table: HashTable | None = None
+        self.spellings = Spellings()
 
-    lowered = keys[entries["documents"] < 0]
-    for start in range(0, len(lowered), _ROWS_PER_READ):
-        piece = bulk.listed(lowered[start : start + _ROWS_PER_READ])
-        connection.execute(_DELETE_ZEROS, {"model_id": model_id, "keys": piece})
+    @property
+    def nbytes(self) -> int:
+        return 0 if self._table is None else self._table.nbytes + self.spellings.nbytes
+
+    def add(self, some: Sequence[DocumentRow], copies: int = 1) -> None:
+        """Negative copies subtract."""
+        for batch in constrained_batches(some, MIB, None, lambda each: len(each.terms), False):
+            entries = documents.counts_of(batch, copies)
+            self._table = self._table or HashTable(len(entries))
+            self._table.add(entries)
+
+    def write(self, connection: sa.Connection, model: ModelRow) -> Records:
+        """Add the counts to the table, return them, and start empty again."""
+        entries, self._table = (self._table or HashTable()).entries(), None
+        spelled, self.spellings = self.spellings.by_key(), Spellings()
+        _write(connection, model, entries, spelled)
+        return entries
 
 
 def read(
-    connection: sa.Connection, model_id: int, most_rows: int, keys: range = TERM_KEYS
+    connection: sa.Connection, model: ModelRow, keys: range = TERM_KEYS, max_rows: int = 0
 ) -> Iterator[Records]:
-    """The rows in a range of keys, piece by piece. Keys are hashes, so the pieces come out even."""
-    pieces = 1 + most_rows // _ROWS_PER_READ
-    bounds = [
-        keys.start + (keys.stop - keys.start) * piece // pieces for piece in range(pieces + 1)
-    ]
-    for start, stop in pairwise(bounds):
-        parameters = {"model_id": model_id, "first": start, "last": stop - 1}
+    """The counts in a range of keys, in pieces that the caller adds up.
+
+    `max_rows` is an upper estimate, by which a large table is split into pieces of equal range.
+    """
+    pieces = 1 + max_rows // _ROWS_PER_READ
+    width = keys.stop - keys.start
+    for start, stop in pairwise(keys.start + width * each // pieces for each in range(pieces + 1)):
+        parameters = {"model_id": model.id, "first": start, "last": stop - 1}
         strings = connection.execute(_AS_STRINGS, parameters).one()
         if strings[0] is not None:
             entries = np.empty(strings[0].count(",") + 1, ENTRY)
             for field, string in zip(_COLUMNS, strings, strict=True):
                 entries[field] = np.fromstring(string, np.int64, sep=",")
             yield entries
+    for entries in map(documents.counts_of, _backlog(connection, model)):
+        found = entries["key"]
+        yield entries[(found >= max(keys.start, TERM_KEYS.start)) & (found < keys.stop)]
 
 
-def spellings(connection: sa.Connection, model_id: int, keys: Integers) -> dict[int, str]:
-    rows = connection.execute(
-        _SPELLINGS.distinct(), {"model_id": model_id, "keys": bulk.listed(keys)}
-    )
-    return {row.term: row.spelling for row in rows.all()}
+def spellings(connection: sa.Connection, model: ModelRow, keys: Integers) -> dict[int, str]:
+    found = _stored_spellings(connection, model, keys)
+    for waiting in _backlog(connection, model):
+        found |= spellings_in(waiting).by_key()
+    return found
 
 
-def vocabulary(connection: sa.Connection, model_id: int) -> int:
-    words = sa.select(term_counts.c.term).distinct().where(_OF_MODEL, _IN_RANGE).subquery()
-    parameters = {"model_id": model_id, "first": WORD_KEYS.start, "last": WORD_KEYS.stop - 1}
-    return connection.execute(
-        sa.select(sa.func.count()).select_from(words), parameters
-    ).scalar_one()
+def vocabulary(connection: sa.Connection, model: ModelRow) -> int:
+    """The number of distinct words."""
+    keys = [documents.counts_of(waiting)["key"] for waiting in _backlog(connection, model)]
+    if not keys:
+        return model.vocabulary
+    terms = np.unique(np.concatenate(keys))
+    words = terms[is_word(terms)]
+    return model.vocabulary + len(words) - _count_stored(connection, model, words)
 
 
-def clear(connection: sa.Connection, model_id: int) -> None:
-    connection.execute(term_counts.delete().where(term_counts.c.model_id == model_id))
+def spellings_in(some: Sequence[DocumentRow]) -> Spellings:
+    found = Spellings()
+    for batch in in_batches(document.content for document in some):
+        found.note(terms_of(batch))
+    return found
+
+
+def settle_backlog(connection: sa.Connection, model: ModelRow) -> None:
+    if model.backlog_after is not None:
+        pending = PendingCounts()
+        for waiting in _backlog(connection, model):
+            pending.add(waiting)
+            pending.spellings.update(spellings_in(waiting))
+        pending.write(connection, model)
+        model.backlog_after = None
+
+
+def clear(connection: sa.Connection, model: ModelRow) -> None:
+    connection.execute(term_counts.delete().where(_OF_MODEL), {"model_id": model.id})
+    model.vocabulary, model.backlog_after = 0, None
+
+
+def _backlog(connection: sa.Connection, model: ModelRow) -> Iterator[list[DocumentRow]]:
+    if model.backlog_after is not None:
+        yield from documents.scan(connection, model.id, after=model.backlog_after)
+
+
+def _write(
+    connection: sa.Connection, model: ModelRow, entries: Records, spelled: dict[int, str]
+) -> None:
+    """`entries` are sorted by key. A word that is not in `spelled` keeps its stored spelling."""
+    words, others = np.split(entries, [entries["key"].searchsorted(WORD_KEYS.stop)])
+    words = words[is_word(words["key"])]
+    word_keys = np.unique(words["key"])
+    if not all(map(spelled.__contains__, word_keys.tolist())):
+        spelled = _stored_spellings(connection, model, word_keys) | spelled
+    stored_before = _count_stored(connection, model, word_keys) if model.vocabulary else 0
+
+    with_spellings = {**_columns(words), "spelling": list(map(spelled.get, words["key"].tolist()))}
+    bulk.insert(connection, term_counts, model.id, with_spellings, _ADD)
+    bulk.insert(connection, term_counts, model.id, _columns(others), _ADD)
+    lowered = entries["key"][entries["documents"] < 0]
+    for start in range(0, len(lowered), _ROWS_PER_READ):
+        connection.execute(_DELETE_ZEROS, _among(model, lowered[start : start + _ROWS_PER_READ]))
+
+    stored_after = _count_stored(connection, model, word_keys) if len(lowered) else len(word_keys)
+    model.vocabulary += stored_after - stored_before
+
+
+def _stored_spellings(connection: sa.Connection, model: ModelRow, keys: Integers) -> dict[int, str]:
+    return {row.term: row.spelling for row in connection.execute(_SPELLINGS, _among(model, keys))}
+
+
+def _count_stored(connection: sa.Connection, model: ModelRow, keys: Integers) -> int:
+    return connection.execute(_COUNT_STORED, _among(model, keys)).scalar_one()
+
+
+def _among(model: ModelRow, keys: Integers) -> dict[str, int | str]:
+    return {"model_id": model.id, "keys": bulk.listed(keys)}
 
 
 def _columns(entries: Records) -> dict[str, bulk.Values]:

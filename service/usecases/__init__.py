@@ -1,1 +1,1 @@
-"""What bayesd does, whichever door asked. Results are shaped as the API returns them."""
+"""What bayesd does, grouped by feature. The API, the console and the commands all call these."""

@@ -1,1 +1,1 @@
-"""What the HTTP doors share: who may call, reading bodies, replies, logs and metrics."""
+"""What the API and the console share: access checks, reading bodies, replies and request logs."""

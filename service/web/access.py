@@ -32,33 +32,33 @@ def bearer_key(environ: WSGIEnvironment) -> str | None:
     return key.strip() if scheme.lower() == "bearer" else None
 
 
-def admit(
+def authorise(
     service: Service,
     environ: WSGIEnvironment,
     secret: str | None,
     role: str,
-    model: str | None,
-    *,
+    model_name: str | None,
     must_exist: bool = True,
 ) -> tuple[Caller, int | None]:
-    """The caller, who has this role on the model, and the model's stamp. Takes one query."""
-    could_exist = model is not None and inputs.is_model_name(model)
-    caller, stamp = keys.identify(service, secret, model if could_exist else None)
+    """Require this role on the model. Returns the caller and the model's stamp, from one query."""
+    could_exist = model_name is not None and inputs.is_model_name(model_name)
+    caller, stamp = keys.identify(service, secret, model_name if could_exist else None)
     if not caller.has_key and not is_local(environ):
         raise ForbiddenError(
             "No API key exists yet, so only direct requests from this machine to localhost are "
-            f"served. {keys.HOW_TO_MAKE_A_KEY}"
+            f"served. {keys.HOW_TO_MAKE_A_KEY}",
+            "local_only",
         )
     caller.require(role)
-    if model is not None:
-        caller.require_model(model)
+    if model_name is not None:
+        caller.require_model(model_name)
         if stamp is None and must_exist:
-            raise not_found(model)
+            raise not_found(model_name)
     return caller, stamp
 
 
 def is_local(environ: WSGIEnvironment) -> bool:
-    """Not by way of a proxy, another site's page, or a foreign name that resolves to loopback."""
+    """False for requests through a proxy, from another site's page, or by DNS rebinding."""
     host = environ.get("HTTP_HOST", "")
     return (
         is_loopback(environ.get("REMOTE_ADDR", ""))

@@ -1,4 +1,4 @@
-"""Reading a request's body whole, or refusing it. gunicorn would cut it short in silence."""
+"""Reading a request's body within its limit. gunicorn would truncate it without an error."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,8 @@ from service.errors import MalformedError, TooLargeError, TooSlowError, Unsuppor
 from service.store.engine import write_queue
 
 _CHUNK_BYTES = 1 << 20
-# Parsed, a tiny value takes thirty times its bytes. A full batch has a twentieth of this many.
+# A tiny JSON value takes thirty times its size once parsed, so the number of values is limited too.
+# The largest valid batch has about a twentieth of the number that is always allowed.
 _VALUES_ALWAYS_ALLOWED, _BYTES_PER_VALUE = 1 << 20, 32
 
 
@@ -27,7 +28,7 @@ def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:
             chunk = environ["wsgi.input"].read(min(left, _CHUNK_BYTES))
         except TooSlowError:
             raise
-        except Exception as error:  # Each server has its own for a broken chunk or connection.
+        except Exception as error:  # Each WSGI server raises its own type for a broken body.
             raise MalformedError(
                 "The body broke off or was badly chunked. Send it again."
             ) from error
@@ -59,13 +60,13 @@ def json_object(environ: WSGIEnvironment, limit: int) -> dict[str, Any]:
     return parsed
 
 
-def _limit_values(body: bytes, most: int) -> None:
-    """Counts without parsing, and looks at where the strings are only if it has to."""
-    if _separators(body) > most:
+def _limit_values(body: bytes, limit: int) -> None:
+    """Counts separators without parsing. If they are too many, those in strings are left out."""
+    if _separators(body) > limit:
         unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-        too_many_strings = unescaped.count(b'"') > 2 * most
-        if too_many_strings or _separators(b"".join(unescaped.split(b'"')[::2])) > most:
-            raise TooLargeError(f"The body holds over {most:,} JSON values. Send less at a time.")
+        too_many_strings = unescaped.count(b'"') > 2 * limit
+        if too_many_strings or _separators(b"".join(unescaped.split(b'"')[::2])) > limit:
+            raise TooLargeError(f"The body holds over {limit:,} JSON values. Send less at a time.")
 
 
 def _separators(json: bytes) -> int:

@@ -4,16 +4,18 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-import orjson
+import msgspec
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
-from service.errors import BayesdError, UnauthenticatedError, UnavailableError
+from service.errors import BayesdError, ErrorCode, UnauthenticatedError, UnavailableError
+from service.results import doc
 
 PROBLEM_TYPE = "application/problem+json"
 
+_encode = msgspec.json.Encoder().encode
 _log = logging.getLogger(__name__)
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _HEADERS_BY_ERROR = {
@@ -36,43 +38,45 @@ class Reply:
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [self.body]
 
 
-def json_reply(content: Any, status: int = 200, media_type: str = "application/json") -> Reply:
-    body = orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE)
+class Problem(msgspec.Struct):
+    type: str
+    title: str
+    status: int
+    code: Annotated[str, doc("Stable, for programs to act on. Later releases may add codes.")]
+    detail: Annotated[str, doc("What was wrong, and what to do.")]
+    errors: Annotated[dict[str, list[str]], doc("By field.")] | msgspec.UnsetType = msgspec.UNSET
+
+
+def json_reply(value: Any, status: int = 200, media_type: str = "application/json") -> Reply:
+    body = _encode(value) + b"\n"
     return Reply(status, body, [("Content-Type", media_type), ("Content-Length", str(len(body)))])
 
 
-def no_content() -> Reply:
-    return Reply(204, b"", [])
-
-
 def problem(error: BaseException) -> Reply:
-    status, detail, headers = explain(error)
-    content = {
-        "type": "about:blank",
-        "title": HTTPStatus(status).phrase,
-        "status": status,
-        "detail": detail,
-    }
-    if isinstance(error, BayesdError) and error.fields:
-        content["errors"] = error.fields
-    reply = json_reply(content, status, PROBLEM_TYPE)
+    status, code, detail, headers = describe(error)
+    fields = error.fields if isinstance(error, BayesdError) else None
+    title = HTTPStatus(status).phrase
+    body = Problem("about:blank", title, status, code, detail, fields or msgspec.UNSET)
+    reply = json_reply(body, status, PROBLEM_TYPE)
     reply.headers += headers
     return reply
 
 
-def explain(error: BaseException) -> tuple[int, str, list[tuple[str, str]]]:
-    """An error's status, what the caller may be told, and its headers. Logs a fault of ours."""
+def describe(error: BaseException) -> tuple[int, ErrorCode, str, list[tuple[str, str]]]:
+    """An error's status, code, detail and headers. Logs what the operator should know of."""
     if isinstance(error, UnavailableError):
-        _log.warning("A request was turned away: %s", error.detail)
+        _log.warning("A request was turned away: %s", error.detail, exc_info=error.__cause__)
     if isinstance(error, BayesdError):
         detail = error.detail[:_MAX_DETAIL_LENGTH].encode(errors="replace").decode()
-        return error.status, detail, _HEADERS_BY_ERROR.get(type(error), [])
+        return error.status, error.code, detail, _HEADERS_BY_ERROR.get(type(error), [])
     if isinstance(error, MethodNotAllowed):
         allowed = ", ".join(sorted(error.valid_methods or ()))
-        return 405, f"This path takes only {allowed}.", [("Allow", allowed)]
+        return 405, "method_not_allowed", f"This path takes only {allowed}.", [("Allow", allowed)]
     if isinstance(error, NotFound):
-        return 404, "There is no such route. /docs lists them.", []
+        return 404, "route_not_found", "There is no such route. /docs lists them.", []
     if isinstance(error, HTTPException) and error.code:
-        return error.code, error.description or error.name, []
+        code: ErrorCode = "too_large" if error.code in (413, 414, 431) else "malformed_request"
+        return error.code, code, error.description or error.name, []
     _log.error("A request failed", exc_info=error)
-    return 500, "Something went wrong in bayesd. Its log has the cause, under X-Request-Id.", []
+    detail = "Something went wrong in bayesd. Its log has the cause, under X-Request-Id."
+    return 500, "internal_error", detail, []

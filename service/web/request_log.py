@@ -13,7 +13,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from service import logs, prometheus
 from service.store.engine import write_queue
 
-# The environ key under which a door notes the route's template. Paths hold users' ids.
+# The environ key for the route's template, which is logged because the path may hold users' ids.
 ROUTE = "bayesd.route"
 
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
@@ -21,7 +21,7 @@ _PLAIN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _STANDARD_ERROR = 2
 
 
-class Observed:
+class RequestLog:
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
 

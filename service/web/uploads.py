@@ -65,7 +65,7 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
 def download(
     environ: WSGIEnvironment, name: str, media_type: str, write: Callable[[IO[bytes]], object]
 ) -> Response:
-    """Written in full before any is sent, so that a failure is a refusal and not half a file."""
+    """Written in full before any is sent, so that a failure gives an error and not half a file."""
     with ExitStack() as unless_sent:
         content = unless_sent.enter_context(tempfile.TemporaryFile())
         write(content)

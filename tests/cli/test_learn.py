@@ -36,7 +36,7 @@ def test_repeats_within_a_file_count_and_the_same_file_again_does_not(bayesd, cs
 
 
 def test_an_interrupted_import_can_be_run_again(bayesd, tickets, monkeypatch):
-    monkeypatch.setattr(importing, "_PIECE_DOCUMENTS", 50)
+    monkeypatch.setattr(importing, "_MAX_BATCH_DOCUMENTS", 50)
     learn_checked = learning.learn_checked
 
     def learn_then_stop(*arguments):

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from service.store.engine.write_queue import PLACES
+from service.store.engine.write_queue import MAX_BLOCKED
 from tests.server import wire
 from tests.support.corpus import MESSAGES
 from tests.support.server import wait_until
@@ -95,16 +95,16 @@ def test_blocked_writes_hold_up_no_reader_and_only_so_many_wait(serve, database_
     server = serve(workers=1, lock_timeout_seconds=300, housekeeping_seconds=0)
     server.learn(MESSAGES)
     with locked_by_another_program(database_url):
-        writes = send_writes(server, PLACES + 10)
+        writes = send_writes(server, MAX_BLOCKED + 10)
         wait_until(lambda: len(answered(writes)) == 10)
         assert server.classify("money")["label"] == "spam"
         assert server.get("/healthz") == server.get("/readyz") == {"status": "ok"}
         assert len(answered(writes)) == 10
     assert statuses(writes)[503] == 10
-    assert things_kept(server) == len(MESSAGES) + PLACES
+    assert things_kept(server) == len(MESSAGES) + MAX_BLOCKED
 
     with locked_by_another_program(database_url):
-        large = send_writes(server, 5, padding=PLACES // 4 << 20)
+        large = send_writes(server, 5, padding=MAX_BLOCKED // 4 << 20)
         wait_until(lambda: answered(large))
     assert statuses(large)[503] == 1
 

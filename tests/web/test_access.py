@@ -123,14 +123,16 @@ def test_revoking_takes_effect_at_once_everywhere_and_never_reopens_the_service(
 def test_classifying_takes_one_query_even_with_a_stored_key(admin, monkeypatch):
     caller, database = holder(admin, "classify"), admin.service.database
     caller.classify("x")
-    glance, glances = database.glance, []
-    monkeypatch.setattr(database, "glance", lambda *given: glances.append(given) or glance(*given))
+    fetch_one_raw, queries = database.fetch_one_raw, []
+    monkeypatch.setattr(
+        database, "fetch_one_raw", lambda *given: queries.append(given) or fetch_one_raw(*given)
+    )
     monkeypatch.setattr(database, "engine", None)
 
     caller.classify("x")
 
     monkeypatch.undo()
-    assert len(glances) == 1
+    assert len(queries) == 1
 
 
 @pytest.mark.parametrize(

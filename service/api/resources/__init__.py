@@ -1,4 +1,4 @@
-"""The REST API. Each route parses, calls one use case and renders, a file per resource."""
+"""The API's routes, a file for each resource. Each view calls one use case."""
 
 from service.api.resources import (
     classify,
@@ -13,19 +13,6 @@ from service.api.resources import (
     quality,
 )
 
-ROUTES = [
-    route
-    for resource in (
-        documents,
-        classify,
-        files,
-        feedback,
-        quality,
-        labels,
-        label_studio,
-        models,
-        keys,
-        health,
-    )
-    for route in resource.routes.all
-]
+# In the order that /docs shows them.
+_PER_MODEL = (documents, classify, files, feedback, quality, labels, label_studio)
+ROUTES = [route for module in (*_PER_MODEL, models, keys, health) for route in module.routes.all]

@@ -1,27 +1,28 @@
 """Classifying one text or many."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import orjson
 from marshmallow import fields, validate
 
-from service.api import shapes
 from service.api.fields import Batch, Flag, Id, Text, about
+from service.api.resources.models import ScoringSettings
 from service.api.routing import ApiRequest, Routes
-from service.api.scoring import ScoringSettings
-from service.api.shapes import boolean, integer, many, number, one, shape, string
+from service.bayes.text.content import Content
 from service.config import Config
+from service.decision.results import Result
 from service.errors import InvalidError
 from service.usecases.classify import classifying
-from service.usecases.classify.scoring import DEFAULT_OPTIONS, Options
+from service.usecases.classify.classifying import Classification, Classifications
+from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import inputs
-from service.usecases.core.model_settings import checked_priors
 from service.usecases.core.service import Json
-from service.usecases.feedback import feedback
+from service.usecases.feedback import review_queue
 
 routes = Routes("Classifying", per_model=True)
 
-_LONGEST_OPTIONS_KEPT = 2000
+_MAX_CACHED_OPTIONS_BYTES = 2000
 
 
 class ClassifyOptions(ScoringSettings):
@@ -34,110 +35,67 @@ class ClassifyOptions(ScoringSettings):
     remember = Flag(metadata=about("Keep the text and the prediction, for feedback by id."))
     source = Text(allow_none=True, metadata=about("With `remember`: where the text came from."))
 
+    def checked(self, data: Json, config: Config | None = None) -> Json:
+        assert config is not None
+        body = super().checked(data, config)
+        if isinstance(body.get("priors"), dict):
+            body["priors"] = inputs.priors(body["priors"], config)
+        has_options = not body.keys() <= {"text", "texts"}
+        return {**body, "options": Options.of(body) if has_options else DEFAULT_OPTIONS}
+
 
 class ClassifyRequest(ClassifyOptions):
     text = Text(required=True, metadata={"example": "free money"})
     id = Id("With `remember`: the id to keep it under.", allow_none=True)
 
     def checked(self, data: Json, config: Config | None = None) -> Json:
-        """Callers send the same options with text after text, so each set is validated once."""
-        assert config is not None
+        """Validating takes longer than classifying, so the result is cached by the options sent."""
         text = data.get("text")
         if type(text) is not str or "id" in data:
-            return _with_options(super().checked(data), config)
+            return super().checked(data, config)
         try:
-            rest = orjson.dumps({**data, "text": ""})
-        except orjson.JSONEncodeError:  # It reads deeper nesting than it writes.
-            rest = None
-        if rest is None or len(rest) > _LONGEST_OPTIONS_KEPT:
-            return _with_options(super().checked(data), config)
-        return {**self._checked_once(rest, config), "text": text}
+            without_text = orjson.dumps({**data, "text": ""})
+        except orjson.JSONEncodeError:  # It parses deeper nesting than it can write.
+            return super().checked(data, config)
+        if len(without_text) > _MAX_CACHED_OPTIONS_BYTES:
+            return super().checked(data, config)
+        return {**self._checked_once(without_text, config), "text": text}
 
     @lru_cache(maxsize=256)  # noqa: B019 (the schema lives as long as the process)
     def _checked_once(self, data: bytes, config: Config) -> Json:
-        return _with_options(super().checked(orjson.loads(data)), config)
+        return super().checked(orjson.loads(data), config)
 
 
 class ClassifyBatchRequest(ClassifyOptions):
     texts = Batch(Text(), required=True)
     ids = Batch(Id(), metadata=about("With `remember`: an id for each text."))
 
-    def checked(self, data: Json, config: Config | None = None) -> Json:
-        assert config is not None
-        return _with_options(super().checked(data, config), config)
 
-
-Explanation = shape(
-    "Explanation",
-    against=string("The second-best label."),
-    log_odds=number("The best label's log score less the second's: the sum of the other three."),
-    baseline=number("The part that no term accounts for, such as the priors."),
-    terms=many(shape("ExplainedTerm", term=string(), log_odds=number()), "Strongest first."),
-    other_terms=number(),
-)
-Result = shape(
-    "Result",
-    label=string("Null when the model abstains.", null=True),
-    probability=number(null=True),
-    abstained=string(
-        "`untrained`, `no_known_terms`, `below_min_coverage` or `below_min_probability`.", null=True
-    ),
-    scores=many(shapes.Score, "Best first."),
-    coverage=number("The share of the text's words that the model knows."),
-    expected=number("In an ordinal model, the mean score.", null=True, optional=True),
-    explanation=one(Explanation, null=True, optional=True),
-    id=string("With `remember`.", optional=True),
-)
-_ANSWERED_BY = {
-    "method": string("The method that answered."),
-    "calibrated": boolean(
-        "Whether the probabilities were fitted to be right as often as they say."
-    ),
-    "version": integer(shapes.VERSION),
-}
-Classification = shape("Classification", **Result().fields, **_ANSWERED_BY)
-Classifications = shape("Classifications", results=many(Result), **_ANSWERED_BY)
-
-
-@routes("POST /classify", role="classify", body=ClassifyRequest, replies={200: Classification})
-def classify(request: ApiRequest) -> Json:
+@routes("POST /classify", role="classify", body=ClassifyRequest)
+def classify(request: ApiRequest) -> Classification:
     """Classify a text."""
-    body = request.body
+    service, body, content = request.service, request.body, Content(request.body["text"])
     _authorise(request, "id")
-    answer = classifying.classify(
-        request.service, request.model, body["text"], body["options"], request.stamp
-    )
+    options, stamp = body["options"], request.stamp
+    result = classifying.classify(service, request.model_name, content, options, stamp)
     if body.get("remember"):
-        given = body.get("id")
-        checked = None if given is None else inputs.document_id(given, request.service.config)
-        _remember(request, [body["text"]], [checked], [answer])
-    return answer
+        if (item_id := body.get("id")) is not None:
+            inputs.document_id(item_id, service.config)
+        _remember(request, [item_id], [content], [result])
+    return result
 
 
-@routes(
-    "POST /classify/batch",
-    role="classify",
-    body=ClassifyBatchRequest,
-    replies={200: Classifications},
-)
-def classify_batch(request: ApiRequest) -> Json:
+@routes("POST /classify/batch", role="classify", body=ClassifyBatchRequest)
+def classify_batch(request: ApiRequest) -> Classifications:
     """Classify many texts, all with one version of the model."""
-    body = request.body
+    service, body = request.service, request.body
     _authorise(request, "ids")
-    ids = feedback.checked_ids(request.service, body.get("ids"), len(body["texts"]))
-    reply = classifying.classify_batch(
-        request.service, request.model, body["texts"], body["options"], request.stamp
-    )
+    contents, options, stamp = list(map(Content, body["texts"])), body["options"], request.stamp
+    ids = review_queue.checked_ids(service, body.get("ids"), len(contents))
+    batch = classifying.classify_batch(service, request.model_name, contents, options, stamp)
     if body.get("remember"):
-        _remember(request, body["texts"], list(ids), reply["results"])
-    return reply
-
-
-def _with_options(body: Json, config: Config) -> Json:
-    given = {name: body[name] for name in Options.__slots__ if name in body}
-    if isinstance(given.get("priors"), dict):
-        given["priors"] = checked_priors(given["priors"], config)
-    return {**body, "options": Options(**given) if given else DEFAULT_OPTIONS}
+        _remember(request, ids, contents, batch.results)
+    return batch
 
 
 def _authorise(request: ApiRequest, id_field: str) -> None:
@@ -152,12 +110,10 @@ def _authorise(request: ApiRequest, id_field: str) -> None:
 
 
 def _remember(
-    request: ApiRequest, texts: list[str], ids: list[str | None], answers: list[Json]
+    request: ApiRequest, ids: Sequence[str | None], contents: list[Content], results: list[Result]
 ) -> None:
-    predictions = [answer["label"] for answer in answers]
-    source = inputs.source(request.body.get("source"))
-    kept, _ = feedback.remember(
-        request.service, request.model, texts, predictions, ids, source=source
-    )
-    for answer, item_id in zip(answers, kept, strict=True):
-        answer["id"] = item_id
+    items = list(zip(ids, contents, (result.label for result in results), strict=True))
+    source = request.body.get("source")
+    item_ids, _ = review_queue.remember(request.service, request.model_name, items, source)
+    for result, item_id in zip(results, item_ids, strict=True):
+        result.id = item_id

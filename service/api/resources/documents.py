@@ -1,24 +1,15 @@
 """Learning, reading, relabelling and forgetting documents."""
 
+from typing import Any
+
 from marshmallow import fields
 
-from service.api import shapes
-from service.api.fields import (
-    Batch,
-    Cursor,
-    Id,
-    LabelName,
-    Moment,
-    RequestSchema,
-    Text,
-    about,
-    page_size,
-)
+from service.api.fields import Batch, Id, LabelName, Moment, RequestSchema, Text, about, paged
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import integer, many, page, shape, string, time
-from service.usecases.core.service import Json
+from service.bayes.text.content import Content
 from service.usecases.train import documents, learning
-from service.web.replies import Reply, json_reply
+from service.usecases.train.documents import Document, DocumentsPage, Forgotten, Search
+from service.usecases.train.learning import Draft, Learned, LearnedBatch
 
 routes = Routes("Documents", per_model=True)
 
@@ -47,94 +38,60 @@ class Filters(RequestSchema):
 
 
 class ListQuery(Filters):
-    limit = page_size(100, most=10_000)
-    cursor = Cursor()
+    limit, cursor = paged(100, maximum=10_000)
 
 
 class ForgetQuery(Filters):
     dry_run = fields.Boolean(load_default=False, metadata=about("Only count."))
 
 
-LEARNED = {
-    "id": string(),
-    "label": string("As the model spells it."),
-    "status": string("`created`, `updated` or `unchanged`."),
-    "version": integer(shapes.VERSION),
-}
-Learned = shape("Learned", **LEARNED)
-LearnedBatch = shape(
-    "LearnedBatch",
-    **{status: integer() for status in learning.STATUSES},
-    skipped=many(shapes.Skipped),
-    ids=many(string(null=True), "In the order sent, with null for those skipped."),
-    version=integer(shapes.VERSION),
-)
-Document = shape(
-    "Document",
-    id=string(),
-    text=string(),
-    label=string(),
-    source=string(null=True),
-    created_at=time(),
-    arrival=string("`direct`, `feedback` or `review`."),
-)
-Forgotten = shape(
-    "Forgotten",
-    deleted=integer("Documents."),
-    deleted_review_items=integer("If there were any.", optional=True),
-)
-
-
-def learned_reply(learned: Json) -> Reply:
-    return json_reply(learned, 201 if learned["status"] == "created" else 200)
-
-
-@routes("POST /documents", role="learn", body=NewDocument, replies={201: Learned, 200: Learned})
-def learn(request: ApiRequest) -> Reply:
+@routes("POST /documents", role="learn", body=NewDocument, statuses=(201, 200))
+def learn(request: ApiRequest) -> Learned:
     """Learn a document. Without an id, every call counts."""
-    return learned_reply(
-        learning.learn(request.service, request.model, learning.Draft(**request.body))
-    )
+    learned = learning.learn(request.service, request.model_name, _draft(**request.body))
+    request.status = 201 if learned.status == "created" else 200
+    return learned
 
 
-@routes("POST /documents/batch", role="learn", body=NewDocuments, replies={200: LearnedBatch})
-def learn_batch(request: ApiRequest) -> Json:
+@routes("POST /documents/batch", role="learn", body=NewDocuments)
+def learn_batch(request: ApiRequest) -> LearnedBatch:
     """Learn many documents: all of them, or none."""
-    return learning.learn_batch(request.service, request.model, request.body["documents"])
+    drafts = [_draft(**each) for each in request.body["documents"]]
+    return learning.learn_batch(request.service, request.model_name, drafts)
 
 
-@routes(
-    "GET /documents",
-    role="learn",
-    query=ListQuery,
-    replies={200: page("Documents", "documents", Document)},
-)
-def list_documents(request: ApiRequest) -> Json:
+@routes("GET /documents", role="learn", query=ListQuery)
+def list_documents(request: ApiRequest) -> DocumentsPage:
     """List documents, oldest first."""
-    limit, cursor = request.query.pop("limit"), request.query.pop("cursor", None)
-    return documents.page(request.service, request.model, request.query, limit, cursor)
+    query = request.query
+    limit, cursor = query.pop("limit"), query.pop("cursor", None)
+    return documents.page(request.service, request.model_name, Search(**query), limit, cursor)
 
 
-@routes("DELETE /documents", role="admin", query=ForgetQuery, replies={200: Forgotten})
-def forget_documents(request: ApiRequest) -> Json:
+@routes("DELETE /documents", role="admin", query=ForgetQuery)
+def forget_documents(request: ApiRequest) -> Forgotten:
     """Forget the documents and review items that match every filter. One is required."""
-    dry_run = request.query.pop("dry_run")
-    return documents.forget_matching(request.service, request.model, request.query, dry_run=dry_run)
+    dry_run, search = request.query.pop("dry_run"), Search(**request.query)
+    return documents.forget_matching(request.service, request.model_name, search, dry_run=dry_run)
 
 
-@routes("GET /documents/<id:id>", role="learn", replies={200: Document})
-def read_document(request: ApiRequest) -> Json:
+@routes("GET /documents/<id:id>", role="learn")
+def read_document(request: ApiRequest) -> Document:
     """Read a document."""
-    return documents.read(request.service, request.model, request.id)
+    return documents.read(request.service, request.model_name, request.id)
 
 
-@routes("PATCH /documents/<id:id>", role="learn", body=Relabelling, replies={200: Learned})
-def relabel_document(request: ApiRequest) -> Json:
+@routes("PATCH /documents/<id:id>", role="learn", body=Relabelling)
+def relabel_document(request: ApiRequest) -> Learned:
     """Give a document another label."""
-    return documents.relabel(request.service, request.model, request.id, request.body["label"])
+    return documents.relabel(request.service, request.model_name, request.id, request.body["label"])
 
 
-@routes("DELETE /documents/<id:id>", role="learn", replies={204: None})
+@routes("DELETE /documents/<id:id>", role="learn", statuses=(204,))
 def forget_document(request: ApiRequest) -> None:
     """Forget a document, exactly as though it had never been learned."""
-    documents.forget(request.service, request.model, request.id)
+    documents.forget(request.service, request.model_name, request.id)
+
+
+def _draft(text: str, **rest: Any) -> Draft:
+    return Draft(Content(text), **rest)

@@ -1,23 +1,14 @@
 """Feedback on predictions, and the queue of texts waiting for a label."""
 
-from service.api import shapes
-from service.api.fields import (
-    Batch,
-    Cursor,
-    Id,
-    LabelName,
-    RequestSchema,
-    Text,
-    about,
-    page_of,
-    page_size,
-)
-from service.api.resources.documents import LEARNED, learned_reply
+from typing import Annotated
+
+from msgspec import Struct
+
+from service.api.fields import Batch, Id, LabelName, RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import integer, many, page, shape, string
-from service.usecases.core.service import Json
-from service.usecases.feedback import feedback, review
-from service.web.replies import Reply
+from service.bayes.text.content import Content
+from service.results import NextCursor, doc
+from service.usecases.feedback import feedback, ranking, review_queue
 
 routes = Routes("Feedback", per_model=True)
 
@@ -36,50 +27,41 @@ class TextsToReview(RequestSchema):
 
 
 class ReviewQuery(RequestSchema):
-    limit = page_size(20, most=1000)
-    cursor = Cursor()
+    limit, cursor = paged(20, maximum=1000)
 
 
-LearnedFeedback = shape(
-    "LearnedFeedback", **LEARNED, predicted=string("What the model had said.", null=True)
-)
-Queued = shape(
-    "Queued",
-    queued=integer(),
-    ids=many(string(null=True), "In the order sent, with null for those skipped."),
-    skipped=many(shapes.Skipped),
-    dropped=integer("Older items that went, to keep the queue within its limit."),
-)
-_Item = shape("ReviewItem", id=string(), text=string(), scores=many(shapes.Score))
-ReviewItems = page("ReviewItems", "items", _Item, waiting=integer("Items in the whole queue."))
+class ReviewItemsPage(Struct):
+    items: list[ranking.ReviewItem]
+    next: NextCursor
+    waiting: Annotated[int, doc("Items in the whole queue.")]
 
 
-@routes(
-    "POST /feedback",
-    role="learn",
-    body=Feedback,
-    replies={201: LearnedFeedback, 200: LearnedFeedback},
-)
-def give_feedback(request: ApiRequest) -> Reply:
+@routes("POST /feedback", role="learn", body=Feedback, statuses=(201, 200))
+def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
     """Confirm or correct a prediction. Repeating it counts once."""
-    return learned_reply(feedback.give(request.service, request.model, **request.body))
+    text = request.body.pop("text", None)
+    content = None if text is None else Content(text)
+    learned = feedback.give(request.service, request.model_name, content=content, **request.body)
+    request.status = 201 if learned.status == "created" else 200
+    return learned
 
 
-@routes("POST /review", role="learn", body=TextsToReview, replies={200: Queued})
-def queue_for_review(request: ApiRequest) -> Json:
+@routes("POST /review", role="learn", body=TextsToReview)
+def queue_for_review(request: ApiRequest) -> review_queue.Queued:
     """Queue texts for someone to label."""
-    return review.enqueue(request.service, request.model, **request.body)
+    contents = list(map(Content, request.body.pop("texts")))
+    return review_queue.enqueue(request.service, request.model_name, contents, **request.body)
 
 
-@routes("GET /review", role="learn", query=ReviewQuery, replies={200: ReviewItems})
-def list_review_items(request: ApiRequest) -> Json:
+@routes("GET /review", role="learn", query=ReviewQuery)
+def list_review_items(request: ApiRequest) -> ReviewItemsPage:
     """List the waiting texts, the most useful to label first."""
     wanted = request.query.get("cursor", 0) + request.query["limit"] + 1
-    queue = review.ranked(request.service, request.model, wanted)
-    return {**queue, **page_of("items", queue["items"], request.query)}
+    items, waiting = ranking.ranked(request.service, request.model_name, wanted)
+    return ReviewItemsPage(*page_of(items, request.query), waiting)
 
 
-@routes("DELETE /review/<id:id>", role="learn", replies={204: None})
+@routes("DELETE /review/<id:id>", role="learn", statuses=(204,))
 def dismiss_review_item(request: ApiRequest) -> None:
     """Take a text out of the queue without learning it."""
-    review.dismiss(request.service, request.model, request.id)
+    review_queue.dismiss(request.service, request.model_name, request.id)

@@ -7,21 +7,17 @@ from functools import partial
 from marshmallow import fields, validate
 from werkzeug.wrappers import Response
 
-from service.api import shapes
-from service.api.fields import RequestSchema, Text, about
+from service.api.fields import SHARE, RequestSchema, Text, about
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import integer, many, one, shape, string
 from service.errors import InvalidError
 from service.formats import InputFile, ReadOptions
-from service.usecases.classify.scoring import Options
-from service.usecases.core.model_settings import METHODS
-from service.usecases.core.service import Json
-from service.usecases.files import file_scoring
-from service.usecases.files.importing import Import
-from service.usecases.train import learning
+from service.model_settings import METHODS
+from service.usecases.classify.scorer import Options
+from service.usecases.files import file_answers
+from service.usecases.files.importing import Import, Imported
 from service.web import uploads
 
-routes = Routes("Files", per_model=True)
+routes = Routes("Files", per_model=True, takes_file=True)
 
 _WRITTEN_TYPES = [
     "text/csv",
@@ -30,7 +26,6 @@ _WRITTEN_TYPES = [
     "application/jsonl",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 ]
-_SHARE = validate.Range(0, 1)
 
 
 class FileQuery(RequestSchema):
@@ -50,68 +45,24 @@ class ImportQuery(FileQuery):
 
 class ClassifyFileQuery(FileQuery):
     method = Text(validate=validate.OneOf(METHODS))
-    min_probability = fields.Float(validate=_SHARE)
-    min_coverage = fields.Float(validate=_SHARE)
+    min_probability = fields.Float(validate=SHARE)
+    min_coverage = fields.Float(validate=SHARE)
 
 
-_HowRead = shape(
-    "HowRead",
-    format=string(),
-    encoding=string(null=True),
-    delimiter=string(null=True),
-    sheet=string(null=True),
-    header_row=integer(null=True),
-    title_lines=many(string()),
-    columns=many(string()),
-    text_columns=many(string()),
-    label_column=string(null=True),
-    id_column=string(null=True),
-    ignored_columns=many(string()),
-    rows=integer("Skipped ones included."),
-    skipped_rows=integer(),
-    notes=many(string()),
-)
-Imported = shape(
-    "Imported",
-    **{status: integer() for status in learning.STATUSES},
-    skipped=many(shape("SkippedRow", row=integer(), reason=string())),
-    labels=many(shape("ImportedLabel", label=string(), documents=integer())),
-    source=string(),
-    file=one(_HowRead),
-    version=integer(shapes.VERSION),
-)
-
-
-@routes(
-    "POST /documents/import",
-    role="learn",
-    query=ImportQuery,
-    replies={200: Imported},
-    takes_file=True,
-)
-def import_file(request: ApiRequest) -> Json:
+@routes("POST /documents/import", role="learn", query=ImportQuery)
+def import_file(request: ApiRequest) -> Imported:
     """Learn a CSV, TSV, XLSX, JSON or JSON Lines file. The same file again changes nothing."""
     with _uploaded(request, labelled=True) as file:
-        checked = Import(request.service, request.model, file, request.query.get("source"))
+        checked = Import(request.service, request.model_name, file, request.query.get("source"))
         return checked.dry_run() if request.query.get("dry_run") else checked.learn()
 
 
-@routes(
-    "POST /classify/file",
-    role="classify",
-    query=ClassifyFileQuery,
-    replies={200: _WRITTEN_TYPES},
-    takes_file=True,
-)
+@routes("POST /classify/file", role="classify", query=ClassifyFileQuery, media_types=_WRITTEN_TYPES)
 def classify_file(request: ApiRequest) -> Response:
     """Get a file back in its own format, with a label and a probability added to each row."""
-    options = Options(
-        **{name: request.query[name] for name in Options.__slots__ if name in request.query}
-    )
+    service, model_name, options = request.service, request.model_name, Options.of(request.query)
     with _uploaded(request, labelled=False) as file:
-        write = partial(
-            file_scoring.classify_file, request.service, request.model, file, options=options
-        )
+        write = partial(file_answers.classify_file, service, model_name, file, options=options)
         return uploads.download(request.environ, file.written_name, file.written_media_type, write)
 
 

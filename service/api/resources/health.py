@@ -1,30 +1,35 @@
 """For orchestrators and monitoring."""
 
+from typing import Annotated
+
+from msgspec import Struct
+
 from service import prometheus
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import shape, string
-from service.usecases.core.service import Json
+from service.results import doc
 from service.web.replies import Reply
 
 routes = Routes("Health")
 
-Health = shape("Health", status=string("Always `ok`."))
+
+class Health(Struct):
+    status: Annotated[str, doc("Always `ok`.")]
 
 
-@routes("GET /healthz", role=None, replies={200: Health})
-def check_alive(request: ApiRequest) -> Json:
+@routes("GET /healthz", role=None)
+def check_alive(request: ApiRequest) -> Health:
     """The process is alive."""
-    return {"status": "ok"}
+    return Health("ok")
 
 
-@routes("GET /readyz", role=None, replies={200: Health})
-def check_ready(request: ApiRequest) -> Json:
+@routes("GET /readyz", role=None)
+def check_ready(request: ApiRequest) -> Health:
     """The database is reachable and migrated."""
     request.service.require_ready()
-    return {"status": "ok"}
+    return Health("ok")
 
 
-@routes("GET /metrics", role="classify", replies={200: ["text/plain"]})
+@routes("GET /metrics", role="classify", media_types=["text/plain"])
 def read_metrics(request: ApiRequest) -> Reply:
     """Prometheus metrics, summed over this replica's workers."""
     request.caller.require_model(None)

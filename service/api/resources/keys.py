@@ -2,11 +2,9 @@
 
 from marshmallow import validate
 
-from service.api.fields import Cursor, RequestSchema, Text, about, page_of, page_size
+from service.api.fields import RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import page, shape, string, time
 from service.usecases.admin import keys
-from service.usecases.core.service import Json
 
 routes = Routes("Keys")
 
@@ -18,38 +16,24 @@ class NewKey(RequestSchema):
 
 
 class KeysQuery(RequestSchema):
-    limit = page_size(None, most=100_000)
-    cursor = Cursor()
+    limit, cursor = paged(None, maximum=100_000)
 
 
-_KEY = {
-    "id": string(),
-    "name": string(null=True),
-    "role": string(),
-    "model": string(null=True),
-    "created_at": time(),
-    "last_used_at": time("To within a minute.", null=True),
-    "revoked_at": time(null=True),
-}
-CreatedKey = shape("CreatedKey", **_KEY, key=string("The key itself, shown only this once."))
-Keys = page("Keys", "keys", shape("Key", **_KEY))
-
-
-@routes("POST /keys", role="admin", body=NewKey, replies={201: CreatedKey})
-def create_key(request: ApiRequest) -> Json:
+@routes("POST /keys", role="admin", body=NewKey, statuses=(201,))
+def create_key(request: ApiRequest) -> keys.CreatedKey:
     """Make a key. From the first one on, every caller needs a key."""
     request.caller.require_model(None)
     return keys.create(request.service, **request.body)
 
 
-@routes("GET /keys", role="admin", query=KeysQuery, replies={200: Keys})
-def list_keys(request: ApiRequest) -> Json:
+@routes("GET /keys", role="admin", query=KeysQuery)
+def list_keys(request: ApiRequest) -> keys.KeysPage:
     """List the keys, revoked ones too."""
     request.caller.require_model(None)
-    return page_of("keys", keys.every(request.service), request.query)
+    return keys.KeysPage(*page_of(keys.read_all(request.service), request.query))
 
 
-@routes("DELETE /keys/<id>", role="admin", replies={204: None})
+@routes("DELETE /keys/<id>", role="admin", statuses=(204,))
 def revoke_key(request: ApiRequest) -> None:
     """Revoke a key, at once and on every replica."""
     request.caller.require_model(None)

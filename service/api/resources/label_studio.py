@@ -1,19 +1,20 @@
 """The routes that Label Studio calls on a machine learning backend."""
 
 from datetime import UTC
-from typing import Any
+from typing import Annotated, Any
 
 from marshmallow import EXCLUDE, fields, validate
+from msgspec import Struct
 
 from service.api.fields import Batch, Flag, RequestSchema, Text, about
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import integer, many, number, shape, string
 from service.config import MIB
 from service.errors import InvalidError
+from service.results import doc
 from service.usecases.core.service import Json
 from service.usecases.label_studio import predict, webhook
 
-routes = Routes("Label Studio", per_model=True)
+routes = Routes("Label Studio", per_model=True, allows_basic_auth=True)
 
 
 def _id(**options: Any) -> fields.Integer:
@@ -36,7 +37,7 @@ class _OneOrMore(Batch):
 
 
 class _Message(RequestSchema):
-    """Label Studio sends far more than is read, tokens and passwords among it."""
+    """Label Studio sends many more fields, including tokens and passwords. They are dropped."""
 
     class Meta:
         unknown = EXCLUDE
@@ -80,83 +81,45 @@ class LabelStudioEvent(_Message):
     tasks = Batch(fields.Nested(LabelStudioId))
 
 
-_Health = shape("LabelStudioHealth", status=string("Always `UP`."), model_class=string())
-_Version = shape("LabelStudioVersion", model_version=string("Changes as the model learns."))
-_Prediction = shape(
-    "LabelStudioPrediction",
-    model_version=string(),
-    score=number("The label's probability, or 0 where there is none."),
-    result=many(fields.Dict(), "Empty where the model abstains."),
-)
-_Predictions = shape("LabelStudioPredictions", results=many(_Prediction, "One for each task."))
-_Followed = shape(
-    "LabelStudioOutcome",
-    created=integer(),
-    updated=integer(),
-    unchanged=integer(),
-    deleted=integer(),
-    skipped=many(shape("SkippedAnnotation", id=string(), reason=string())),
-)
+class LabelStudioHealth(Struct):
+    status: Annotated[str, doc("Always `UP`.")]
+    model_class: str
 
 
-@routes(
-    "GET /label-studio/health",
-    role="classify",
-    replies={200: _Health},
-    key_may_be_basic_password=True,
-)
-def check_label_studio_backend(request: ApiRequest) -> Json:
+@routes("GET /label-studio/health", role="classify")
+def check_label_studio_backend(request: ApiRequest) -> LabelStudioHealth:
     """Tell Label Studio that the model exists and the key is good."""
-    return {"status": "UP", "model_class": "bayesd"}
+    return LabelStudioHealth("UP", "bayesd")
 
 
-@routes(
-    "POST /label-studio/setup",
-    role="classify",
-    body=LabelStudioSetup,
-    replies={200: _Version},
-    key_may_be_basic_password=True,
-)
-def set_up_label_studio(request: ApiRequest) -> Json:
+@routes("POST /label-studio/setup", role="classify", body=LabelStudioSetup)
+def set_up_label_studio(request: ApiRequest) -> predict.LabelStudioVersion:
     """Check a labelling configuration, and name the model's version."""
-    return predict.set_up(request.service, request.model, request.body["schema"])
+    return predict.set_up(request.service, request.model_name, request.body["schema"])
 
 
-@routes(
-    "POST /label-studio/predict",
-    role="classify",
-    body=LabelStudioTasks,
-    replies={200: _Predictions},
-    key_may_be_basic_password=True,
-)
-def predict_for_label_studio(request: ApiRequest) -> Json:
+@routes("POST /label-studio/predict", role="classify", body=LabelStudioTasks)
+def predict_for_label_studio(request: ApiRequest) -> predict.LabelStudioPredictions:
     """Suggest a label for each task."""
-    configuration, tasks = request.body["label_config"], request.body["tasks"]
-    return predict.predict(request.service, request.model, configuration, tasks)
+    return predict.predict(request.service, request.model_name, **request.body)
 
 
-@routes(
-    "POST /label-studio/webhook",
-    role="learn",
-    body=LabelStudioEvent,
-    replies={200: _Followed},
-    key_may_be_basic_password=True,
-)
-def follow_label_studio(request: ApiRequest) -> Json:
+@routes("POST /label-studio/webhook", role="learn", body=LabelStudioEvent)
+def follow_label_studio(request: ApiRequest) -> webhook.LabelStudioOutcome:
     """Learn an annotation, or follow its edit or deletion. Other events are acknowledged."""
-    service, model, event = request.service, request.model, request.body
+    service, model_name, event = request.service, request.model_name, request.body
     project_id = event.get("project", {}).get("id")
     match event["action"]:
         case "ANNOTATION_CREATED" | "ANNOTATION_UPDATED" | "ANNOTATIONS_CREATED" as action:
             project, tasks, given = (_part(event, key) for key in ("project", "task", "annotation"))
             in_bulk = action == "ANNOTATIONS_CREATED"
-            return webhook.learn(service, model, project, tasks, given, in_bulk=in_bulk)
+            return webhook.learn(service, model_name, project, tasks, given, in_bulk=in_bulk)
         case "ANNOTATIONS_DELETED":
             ids = {each["id"] for each in _part(event, "annotations")}
-            return webhook.forget_annotations(service, model, project_id, ids)
+            return webhook.forget_annotations(service, model_name, project_id, ids)
         case "TASKS_DELETED":
             ids = {each["id"] for each in _part(event, "tasks")}
-            return webhook.forget_tasks(service, model, project_id, ids)
+            return webhook.forget_tasks(service, model_name, project_id, ids)
     return webhook.NOTHING_DONE
 
 

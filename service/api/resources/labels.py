@@ -1,29 +1,22 @@
 """Labels, and the words counted for them."""
 
-from service.api import shapes
-from service.api.fields import (
-    Cursor,
-    Flag,
-    LabelName,
-    RequestSchema,
-    Text,
-    about,
-    page_of,
-    page_size,
-)
+from typing import Annotated
+
+from msgspec import UNSET, Struct, UnsetType
+
+from service.api.fields import Flag, LabelName, RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
-from service.api.shapes import integer, many, number, page, shape, string
 from service.errors import InvalidError
-from service.usecases.core.service import Json
-from service.usecases.quality import terms
+from service.results import NextCursor, doc
+from service.usecases.quality import top_words
+from service.usecases.quality.top_words import TellingWord, WordCounts
 from service.usecases.train import labels
 
 routes = Routes("Labels", per_model=True)
 
 
 class LabelsQuery(RequestSchema):
-    limit = page_size(None, most=100_000)
-    cursor = Cursor()
+    limit, cursor = paged(None, maximum=100_000)
 
 
 class Renaming(RequestSchema):
@@ -33,53 +26,48 @@ class Renaming(RequestSchema):
 
 
 class TermsQuery(RequestSchema):
-    label = Text(metadata=about("List this label's most telling words."))
+    label = Text(metadata=about("List this label's most telling words: 20 unless `limit` is set."))
     word = Text(metadata=about("List this word's counts per label."))
-    limit = page_size(None, most=10_000)
-    cursor = Cursor()
+    limit, cursor = paged(None, maximum=10_000)
 
 
-_LABEL = {"label": string(), "documents": integer(), "words": integer("Total occurrences.")}
-_COUNTS = {"documents": integer(), "occurrences": integer()}
-_TellingWord = shape(
-    "TellingWord", term=string(), **_COUNTS, log_odds=number("How much likelier it is here.")
-)
-Terms = shape(
-    "Terms",
-    label=string(optional=True),
-    terms=many(_TellingWord, "With `label`: 20 unless `limit` is given.", optional=True),
-    word=string(optional=True),
-    labels=many(shape("WordCounts", label=string(), **_COUNTS), "With `word`.", optional=True),
-    next=string(null=True),
-)
-Labels = page("Labels", "labels", shape("Label", **_LABEL))
-Renamed = shape("Renamed", **_LABEL, version=integer(shapes.VERSION))
+class LabelsPage(Struct):
+    labels: list[labels.Label]
+    next: NextCursor
 
 
-@routes("GET /labels", role="classify", query=LabelsQuery, replies={200: Labels})
-def list_labels(request: ApiRequest) -> Json:
+class TermsPage(Struct, kw_only=True):
+    label: str | UnsetType = UNSET
+    terms: Annotated[list[TellingWord], doc("With `label`.")] | UnsetType = UNSET
+    word: str | UnsetType = UNSET
+    labels: Annotated[list[WordCounts], doc("With `word`.")] | UnsetType = UNSET
+    next: NextCursor
+
+
+@routes("GET /labels", role="classify", query=LabelsQuery)
+def list_labels(request: ApiRequest) -> LabelsPage:
     """List the labels that have documents."""
-    return page_of("labels", labels.in_use(request.service, request.model), request.query)
+    return LabelsPage(*page_of(labels.in_use(request.service, request.model_name), request.query))
 
 
-@routes("PATCH /labels", role="admin", body=Renaming, replies={200: Renamed})
-def rename_label(request: ApiRequest) -> Json:
+@routes("PATCH /labels", role="admin", body=Renaming)
+def rename_label(request: ApiRequest) -> labels.Renamed:
     """Rename a label, or merge it into another. The old name still reaches it."""
-    return labels.rename(request.service, request.model, **request.body)
+    return labels.rename(request.service, request.model_name, **request.body)
 
 
-@routes("GET /terms", role="learn", query=TermsQuery, replies={200: Terms})
-def list_terms(request: ApiRequest) -> Json:
+@routes("GET /terms", role="learn", query=TermsQuery)
+def list_terms(request: ApiRequest) -> TermsPage:
     """A label's most telling words, or a word's counts per label."""
-    query = request.query
+    service, model_name, query = request.service, request.model_name, request.query
     if ("label" in query) == ("word" in query):
         raise InvalidError("Give either ?label= or ?word=.")
     if "word" in query:
-        found = terms.counts_of_word(request.service, request.model, query["word"])
-        return {**found, **page_of("labels", found["labels"], query)}
+        word, counts = top_words.counts_of_word(service, model_name, query["word"])
+        counts, cursor = page_of(counts, query)
+        return TermsPage(word=word, labels=counts, next=cursor)
     query["limit"] = query["limit"] or 20
     wanted = query.get("cursor", 0) + query["limit"] + 1
-    ((label, words),) = terms.telling(
-        request.service, request.model, wanted, query["label"]
-    ).items()
-    return {"label": label, **page_of("terms", words, query)}
+    ((label, words),) = top_words.by_label(service, model_name, wanted, query["label"]).items()
+    words, cursor = page_of(words, query)
+    return TermsPage(label=label, terms=words, next=cursor)

@@ -1,52 +1,92 @@
 """Models and their settings."""
 
-from marshmallow import validate
+from typing import Any
 
-from service.api import shapes
-from service.api.fields import Batch, Flag, LabelName, RequestSchema, Text, about, page_size
+from marshmallow import ValidationError, fields, validate
+
+from service.api.fields import (
+    SHARE,
+    Batch,
+    Flag,
+    LabelName,
+    Number,
+    RequestSchema,
+    Text,
+    about,
+    paged,
+)
 from service.api.routing import ApiRequest, Routes
-from service.api.scoring import ScoringSettings
-from service.api.shapes import integer, one, page, shape, string
+from service.model_settings import METHODS
 from service.usecases.core import inputs
-from service.usecases.core.service import Json
 from service.usecases.train import models
-from service.web.replies import Reply, json_reply
 
 routes = Routes("Models")
 
+_NAMED_PRIORS = ["learned", "uniform"]
+_MAX_PRIORS = 100_000
 
-class ModelSettings(ScoringSettings):
+
+class Priors(fields.Field[Any]):
+    def __init__(self) -> None:
+        probability = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
+        forms = [
+            {"type": "string", "enum": _NAMED_PRIORS},
+            {"type": "object", "additionalProperties": probability},
+        ]
+        description = "How common each label is. Labels left unnamed share the rest as learned."
+        super().__init__(metadata=about(description, oneOf=forms))
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        if value in _NAMED_PRIORS:
+            return value
+        if not isinstance(value, dict) or len(value) > _MAX_PRIORS:
+            raise ValidationError('Must be "learned", "uniform", or probabilities by label.')
+        for label, prior in value.items():
+            if type(prior) not in (int, float) or not 0 < prior <= 1:
+                reason = f"The prior of {label[:200]!r} must be above 0 and at most 1."
+                raise ValidationError(reason)
+        return value
+
+
+class ScoringSettings(RequestSchema):
+    """The settings that a classify request may override."""
+
+    method = Text(
+        validate=validate.OneOf(METHODS),
+        metadata=about("`auto` is `multinomial` until there is enough data, then the best method."),
+    )
+    alpha = Number(
+        validate=validate.Range(1e-10, 1e6),
+        metadata=about("Smoothing, for the textbook methods. 1 is Laplace's."),
+    )
+    unknown_words = Text(
+        validate=validate.OneOf(["ignore", "smooth"]),
+        metadata=about("`smooth` makes `multinomial` score words that it has never seen."),
+    )
+    priors = Priors()
+    min_probability = Number(validate=SHARE, metadata=about("Abstain below this probability."))
+    min_coverage = Number(
+        validate=SHARE,
+        allow_none=True,
+        metadata=about("Abstain below this share of known words. With null, only `ordinal` does."),
+    )
+
+
+class ModelSettingsSchema(ScoringSettings):
     ordinal = Flag(metadata=about("Labels are numbers on a scale, such as marks."))
     allowed_labels = Batch(LabelName(), allow_none=True, metadata=about("Refuse any other label."))
 
 
 class ModelsQuery(RequestSchema):
-    limit = page_size(100, most=1000)
+    limit = paged(100, maximum=1000)[0]
     cursor = Text(
         validate=validate.Regexp(f"^{inputs.MODEL_NAME}$"),
         metadata=about("`next` from the page before."),
     )
 
 
-Model = shape(
-    "Model",
-    name=string(),
-    version=integer(shapes.VERSION),
-    documents=integer(),
-    labels=integer(),
-    vocabulary=integer("Distinct words."),
-    review_items=integer("Texts waiting for a label."),
-    settings=one(ModelSettings),
-)
-
-
-@routes(
-    "GET /models",
-    role="classify",
-    query=ModelsQuery,
-    replies={200: page("Models", "models", Model)},
-)
-def list_models(request: ApiRequest) -> Json:
+@routes("GET /models", role="classify", query=ModelsQuery)
+def list_models(request: ApiRequest) -> models.ModelsPage:
     """List the models that your key can use."""
     return models.page(request.service, only=request.caller.only_model, **request.query)
 
@@ -54,23 +94,23 @@ def list_models(request: ApiRequest) -> Json:
 @routes(
     "PUT /models/<name>",
     role="admin",
-    body=ModelSettings,
-    replies={200: Model, 201: Model},
+    body=ModelSettingsSchema,
+    statuses=(200, 201),
     creates_model=True,
 )
-def put_model(request: ApiRequest) -> Reply:
+def put_model(request: ApiRequest) -> models.Model:
     """Create a model if need be, and set the settings given. The others stay as they are."""
-    created = models.put(request.service, request.model, request.body)
-    return json_reply(models.read(request.service, request.model), 201 if created else 200)
+    request.status = 201 if models.put(request.service, request.model_name, request.body) else 200
+    return models.read(request.service, request.model_name)
 
 
-@routes("GET /models/<name>", role="classify", replies={200: Model})
-def read_model(request: ApiRequest) -> Json:
+@routes("GET /models/<name>", role="classify")
+def read_model(request: ApiRequest) -> models.Model:
     """Read a model's size and settings."""
-    return models.read(request.service, request.model)
+    return models.read(request.service, request.model_name)
 
 
-@routes("DELETE /models/<name>", role="admin", replies={204: None})
+@routes("DELETE /models/<name>", role="admin", statuses=(204,))
 def delete_model(request: ApiRequest) -> None:
     """Delete a model and all it has learned. `default` is emptied instead."""
-    models.delete(request.service, request.model)
+    models.delete(request.service, request.model_name)

@@ -8,7 +8,7 @@ from service.bayes.compiled import Integers, Records, kernel
 from service.bayes.counts.hash_table import ENTRY, HashTable
 from service.bayes.text.terms import Terms, is_word
 
-# The key of no term. Its entries count the documents themselves.
+# A reserved key that no term has. Its entries count each label's documents.
 EVERY_DOCUMENT = 1
 
 
@@ -21,7 +21,7 @@ class Totals(NamedTuple):
 
 
 def entries_of(terms: Terms, labels: Integers, copies: Integers) -> Records:
-    """What it adds to learn each text so many times under its label. Negative copies forget."""
+    """The counts that learning each text `copies` times adds. Negative copies subtract."""
     entries = np.empty(len(terms.keys) + len(terms), ENTRY)
     _fill_entries(terms.offsets, terms.keys, terms.occurrences, labels, copies, entries)
     return entries
@@ -32,15 +32,16 @@ def totals_of(entries: Records) -> Totals:
 
 
 class Counts:
-    """Counts by term and label id, with the totals that scoring needs kept up beside them."""
+    """Counts by term and label id, and the running totals that scoring needs."""
 
     def __init__(self) -> None:
         self.terms = HashTable()
-        # Per label, how many words are in 1, 2, 3… of its documents: Bernoulli's absent words.
+        # Per label, how many words occur in 1, 2, 3… of its documents. From this Bernoulli sums
+        # over absent words without a pass over the vocabulary.
         self.histograms = HashTable()
         self.vocabulary = 0
         self._totals = np.zeros((len(Totals._fields), 0), np.int64)
-        self._weighings = 0
+        self._cache_generation = 0
 
     @property
     def totals(self) -> Totals:
@@ -62,10 +63,10 @@ class Counts:
             self._totals = np.pad(self._totals, ((0, 0), (0, new_labels)))
         self._totals[:, : totals.shape[1]] += totals
 
-    def begin_weighing(self) -> int:
-        """A number that no weights cached in the table carry yet."""
-        self._weighings += 1
-        return self._weighings
+    def new_cache_generation(self) -> int:
+        """Invalidate the weights that are cached in the table, and return a tag for new ones."""
+        self._cache_generation += 1
+        return self._cache_generation
 
 
 @kernel
@@ -109,15 +110,15 @@ def _sum_by_label(entries: Records) -> Integers:
 def _move_in_histograms(
     entries: Records, before: Integers, row_changes: Integers, moves: Records
 ) -> tuple[int, int]:
-    """Take each word out of its old bar and into its new one. Also counts the new words."""
+    """Move each word from its old histogram bin to its new one. Also counts the new words."""
     moved = new_words = 0
     for index, entry in enumerate(entries):
         if is_word(entry["key"]):
             new_words += row_changes[index]
-            for bar, words in ((before[index], -1), (before[index] + entry["documents"], 1)):
-                if bar > 0:
+            for bin_, words in ((before[index], -1), (before[index] + entry["documents"], 1)):
+                if bin_ > 0:
                     move = moves[moved]
-                    move["key"], move["label"] = entry["label"], bar
+                    move["key"], move["label"] = entry["label"], bin_
                     move["documents"], move["occurrences"] = words, 0
                     moved += 1
     return moved, new_words

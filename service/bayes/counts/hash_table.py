@@ -2,10 +2,11 @@
 
 Rows are found by open addressing. A row's cells lie together, sorted by column, in a block whose
 size is a power of two. A row that outgrows its block moves to the end of the cells, and when slots
-or cells run out the live rows are copied afresh, so churn never grows the table.
+or cells run out the table is rebuilt from its live rows, so deleted rows do not accumulate.
 """
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,9 +24,10 @@ from service.bayes.compiled import (
 # What to add to one cell. The byte order is fixed because the `changes` feed stores these.
 ENTRY = np.dtype([("key", "<i8"), ("label", "<i4"), ("documents", "<i4"), ("occurrences", "<i8")])
 
-# `weighed`, `dense` and `weight` are the tuned method's cache, kept here to share a cache line.
+# `generation`, `dense` and `weight` cache the tuned method's weights. They are stored beside the
+# counts so that one memory read fetches both.
 _SLOT = np.dtype(
-    [("key", "i8"), ("start", "i4"), ("size", "i4"), ("weighed", "i4"), ("dense", "i4")]
+    [("key", "i8"), ("start", "i4"), ("size", "i4"), ("generation", "i4"), ("dense", "i4")]
 )
 _CELL = np.dtype([("label", "i4"), ("documents", "i4"), ("occurrences", "i8"), ("weight", "f8")])
 _FREE = 0
@@ -40,13 +42,19 @@ class HashTable:
         self.cells = np.empty(2 * expected_rows + 8, _CELL)
         self._used = np.zeros(2, np.int64)
 
+    @classmethod
+    def sum_of(cls, pieces: Iterable[Records]) -> Self:
+        table = cls()
+        for entries in pieces:
+            table.add(entries)
+        return table
+
     @property
     def nbytes(self) -> int:
         return self.slots.nbytes + self.cells.nbytes
 
     def add(self, entries: Records) -> tuple[Integers, Integers]:
-        """Add the entries. Returns each one's earlier `documents`, and +1 or -1 where it began or
-        ended a row."""
+        """Returns each cell's earlier `documents`, and +1 or -1 where a row appeared or emptied."""
         before, row_changes = np.zeros((2, len(entries)), np.int64)
         done = 0
         while True:
@@ -74,7 +82,7 @@ class HashTable:
 
 @inlined
 def find_slot(slots: Records, seed: int, key: int) -> int:
-    """The slot of a key, or else the free slot, of size 0, where it would go."""
+    """The slot of a key. If the key is absent, the free slot where it would go, of size 0."""
     slot = first_slot(key, seed, len(slots))
     while slots[slot]["key"] != key and slots[slot]["key"] != _FREE:
         slot = slot + 1 if slot + 1 < len(slots) else 0
@@ -92,7 +100,7 @@ def find_slots(slots: Records, seed: int, keys: Integers) -> Integers:
 
 @inlined
 def row_at(slots: Records, cells: Records, found: Integers, index: int) -> Any:
-    """The row in one of the slots that `find_slots` found, for a loop that reads them in turn."""
+    """The row in slot `found[index]`. Also prefetches the cells of a row further on."""
     _prefetch_row(slots[found[min(index + LOOK_AHEAD, len(found) - 1)]], cells)
     return slots[found[index]]
 

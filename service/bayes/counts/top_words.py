@@ -1,17 +1,17 @@
-"""Which words tell a label from the rest."""
+"""The words that best distinguish a label from the others."""
 
 import numpy as np
 
 from service.bayes.compiled import Floats, Integers, Records
 
 
-def telling_words(
+def top_entries(
     entries: Records, documents: Integers, labels: list[int], limit: int
 ) -> tuple[Records, Floats]:
-    """Each label's best entries, best first, and how much likelier the word is there, as a log.
+    """Each label's best entries, best first, and the log ratio of the word's frequencies.
 
-    `entries` are all the words' counts, and `documents` is by label id. A word ranks by that log
-    ratio times how much more often the label has it, so it must be both typical and rare elsewhere.
+    `entries` are all the words' counts, and `documents` is by label id. A word ranks by its log
+    ratio times the difference in frequency, so it must be both common here and rare elsewhere.
     """
     _, word = np.unique(entries["key"], return_inverse=True)
     everywhere = np.bincount(word, entries["documents"])[word]
@@ -22,9 +22,9 @@ def telling_words(
     here = entries["documents"] / own
     elsewhere = (everywhere - entries["documents"] + 0.5) / (documents.sum() - own + 1)
     log_odds = np.log(here / elsewhere)
-    merit = np.where(log_odds > 0, log_odds * (here - elsewhere), log_odds)
+    relevance = np.where(log_odds > 0, log_odds * (here - elsewhere), log_odds)
 
-    order = np.lexsort((entries["key"], -merit, entries["label"]))
+    order = np.lexsort((entries["key"], -relevance, entries["label"]))
     by_label = entries["label"][order]
     place_in_label = np.arange(len(order)) - np.searchsorted(by_label, by_label)
     best = order[place_in_label < limit]

@@ -46,7 +46,7 @@ class Method(ABC):
         """What each term of one text adds to the scores in these columns."""
 
     def log_priors(self) -> Floats:
-        """The priors that the scores already hold."""
+        """The priors that are included in the scores."""
         shares: Floats = self.documents / self.documents.sum()
         return np.log(shares)
 
@@ -55,11 +55,11 @@ class Method(ABC):
         return slots["size"][find_slots(slots, SLOT_SEED, terms.keys)] > 0
 
     def shift_to(self, priors: Floats) -> Floats:
-        """What to add to the scores so that they hold these priors instead."""
+        """What to add to the scores to replace their priors with these."""
         return np.log(priors) - self.log_priors()
 
     def columns_of(self, labels: Integers) -> Integers:
-        """The column for each label id. Labels that were not asked for share one spare column."""
+        """The column for each label id. All other labels map to one extra column, to be ignored."""
         columns = np.full(len(self.counts.totals.documents), len(labels))
         columns[labels] = np.arange(len(labels))
         return columns

@@ -9,11 +9,12 @@ from service.bayes.compiled import Floats, Integers, kernel
 
 # What is left for unnamed labels when the named priors already sum to 1.
 _MIN_REST = 1e-12
-_FEW = 16
+# For up to this many labels, an insertion sort beats sorting all of the scores.
+_MAX_INSERTION_SORT = 16
 
 
 def complete_priors(given: Mapping[int, float], documents: Integers) -> Floats:
-    """A prior per column: those given, and the rest shared out as the documents are."""
+    """A prior per column: those given, and the remainder split in proportion to documents."""
     priors = documents.astype(np.float64)
     named = list(given)
     priors[named] = 0
@@ -26,13 +27,16 @@ def complete_priors(given: Mapping[int, float], documents: Integers) -> Floats:
 
 @kernel
 def rank(log_scores: Floats, top: int, values: Floats) -> tuple[Integers, Floats, Floats]:
-    """Per text: its `top` columns, ties to the left; their probabilities; the mean of `values`."""
+    """Per text: the `top` best columns, their probabilities, and the expected value of `values`.
+
+    Among equal scores the lower column comes first.
+    """
     texts, width = log_scores.shape
     best = np.zeros((texts, top), np.int64)
     probabilities, means = np.empty((texts, top)), np.zeros(texts)
     for text in range(texts):
         scores, order = log_scores[text], best[text]
-        if top > _FEW:
+        if top > _MAX_INSERTION_SORT:
             sorted_columns = np.argsort(-scores, kind="mergesort")
             for place in range(top):
                 order[place] = sorted_columns[place]

@@ -82,9 +82,9 @@ class Bernoulli(Textbook):
     _formula = _BERNOULLI
 
     def baseline(self) -> Floats:
-        bars = self.counts.histograms
+        histograms = self.counts.histograms
         return self.log_priors() + _log_all_absent(
-            (bars.slots, bars.cells, SLOT_SEED),
+            (histograms.slots, histograms.cells, SLOT_SEED),
             self.labels,
             self.documents,
             self.counts.vocabulary,
@@ -175,7 +175,7 @@ def _log_all_absent(
     vocabulary: int,
     alpha: float,
 ) -> Floats:
-    """Per label, the sum of log(1 - P) over the vocabulary, a bar of its histogram at a time."""
+    """Per label, the sum of log(1 - P) over the vocabulary, computed from its histogram."""
     slots, cells, seed = histograms
     sums = np.zeros(len(labels))
     for column, label in enumerate(labels):

@@ -8,16 +8,16 @@
     score(c)    = sum of weight(t,c) / sqrt(terms + 1) + p log(documents(c) + 0.5)
                   + bias(c) + slope(c) * centred log(known terms + 1)
 
-`a` to `f` are fitted per kind of term. A term's weights are worked out when a text first needs
-them, and kept in its cells until the counts change. Those of a term that many labels share are
-also kept as a dense row, which the processor adds several labels at a time.
+`a` to `f` are fitted per kind of term. A term's weights are computed when a text first needs
+them, and cached in its cells until the counts change. If many labels share the term they are also
+cached as a dense row, which can be added with SIMD instructions.
 """
 
-from dataclasses import dataclass
 from math import log, log1p, sqrt
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
 
 from service.bayes.compiled import (
     SLOT_SEED,
@@ -32,9 +32,9 @@ from service.bayes.counts.hash_table import find_cell, find_slots, row_at
 from service.bayes.methods.base import Method, Scores, word_coverage
 from service.bayes.text.terms import KIND_NAMES, KIND_SHIFT, Terms
 
-_STARTING_SHAPES = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
-_SHAPES = len(_STARTING_SHAPES)
-STARTING_WEIGHTS = np.array([*_STARTING_SHAPES * len(KIND_NAMES), 0.2])  # The last is p.
+_STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
+_TERM_FEATURES = len(_STARTING_TERM_WEIGHTS)
+STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len(KIND_NAMES), 0.2])  # The last is p.
 
 _MAX_DENSE_WEIGHTS = 500_000
 
@@ -43,9 +43,8 @@ _Scales = tuple[Floats, int, int]
 _Table = tuple[Records, Records, int]
 
 
-@dataclass(frozen=True)
-class Fit:
-    """What tuning found. It is stored as JSON, so it holds only lists and numbers."""
+class Fit(Struct, frozen=True):
+    """The result of tuning, as it is stored in the database and in backups."""
 
     weights: list[float]
     label_ids: list[int]
@@ -54,17 +53,17 @@ class Fit:
     lengths: list[float]  # The lowest, mean and highest log(known terms + 1).
     best_method: str
     unfitted_accuracy: float  # Of the starting weights, on the same sample.
-    least_coverage: float
+    min_coverage: float = field(name="least_coverage")
 
 
 class Tuned(Method):
     name = "tuned"
 
-    def __init__(self, counts: Counts, labels: Integers, fit: Fit | None, ordinal: bool) -> None:
-        """An ordinal model counts only known terms, or padding an essay would move its mark."""
+    def __init__(self, counts: Counts, labels: Integers, fit: Fit | None, known_only: bool) -> None:
+        """With `known_only`, unknown terms do not count towards a text's length."""
         super().__init__(counts, labels)
         self.calibrated = fit is not None
-        self._ordinal = ordinal
+        self._known_only = known_only
         sizes = counts.totals.sizes
         to_mean_size = sizes.sum() / max(len(labels), 1) / np.maximum(sizes, 1)
         self._scales = (to_mean_size, len(labels), int(self.documents.sum()))
@@ -78,10 +77,10 @@ class Tuned(Method):
             by_id[:, fit.label_ids] = fit.biases, fit.slopes
             self._baseline += by_id[0, labels]
             self._slopes = by_id[1, labels]
-        # Empty until used. A small model has few terms to gain from it.
+        # Filled on demand. A small model gets few rows, since few of its terms would need one.
         dense_rows = min(_MAX_DENSE_WEIGHTS // max(len(sizes), 1), len(counts.terms.slots) // 16)
         self._dense = np.empty((dense_rows, len(sizes))), np.zeros(1, np.int64)
-        self._weighing = counts.begin_weighing()
+        self._generation = counts.new_cache_generation()
 
     def score(self, terms: Terms) -> Scores:
         return self._score(terms, self.columns, self._baseline, self._slopes)
@@ -89,11 +88,11 @@ class Tuned(Method):
     def term_scores(self, terms: Terms, columns: Integers) -> Floats:
         chosen, nothing = self.columns_of(self.labels[columns]), np.zeros(len(columns))
         alone, _, known = self._score(terms.one_by_one(), chosen, nothing, nothing)
-        together = _damping(len(terms.keys), known.sum(), self._ordinal)
-        return alone * (together / _damping(1, 1, self._ordinal))
+        together = _length_norm(len(terms.keys), known.sum(), self._known_only)
+        return alone * (together / _length_norm(1, 1, self._known_only))
 
     def own_share(self, terms: Terms, labels: Integers, copies: Integers) -> Floats:
-        """Roughly what learned texts, just scored, add to their own labels' scores."""
+        """Estimate what learned texts add to their own labels' scores. Call `score` first."""
         return _own_share(self._table(), terms.offsets, terms.keys, labels, copies)
 
     def features(self, terms: Terms) -> tuple[Floats, Integers]:
@@ -105,7 +104,7 @@ class Tuned(Method):
             terms.keys,
             self.columns,
             self._scales,
-            self._ordinal,
+            self._known_only,
             features,
         )
         features[:, :, -1] = self._log_documents
@@ -120,28 +119,28 @@ class Tuned(Method):
                 self._table(),
                 (terms.offsets, terms.keys, terms.occurrences),
                 (columns, baseline, slopes),
-                (self._weights, self._weighing),
+                (self._weights, self._generation),
                 self._dense,
                 self._scales,
                 self._lengths,
-                self._ordinal,
+                self._known_only,
             )
         )
 
 
 @also_compiled
-def _damping(terms: int, known: int, ordinal: bool) -> float:
-    return 1 / sqrt((known if ordinal else terms) + 1)
+def _length_norm(terms: int, known: int, known_only: bool) -> float:
+    return 1 / sqrt((known if known_only else terms) + 1)
 
 
 @also_compiled
 def _first_weight(key: int) -> int:
-    return ((key >> KIND_SHIFT) - 1) * _SHAPES
+    return ((key >> KIND_SHIFT) - 1) * _TERM_FEATURES
 
 
 @kernel
-def _fill_shapes(row: Any, cells: Records, scales: _Scales, shapes: Floats) -> None:
-    """For each of a term's cells, the six things that `a` to `f` multiply."""
+def _fill_term_features(row: Any, cells: Records, scales: _Scales, term_features: Floats) -> None:
+    """For each of a term's cells, the six features that `a` to `f` multiply."""
     to_mean_size, labels, all_documents = scales
     documents, total, spread = 0, 0.0, 0.0
     for offset in range(row["size"]):
@@ -150,29 +149,31 @@ def _fill_shapes(row: Any, cells: Records, scales: _Scales, shapes: Floats) -> N
         documents += cell["documents"]
         total += rate
         spread += rate * log(rate)
-        shapes[offset, 0], shapes[offset, 3] = log(1 + rate / 0.1), log(1 + rate / 2)
+        term_features[offset, 0], term_features[offset, 3] = log(1 + rate / 0.1), log(1 + rate / 2)
     focus = 1 - (log(total) - spread / total) / log(max(labels, 2))
     rarity = 1 - log(documents) / log(all_documents + 1)
     for offset in range(row["size"]):
         for curve in (0, 3):
-            shapes[offset, curve + 1] = focus * shapes[offset, curve]
-            shapes[offset, curve + 2] = rarity * shapes[offset, curve]
+            term_features[offset, curve + 1] = focus * term_features[offset, curve]
+            term_features[offset, curve + 2] = rarity * term_features[offset, curve]
 
 
 @kernel
-def _weigh(row: Any, cells: Records, weights: Floats, scales: _Scales, shapes: Floats) -> None:
-    _fill_shapes(row, cells, scales, shapes)
+def _cache_weights(
+    row: Any, cells: Records, weights: Floats, scales: _Scales, term_features: Floats
+) -> None:
+    _fill_term_features(row, cells, scales, term_features)
     first = _first_weight(row["key"])
     for offset in range(row["size"]):
         weight = 0.0
-        for shape in range(_SHAPES):
-            weight += weights[first + shape] * shapes[offset, shape]
+        for feature in range(_TERM_FEATURES):
+            weight += weights[first + feature] * term_features[offset, feature]
         cells[row["start"] + offset]["weight"] = weight
 
 
 @kernel
 def _make_dense(row: Any, cells: Records, dense_rows: Floats, used: Integers) -> None:
-    """If enough labels share the term, and there is room."""
+    """Cache the term's weights as a dense row, if a fifth of the labels have it and one is free."""
     row["dense"] = -1
     if 5 * (row["size"] - 1) >= dense_rows.shape[1] and used[0] < len(dense_rows):
         row["dense"] = used[0]
@@ -187,33 +188,33 @@ def _score(
     table: _Table,
     terms: tuple[Integers, Integers, Integers],
     labels: tuple[Integers, Floats, Floats],
-    weighing: tuple[Floats, int],
+    cache: tuple[Floats, int],
     dense: tuple[Floats, Integers],
     scales: _Scales,
     lengths: tuple[float, ...],
-    ordinal: bool,
+    known_only: bool,
 ) -> tuple[Floats, Floats, Integers]:
     slots, cells, seed = table
     offsets, keys, occurrences = terms
     columns, baseline, slopes = labels
-    weights, weighing_number = weighing
+    weights, generation = cache
     dense_rows, dense_used = dense
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
-    sums, shapes = np.empty(len(columns)), np.empty((scales[1], _SHAPES))
+    sums, term_features = np.empty(len(columns)), np.empty((scales[1], _TERM_FEATURES))
     for text in range(texts):
         start, end = offsets[text], offsets[text + 1]
         found = find_slots(slots, seed, keys[start:end])
         sums[:] = 0
         for index in range(len(found)):
             row = row_at(slots, cells, found, index)
-            if row["weighed"] != weighing_number and row["size"] > 0:
-                row["weighed"] = weighing_number
-                _weigh(row, cells, weights, scales, shapes)
+            if row["generation"] != generation and row["size"] > 0:
+                row["generation"] = generation
+                _cache_weights(row, cells, weights, scales, term_features)
                 _make_dense(row, cells, dense_rows, dense_used)
             known[text] += row["size"] > 0
-            # Unsigned indices spare these hottest loops a test for negative ones.
+            # With unsigned indices, Numba leaves out its check for negative ones in these loops.
             if row["size"] > 0 and row["dense"] >= 0:
                 dense_row = np.uint32(row["dense"])
                 for label in range(np.uint32(len(sums))):
@@ -221,12 +222,12 @@ def _score(
             else:
                 for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
                     sums[np.uint32(cells[place]["label"])] += cells[place]["weight"]
-        damping = _damping(end - start, known[text], ordinal)
+        length_norm = _length_norm(end - start, known[text], known_only)
         length = min(max(log1p(known[text]), lengths[0]), lengths[2]) - lengths[1]
         for label, column in enumerate(columns):
             if column < len(baseline):
                 log_scores[text, column] = (
-                    damping * sums[label] + baseline[column] + slopes[column] * length
+                    length_norm * sums[label] + baseline[column] + slopes[column] * length
                 )
         coverage[text] = word_coverage(slots, found, keys[start:end], occurrences[start:end])
     return log_scores, coverage, known
@@ -239,24 +240,24 @@ def _add_features(
     keys: Integers,
     columns: Integers,
     scales: _Scales,
-    ordinal: bool,
+    known_only: bool,
     features: Floats,
 ) -> Integers:
     slots, cells, seed = table
     found = find_slots(slots, seed, keys)
-    shapes, known = np.empty((scales[1], _SHAPES)), np.zeros(len(features), np.int64)
+    term_features, known = np.empty((scales[1], _TERM_FEATURES)), np.zeros(len(features), np.int64)
     for text in range(len(features)):
         for index in range(offsets[text], offsets[text + 1]):
             row = row_at(slots, cells, found, index)
             if row["size"] > 0:
                 known[text] += 1
                 first = _first_weight(row["key"])
-                _fill_shapes(row, cells, scales, shapes)
+                _fill_term_features(row, cells, scales, term_features)
                 for offset in range(row["size"]):
                     column = columns[cells[row["start"] + offset]["label"]]
-                    for shape in range(_SHAPES):
-                        features[text, column, first + shape] += shapes[offset, shape]
-        features[text] *= _damping(offsets[text + 1] - offsets[text], known[text], ordinal)
+                    for feature in range(_TERM_FEATURES):
+                        features[text, column, first + feature] += term_features[offset, feature]
+        features[text] *= _length_norm(offsets[text + 1] - offsets[text], known[text], known_only)
     return known
 
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 SEPARATOR, LETTER, UNSPACED, SYMBOL = range(4)
 
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}™]+")
-# Normalising is quadratic in a run of marks. The two half-width kana signs become marks.
+# NFKC takes quadratic time on a run of combining marks, so long runs are cut. U+FF9E and U+FF9F
+# are letters, but NFKC turns them into marks.
 _MARK = r"[\p{M}\uff9e\uff9f]"
 _LONG_RUN_OF_MARKS = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
 
@@ -29,7 +30,7 @@ _CLASS_PATTERNS = {
 
 
 def normalise(text: str) -> str:
-    """Make the spellings that read alike equal."""
+    """Remove invisible characters, then apply NFKC and case folding."""
     if text.isascii():
         return text.lower()
     text = _LONG_RUN_OF_MARKS.sub(r"\1", _INVISIBLE.sub("", text))

@@ -1,4 +1,4 @@
-"""How words are spelt, for the keys that do not tell."""
+"""Words' spellings, which are stored for display because a key is only a hash."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from service.bayes.compiled import Integers
 from service.bayes.text.terms import Positions, SpelledTerms, is_word
 
 # Longer words count like any other; only their spelling is cut.
-LONGEST = 200
+_MAX_LENGTH = 200
 
 
 class Spellings:
-    """Notes where words stood, and cuts each out of its text only if it is asked for."""
+    """Records where words are in their texts, and slices out each distinct word only once."""
 
     def __init__(self) -> None:
         self._pieces: list[tuple[str, Integers, Positions]] = []
@@ -35,6 +35,6 @@ class Spellings:
         firsts = order[np.flatnonzero(np.diff(all_keys[order], prepend=0))]
         pieces = np.repeat(np.arange(len(keys)), list(map(len, keys)))[firsts]
         starts, ends = np.concatenate(spans)[firsts].T
-        places = pieces.tolist(), starts.tolist(), np.minimum(ends, starts + LONGEST).tolist()
+        places = pieces.tolist(), starts.tolist(), np.minimum(ends, starts + _MAX_LENGTH).tolist()
         words = (texts[piece][start:end] for piece, start, end in zip(*places, strict=True))
         return dict(zip(all_keys[firsts].tolist(), words, strict=True))

@@ -1,9 +1,9 @@
 """Normalised texts become terms: words, and what is built from them, each with a 64-bit key."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,6 @@ _KINDS = len(KIND_NAMES)
 _STEM_LENGTH = 4
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
-Item = TypeVar("Item")
 Positions = NDArray[np.int32]
 CodePoints = NDArray[np.uint32]
 Hashes = NDArray[np.uint64]
@@ -65,7 +64,7 @@ class Terms:
         return Terms(np.arange(len(self.keys) + 1), self.keys, self.occurrences)
 
     def fingerprints(self) -> Integers:
-        """A number per text that its twins, the texts with the very same terms, share."""
+        """A hash of each text's terms. Texts with the same fingerprint are duplicates."""
         return _fingerprints(self.offsets, self.keys, self.occurrences)
 
 
@@ -77,12 +76,23 @@ class SpelledTerms(Terms):
     word_spans: Positions
     first_words: Positions
 
-    def texts_with_only(self, kept: NDArray[np.bool_]) -> list[str]:
-        """The texts again, with only those of their words whose terms are marked as kept."""
+    def of_text(self, text: int) -> "SpelledTerms":
+        span = slice(self.offsets[text], self.offsets[text + 1])
+        return replace(
+            self,
+            offsets=np.array([0, span.stop - span.start]),
+            keys=self.keys[span],
+            occurrences=self.occurrences[span],
+            first_words=self.first_words[span],
+        )
+
+    def with_only_words(self, kept: NDArray[np.bool_]) -> "SpelledTerms":
+        """The terms that the texts would have without the words for which `kept` is false."""
         spans = self.word_spans[self.first_words[kept & is_word(self.keys)]]
         words = {self.characters[start:end] for start, end in spans.tolist()}
         in_order = (self.characters[start:end] for start, end in self.word_spans[1:-1].tolist())
-        return " ".join(word or "\n" for word in in_order if not word or word in words).split("\n")
+        lines = " ".join(word or "\n" for word in in_order if not word or word in words)
+        return extract(lines.split("\n"))
 
     def words_of(self, index: int) -> list[str]:
         """The words that a term was built from. The text's start and end are empty words."""
@@ -104,28 +114,12 @@ class SpelledTerms(Terms):
 
 
 def extract(texts: Sequence[str]) -> SpelledTerms:
-    """The terms of texts that `characters.normalise` has been through."""
+    """The terms of normalised texts. Outside this package, use `content.terms_of`."""
     characters = "".join(texts)
     code_points = np.frombuffer(characters.encode("utf-32-le"), np.uint32)
     ends = np.array(list(accumulate(map(len, texts))), np.int64)
     offsets, keys, occurrences, spans, first_words = _extract(code_points, ends, CLASSES, SLOT_SEED)
     return SpelledTerms(offsets, keys, occurrences, characters, spans, first_words)
-
-
-def in_pieces(texts: Sequence[str], most_texts: int = 1000) -> Iterator[Sequence[str]]:
-    """Runs of texts small enough that their terms and scores take little memory."""
-    return in_runs(texts, len, 1 << 18, most_texts)
-
-
-def in_runs(
-    items: Sequence[Item], size_of: Callable[[Item], int], full_size: int, most_items: int = 10_000
-) -> Iterator[Sequence[Item]]:
-    start = size = 0
-    for end, item_size in enumerate(map(size_of, items), 1):
-        size += item_size
-        if size >= full_size or end - start == most_items or end == len(items):
-            yield items[start:end]
-            start, size = end, 0
 
 
 @also_compiled

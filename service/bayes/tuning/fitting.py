@@ -1,4 +1,4 @@
-"""Fitting the tuned method's few numbers to leave-one-out evidence. The counts are not touched."""
+"""Fitting the tuned method's parameters by logistic regression on leave-one-out evidence."""
 
 from typing import NamedTuple
 
@@ -10,28 +10,34 @@ from service.bayes.methods.tuned import STARTING_WEIGHTS
 from service.bayes.tuning.leave_one_out import Evidence, Predictions, predict
 
 _WEIGHTS = len(STARTING_WEIGHTS)
-# How hard the weights, biases and slopes are pulled to their start. Marks go much by length.
-_PULLS, _ORDINAL_PULLS = (0.5, 4, 0.3), (10, 4, 0.01)
-_LARGE_SAMPLE, _FOLDS = 3000, 4
+_MAX_CROSS_VALIDATED, _FOLDS = 3000, 4
 _OPTIONS = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
 
 
-class Fitted(NamedTuple):
+class L2Penalties(NamedTuple):
+    """How strongly each group of parameters is held to its starting values."""
+
+    weights: float
+    biases: float
+    slopes: float
+
+
+class Parameters(NamedTuple):
     weights: Floats
     biases: Floats
     slopes: Floats
     lengths: tuple[float, float, float]
 
 
-def unfitted_columns(evidence: Evidence, labels: int) -> Integers:
-    """What the starting weights predict."""
+def predict_unfitted(evidence: Evidence, labels: int) -> Integers:
+    """The columns that the starting weights predict."""
     nothing = np.zeros(labels)
-    start = Fitted(STARTING_WEIGHTS, nothing, nothing, (0.0, 0.0, 0.0))
+    start = Parameters(STARTING_WEIGHTS, nothing, nothing, (0.0, 0.0, 0.0))
     return predictions(evidence, start, nothing, nothing).columns
 
 
-def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
-    """Minimise the log loss, plus a pull towards the starting values."""
+def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
+    """Minimise the log loss, plus an L2 penalty on the distance from the starting values."""
     # SciPy is slow to load, and most processes never fit.
     from scipy.optimize import minimize
 
@@ -39,12 +45,12 @@ def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
     lengths = (low, float(np.log1p(evidence.known).clip(low, high).mean()), high)
     centred = _centred_lengths(evidence, lengths)
     start = np.concatenate([STARTING_WEIGHTS, np.zeros(2 * labels)])
-    pull = np.repeat(_ORDINAL_PULLS if ordinal else _PULLS, [_WEIGHTS, labels, labels])
+    l2 = np.repeat(penalties, [_WEIGHTS, labels, labels])
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
-    def unpacked(numbers: Floats) -> Fitted:
+    def unpacked(numbers: Floats) -> Parameters:
         weights, biases, slopes = np.split(numbers, [_WEIGHTS, _WEIGHTS + labels])
-        return Fitted(weights, biases, slopes, lengths)
+        return Parameters(weights, biases, slopes, lengths)
 
     def loss_and_gradient(numbers: Floats) -> tuple[float, Floats]:
         scores = _scores(evidence, unpacked(numbers))
@@ -60,34 +66,41 @@ def fit(evidence: Evidence, labels: int, ordinal: bool) -> Fitted:
             np.bincount(candidates, (errors * centred).ravel(), labels),
         ]
         drift = numbers - start
-        return loss + pull @ drift**2 / 2, np.concatenate(gradient) + pull * drift
+        return loss + l2 @ drift**2 / 2, np.concatenate(gradient) + l2 * drift
 
-    # Leaving a document out makes its own label smaller, which a negative prior would exploit.
+    # Leaving a document out makes its own label smaller. A negative weight on the prior could
+    # exploit that leak, so it is ruled out.
     bounds = [(0 if index == _WEIGHTS - 1 else None, None) for index in range(len(start))]
-    with threadpool_limits(1):  # The other cores are serving.
+    with threadpool_limits(1):  # Leave the other cores to requests.
         found = minimize(
             loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
         )
     return unpacked(found.x)
 
 
-def fair_predictions(
-    evidence: Evidence, fitted: Fitted, ordinal: bool, shift: Floats, values: Floats
+def cross_validated_predictions(
+    evidence: Evidence,
+    parameters: Parameters,
+    penalties: L2Penalties,
+    shift: Floats,
+    values: Floats,
 ) -> Predictions:
-    """A fit flatters a small sample of its own, so each part is predicted by a fit to the rest."""
-    predicted = predictions(evidence, fitted, shift, values)
-    if len(evidence.truths) < _LARGE_SAMPLE:
+    """Parameters overfit a small sample, so there each fold is predicted by a fit to the rest."""
+    predicted = predictions(evidence, parameters, shift, values)
+    if len(evidence.truths) < _MAX_CROSS_VALIDATED:
         folds = np.arange(len(evidence.truths)) % _FOLDS
         for fold in range(_FOLDS):
             part, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            without = fit(evidence[rest], len(values), ordinal)
+            without = fit(evidence[rest], len(values), penalties)
             predicted[part] = predictions(evidence[part], without, shift, values)
     return predicted
 
 
-def predictions(evidence: Evidence, fitted: Fitted, shift: Floats, values: Floats) -> Predictions:
+def predictions(
+    evidence: Evidence, parameters: Parameters, shift: Floats, values: Floats
+) -> Predictions:
     """What the tuned method says of each example, with `shift` added to each label's score."""
-    scores = _scores(evidence, fitted) + shift[evidence.candidates]
+    scores = _scores(evidence, parameters) + shift[evidence.candidates]
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     means = np.average(values[evidence.candidates], axis=1, weights=chances)
     among_candidates = predict(scores, evidence.truths, np.zeros(scores.shape[1]))
@@ -95,7 +108,7 @@ def predictions(evidence: Evidence, fitted: Fitted, shift: Floats, values: Float
     return Predictions(columns, among_candidates.probabilities, among_candidates.losses, means)
 
 
-def least_coverage(evidence: Evidence) -> float:
+def min_coverage(evidence: Evidence) -> float:
     """The coverage below which a text is unlike nearly all that was learned."""
     return float(np.percentile(evidence.coverage, 1)) - 0.03
 
@@ -106,9 +119,11 @@ def _centred_lengths(evidence: Evidence, lengths: tuple[float, float, float]) ->
     return clamped[:, None] - mean
 
 
-def _scores(evidence: Evidence, fitted: Fitted) -> Floats:
-    weighed = evidence.features.reshape(-1, _WEIGHTS) @ fitted.weights.astype(np.float32)
+def _scores(evidence: Evidence, parameters: Parameters) -> Floats:
+    weighed = evidence.features.reshape(-1, _WEIGHTS) @ parameters.weights.astype(np.float32)
     scores: Floats = weighed.reshape(evidence.candidates.shape) + evidence.log_multiples
-    scores += fitted.biases[evidence.candidates]
-    scores += fitted.slopes[evidence.candidates] * _centred_lengths(evidence, fitted.lengths)
+    scores += parameters.biases[evidence.candidates]
+    scores += parameters.slopes[evidence.candidates] * _centred_lengths(
+        evidence, parameters.lengths
+    )
     return scores

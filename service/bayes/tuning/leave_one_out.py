@@ -15,17 +15,17 @@ from service.bayes.methods.posterior import rank
 from service.bayes.methods.tuned import STARTING_WEIGHTS, Tuned
 from service.bayes.text.terms import Terms
 
-# With more labels, a text keeps its strongest and a random few that stand in for the rest.
-MAX_CANDIDATES, _STAND_INS = 160, 32
-# A large model leaves out a few at a time, which is much quicker: at most one in so many.
-_ONE_IN, _MAX_AT_A_TIME = 1000, 32
+# Sampled softmax: beyond this many labels, a text keeps its likeliest and a sample of the rest.
+MAX_CANDIDATES, _SAMPLED_LABELS = 160, 32
+# For speed, a large model leaves out several documents at once: one for each thousand it has.
+_DOCUMENTS_PER_HELD_OUT, _MAX_HELD_OUT = 1000, 32
 _MIN_PROBABILITY = 1e-12
 
 
 class Example(NamedTuple):
     terms: Terms  # Of one text.
     column: int
-    twins: Mapping[int, int]  # By label id, how many documents have these terms, itself included.
+    duplicates: Mapping[int, int]  # By label id, the documents with these terms, itself included.
 
 
 @dataclass
@@ -49,15 +49,15 @@ class Predictions(_PerExample):
     columns: Integers
     probabilities: Floats  # Of the predicted label.
     losses: Floats  # Minus the log-probability of the true label.
-    means: Floats  # Of the labels' values.
+    means: Floats  # The expected value of the label, where labels are numbers.
 
 
 @dataclass
 class Evidence(_PerExample):
-    """All that the tuned method's scores depend on, bar the numbers to be fitted."""
+    """All that the tuned method's scores depend on, except the parameters to be fitted."""
 
     candidates: Integers  # The columns considered.
-    log_multiples: Floats  # How many labels each candidate stands for.
+    log_multiples: Floats  # The log of how many labels each sampled candidate represents.
     features: NDArray[np.float32]  # Per candidate and weight.
     truths: Integers  # Which candidate is right.
     known: Integers
@@ -66,9 +66,9 @@ class Evidence(_PerExample):
 
 @contextmanager
 def held_out(counts: Counts, examples: Sequence[Example]) -> Iterator[Terms]:
-    """Take examples and their twins out of the counts for a moment. Yields their terms."""
-    twins = [(each.terms, *twin) for each in examples for twin in each.twins.items()]
-    terms, labels, copies = zip(*twins, strict=True)
+    """Take examples and their duplicates out of the counts for a moment. Yields their terms."""
+    duplicates = [(each.terms, *pair) for each in examples for pair in each.duplicates.items()]
+    terms, labels, copies = zip(*duplicates, strict=True)
     entries = entries_of(Terms.joined(terms), np.array(labels), -np.array(copies))
     counts.apply(entries)
     with np.errstate(divide="ignore", invalid="ignore"):  # A label may be left with no documents.
@@ -87,7 +87,7 @@ def leave_one_out(
     values: Floats,
 ) -> tuple[Evidence, dict[str, Predictions]]:
     """The tuned method's evidence on each example, and what each of the others predicts."""
-    step = int(np.clip(counts.totals.documents.sum() // _ONE_IN, 1, _MAX_AT_A_TIME))
+    step = int(np.clip(counts.totals.documents.sum() // _DOCUMENTS_PER_HELD_OUT, 1, _MAX_HELD_OUT))
     random = np.random.default_rng(0)
     by_method: dict[str, Predictions] = {}
     for start in range(0, len(examples), step):
@@ -130,8 +130,8 @@ def _evidence(
     if labels > MAX_CANDIDATES:
         rows, scores = np.arange(texts), features @ STARTING_WEIGHTS
         scores[rows, truths] = np.inf
-        strongest, rest = np.split(np.argsort(-scores), [MAX_CANDIDATES - _STAND_INS], axis=1)
-        candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_STAND_INS]])
-        log_multiples[:, -_STAND_INS:] = np.log(rest.shape[1] / _STAND_INS)
+        strongest, rest = np.split(np.argsort(-scores), [MAX_CANDIDATES - _SAMPLED_LABELS], axis=1)
+        candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_SAMPLED_LABELS]])
+        log_multiples[:, -_SAMPLED_LABELS:] = np.log(rest.shape[1] / _SAMPLED_LABELS)
         features, truths = features[rows[:, None], candidates], np.zeros_like(truths)
     return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, coverage)

@@ -48,9 +48,9 @@ def reliability(probabilities: Floats, right: Booleans) -> Bins:
 def threshold(
     probabilities: Floats, right: Booleans, precision: float
 ) -> tuple[float, float] | None:
-    """The lowest probability from which answers are that often right, and the share answered.
+    """The lowest probability threshold that reaches this precision, and the share still answered.
 
-    Judged a standard error short (Wilson's bound), or a lucky run in the sample would pick it.
+    Uses the lower Wilson bound at one standard error, so that luck in the sample cannot pick it.
     """
     order = np.argsort(-probabilities)
     falling, answered = probabilities[order], np.arange(1, len(order) + 1)
@@ -70,6 +70,6 @@ def nearest(scale: Floats, means: Floats) -> Integers:
 
 
 def quadratic_kappa(truths: Floats, given: Floats) -> float | None:
-    """Agreement beyond chance, where being twice as far off counts four times."""
+    """Cohen's kappa with quadratic weights."""
     by_chance = truths.var() + given.var() + (truths.mean() - given.mean()) ** 2
     return float(1 - np.mean((truths - given) ** 2) / by_chance) if by_chance else None

@@ -6,10 +6,9 @@ from werkzeug.wrappers import Response
 
 from service.api.resources.documents import Filters, ListQuery
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.console.rendering import counted
 from service.formats import EXPORT_MEDIA_TYPES
-from service.usecases.core.service import Json
-from service.usecases.train import documents, exporting
+from service.results import counted
+from service.usecases.train import documents
 
 routes = Routes(f"{PER_MODEL}/documents")
 
@@ -62,7 +61,7 @@ def confirm_delete_matching(page: PageRequest) -> Response:
 @routes("POST /delete", role="admin")
 def delete_matching(page: PageRequest) -> Response:
     filters = _filters(page, "until")
-    deleted = documents.forget_matching(page.service, page.model_name, filters)["deleted"]
+    deleted = documents.forget_matching(page.service, page.model_name, filters).deleted
     return page.go_to("documents_show", f"Deleted {counted(deleted, 'document')}.")
 
 
@@ -70,18 +69,18 @@ def delete_matching(page: PageRequest) -> Response:
 def export(page: PageRequest) -> Response:
     """Written to a temporary file first, so that a slow download holds no database connection."""
     format = page.field("format")
-    pieces = exporting.export(page.service, page.model_name, _filters(page), format)
+    pieces = documents.export(page.service, page.model_name, _filters(page), format)
     name = f"{page.model_name}.{format}"
     return page.download(name, EXPORT_MEDIA_TYPES[format], lambda file: file.writelines(pieces))
 
 
-def _document(page: PageRequest) -> Json:
+def _document(page: PageRequest) -> documents.Document:
     return documents.read(page.service, page.model_name, page.id)
 
 
-def _filters(page: PageRequest, *more: str) -> Json:
+def _filters(page: PageRequest, *more: str) -> documents.Search:
     given = page.filled(*_SEARCH, *more)
     # The input is not named `contains`, which would shadow the form's DOM method of that name.
     if "words" in given:
         given["contains"] = given.pop("words")
-    return Filters().checked(given)
+    return documents.Search(**Filters().checked(given))

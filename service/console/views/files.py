@@ -7,16 +7,17 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
+from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
 from service.console import messages
 from service.console.pages import PER_MODEL, PageRequest, Routes
+from service.decision.rules import MARK
 from service.errors import InvalidError, MalformedError, UnsupportedTypeError
 from service.formats import ColumnError, InputFile, ReadOptions
 from service.usecases.classify import classifying
-from service.usecases.core.model_settings import as_number
 from service.usecases.core.service import Json
-from service.usecases.files import file_scoring
+from service.usecases.files import file_answers
 from service.usecases.files.importing import Import
 
 routes = Routes(PER_MODEL)
@@ -45,7 +46,7 @@ def preview_score(page: PageRequest) -> Response:
 @routes("POST /score/download", role="classify", takes_file=True)
 def download(page: PageRequest) -> Response:
     file = read(page)
-    write = partial(file_scoring.classify_file, page.service, page.model_name, file)
+    write = partial(file_answers.classify_file, page.service, page.model_name, file)
     return page.download(file.written_name, file.written_media_type, write)
 
 
@@ -97,10 +98,11 @@ def _columns(titles: list[str]) -> list[tuple[str, str]]:
 
 def _dry_run(page: PageRequest, file: InputFile) -> Json:
     outcome = _import(page, file).dry_run()
-    could_be_marks = all(as_number(each["label"]) for each in [*outcome["labels"], *page.labels])
+    names = [each.label for each in outcome.labels] + [each.label for each in page.labels]
+    could_be_marks = all(map(MARK.accepts, names))
     if could_be_marks:
-        outcome["labels"].sort(key=lambda each: float(each["label"]))
-    return {**first_rows(file), **outcome, "could_be_marks": could_be_marks}
+        outcome.labels.sort(key=lambda each: float(each.label))
+    return {**first_rows(file), **asdict(outcome), "could_be_marks": could_be_marks}
 
 
 def _import(page: PageRequest, file: InputFile) -> Import:
@@ -113,6 +115,6 @@ def _import(page: PageRequest, file: InputFile) -> Import:
 def _first_answers(page: PageRequest, file: InputFile) -> Json:
     found = first_rows(file)
     answers = [
-        classifying.classify(page.service, page.model_name, row.text) for row in found["rows"]
+        classifying.classify(page.service, page.model_name, row.content) for row in found["rows"]
     ]
     return {**found, "answers": answers}

@@ -1,10 +1,11 @@
 """Quality: how good the model is, and what would help. Each slow part is a request of its own."""
 
+from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
 from service.console import charts
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.usecases.quality import suspects, terms, tuning
+from service.usecases.quality import suspects, top_words, tuning
 from service.usecases.train import documents
 
 routes = Routes(f"{PER_MODEL}/quality")
@@ -17,16 +18,16 @@ _MAX_TOP_WORDS, _MAX_SUSPECTS = 6, 50
 @routes("GET /report", role="learn")
 def report(page: PageRequest) -> Response:
     evaluation = tuning.evaluate(page.service, page.model_name)
-    live = evaluation["live"]
-    timeline = None if live["accuracy"] is None else charts.timeline(live["days"])
-    if evaluation["accuracy"] is None:
+    live = evaluation.live
+    timeline = None if live.accuracy is None else charts.timeline(live.days)
+    if evaluation.accuracy is None:
         return page.render("quality_unknown.html", evaluation=evaluation, timeline=timeline)
     return page.render(
         "quality_report.html",
         evaluation=evaluation,
         close_up=charts.heat_map(evaluation, _MAX_CLOSE_UP_LABELS),
         overview=charts.heat_map(evaluation, _MAX_OVERVIEW_LABELS),
-        reliability=charts.reliability(evaluation["reliability"]),
+        reliability=charts.reliability(evaluation.reliability or []),
         timeline=timeline,
     )
 
@@ -39,14 +40,14 @@ def measure(page: PageRequest) -> Response:
 
 @routes("GET /labels", role="learn")
 def by_label(page: PageRequest) -> Response:
-    evaluated = tuning.evaluate(page.service, page.model_name)["labels"] or ()
-    recalls = {label["label"]: label["recall"] for label in evaluated}
-    words = terms.telling(page.service, page.model_name, _MAX_TOP_WORDS)
+    evaluated = tuning.evaluate(page.service, page.model_name).labels or ()
+    recalls = {label.label: label.recall for label in evaluated}
+    words = top_words.by_label(page.service, page.model_name, _MAX_TOP_WORDS)
     rows = [
-        {**label, "recall": recalls.get(label["label"]), "words": words.get(label["label"], [])}
+        {**asdict(label), "recall": recalls.get(label.label), "words": words.get(label.label, [])}
         for label in page.labels
     ]
-    if not page.model["settings"]["ordinal"]:
+    if not page.model.settings.rule.is_ordered:
         rows.sort(key=lambda row: (row["recall"] is None, row["recall"] or 0))
     return page.render("quality_labels.html", rows=rows)
 
@@ -60,7 +61,7 @@ def list_suspects(page: PageRequest) -> Response:
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
     """Replies with a form that offers the former label, which is how Undo works."""
-    before = documents.read(page.service, page.model_name, page.id)["label"]
-    after = documents.relabel(page.service, page.model_name, page.id, page.chosen_label)["label"]
+    before = documents.read(page.service, page.model_name, page.id).label
+    after = documents.relabel(page.service, page.model_name, page.id, page.chosen_label).label
     suspect = {"id": page.id, "label": after, "suggested": before}
     return page.render("quality_verdict.html", suspect=suspect, changed=not page.field("undoing"))

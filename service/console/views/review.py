@@ -8,16 +8,18 @@ from contextlib import suppress
 import msgspec
 from werkzeug.wrappers import Response
 
+from service.bayes.text.content import Content
 from service.console import forms
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
-from service.console.rendering import counted
 from service.console.views import files
+from service.decision.results import Score
 from service.errors import InvalidError, MalformedError, NotFoundError
+from service.results import counted
 from service.usecases.classify import classifying
-from service.usecases.classify.scoring import Options
+from service.usecases.classify.scorer import Options
 from service.usecases.core import inputs
 from service.usecases.core.service import Json
-from service.usecases.feedback import review, reviewing
+from service.usecases.feedback import feedback, ranking, review_queue
 
 routes = Routes(f"{PER_MODEL}/review")
 routes.add_template("/add", "review_add.html", role="learn")
@@ -49,8 +51,8 @@ def show(page: PageRequest) -> Response:
 @routes("POST /label", role="learn")
 def label(page: PageRequest) -> Response:
     trail = _trail(page)
-    given = reviewing.label(page.service, page.model_name, page.id, page.chosen_label)
-    step = _Step(given["id"], given["label"], given["previous"])
+    given, previous = feedback.label_item(page.service, page.model_name, page.id, page.chosen_label)
+    step = _Step(given.id, given.label, previous)
     return _render(page, "review_card.html", [*trail, step])
 
 
@@ -63,7 +65,7 @@ def skip(page: PageRequest) -> Response:
 def remove(page: PageRequest) -> Response:
     trail = _trail(page)
     with suppress(NotFoundError):  # Another reviewer has labelled or removed it.
-        review.dismiss(page.service, page.model_name, page.id)
+        review_queue.dismiss(page.service, page.model_name, page.id)
     return _render(page, "review_card.html", trail)
 
 
@@ -76,16 +78,16 @@ def undo(page: PageRequest) -> Response:
     item_id = inputs.document_id(step.id, page.service.config)
     if step.label is not None:
         with suppress(NotFoundError):  # A deleted document must not block earlier undo steps.
-            reviewing.undo_label(page.service, page.model_name, item_id, step.previous)
+            feedback.unlabel_item(page.service, page.model_name, item_id, step.previous)
     return _render(page, "review_card.html", trail, item_id)
 
 
 @routes("POST /add/pasted", role="learn")
 def add_pasted(page: PageRequest) -> Response:
-    texts = [line.strip() for line in page.field("texts").split("\n") if line.strip()]
+    texts = [Content(line.strip()) for line in page.field("texts").split("\n") if line.strip()]
     if not texts:
         raise InvalidError("Paste at least one text.")
-    return _added(page, reviewing.add(page.service, page.model_name, texts, SOURCE))
+    return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, SOURCE))
 
 
 @routes("POST /add/preview", role="learn", takes_file=True)
@@ -96,15 +98,15 @@ def preview_file(page: PageRequest) -> Response:
 @routes("POST /add/file", role="learn", takes_file=True)
 def add_file(page: PageRequest) -> Response:
     file = files.read(page)
-    texts = (record.text for record in file.records())
-    return _added(page, reviewing.add(page.service, page.model_name, texts, file.name))
+    texts = (record.content for record in file.records())
+    return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, file.name))
 
 
-def _added(page: PageRequest, counts: Json) -> Response:
+def _added(page: PageRequest, counts: review_queue.QueuedCounts) -> Response:
     sentences = [
-        sentence.format(counted(counts[name], "text"))
+        sentence.format(counted(getattr(counts, name), "text"))
         for name, sentence in _NOTICE_BY_COUNT.items()
-        if counts[name] or name == "queued"
+        if getattr(counts, name) or name == "queued"
     ]
     return page.go_to("review_show", " ".join(sentences))
 
@@ -127,22 +129,22 @@ def _render(
 
 
 def _next_id(page: PageRequest, skipped: set[str]) -> str | None:
-    items = review.ranked(page.service, page.model_name, len(skipped) + 1)["items"]
-    return next((item["id"] for item in items if item["id"] not in skipped), None)
+    items, _ = ranking.ranked(page.service, page.model_name, len(skipped) + 1)
+    return next((item.id for item in items if item.id not in skipped), None)
 
 
 def _item(page: PageRequest, item_id: str | None) -> Json | None:
     """The text with the model's answer, or None if it is no longer in the queue."""
-    text = reviewing.text_of(page.service, page.model_name, item_id) if item_id else None
-    if text is None:
+    content = review_queue.content_of(page.service, page.model_name, item_id) if item_id else None
+    if content is None:
         return None
-    answer = classifying.classify(page.service, page.model_name, text, _OPTIONS)
-    return {"id": item_id, "text": text, **answer}
+    answer = classifying.classify(page.service, page.model_name, content, _OPTIONS)
+    return {**msgspec.structs.asdict(answer), "id": item_id, "text": content.text}
 
 
-def _choices(page: PageRequest, scores: list[Json]) -> list[Json]:
+def _choices(page: PageRequest, scores: list[Score]) -> list[Json]:
     """Labels with their shortcut keys, likeliest first. If all are digits, each is its own key."""
-    probabilities = {score["label"]: score["probability"] for score in scores}
+    probabilities = {score.label: score.probability for score in scores}
     names = list(dict.fromkeys([*probabilities, *page.label_choices]))
     if len(names) > len(_NUMBER_KEYS):
         names = names[:_SHORTLIST_LENGTH]

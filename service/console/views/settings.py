@@ -2,7 +2,7 @@
 
 from werkzeug.wrappers import Response
 
-from service.api.resources.models import ModelSettings
+from service.api.resources.models import ModelSettingsSchema
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import InvalidError
 from service.usecases.core.service import DEFAULT_MODEL, Json
@@ -14,7 +14,7 @@ routes.add_template("", "settings.html", role="admin")
 
 @routes("POST", role="admin")
 def save(page: PageRequest) -> Response:
-    given = ModelSettings().checked(_as_json(page), page.service.config)
+    given = ModelSettingsSchema().checked(_as_json(page), page.service.config)
     models.put(page.service, page.model_name, given)
     return page.go_to("settings_show", "Settings saved.")
 

@@ -1,6 +1,6 @@
 """Many rows or values in few statements, each database in the way it is fastest.
 
-That also means few hand-overs of the GIL, each of which is slow while other threads serve.
+Fewer statements also release the GIL less often, and getting it back is slow in a busy worker.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from service.bayes.compiled import Records
-from service.store.schema import UserText, escape
+from service.store.schema import ContentText
 
 Values = Sequence[Any] | Records
 
@@ -32,14 +32,16 @@ def insert(
 ) -> None:
     """Insert rows of one model, given column by column."""
     values = [
-        list(map(escape, column)) if isinstance(table.c[name].type, UserText) else column
-        for name, column in columns.items()
+        [kind.process_bind_param(value, connection.dialect) for value in column]
+        if isinstance(kind := table.c[key].type, ContentText)
+        else column
+        for key, column in columns.items()
     ]
-    into = f"INSERT INTO {table.name} (model_id, {', '.join(columns)})"
+    into = f"INSERT INTO {table.name} (model_id, {', '.join(table.c[key].name for key in columns)})"
     if connection.dialect.name == "sqlite":
         _insert_as_values(connection, into, on_conflict, model_id, values)
     else:
-        types = [table.c[name].type.compile(connection.dialect) for name in columns]
+        types = [table.c[key].type.compile(connection.dialect) for key in columns]
         _insert_as_arrays(connection, into, on_conflict, model_id, values, types)
 
 
@@ -73,7 +75,7 @@ def _insert_as_values(
     cursor = connection.connection.cursor()
     start, width = 0, len(values)
     while left := len(values[0]) - start:
-        # Powers of two, so that the driver's cache holds every statement.
+        # Only powers of two, so that the few distinct statements fit the driver's cache.
         rows = min(1 << (left.bit_length() - 1), _SQLITE_ROWS)
         parameters: list[Any] = [model_id] * (1 + rows * width)
         for index, column in enumerate(values):
@@ -99,7 +101,7 @@ def _insert_as_arrays(
     values: list[Values],
     types: list[str],
 ) -> None:
-    # Python lists go in binary. For NumPy's integers, an array literal is quicker to make.
+    # Lists are sent in binary. NumPy arrays are quicker to send as the text of an array literal.
     arrays = ", ".join(
         f"%{'t' if isinstance(column, np.ndarray) else 'b'}::{kind}[]"
         for column, kind in zip(values, types, strict=True)

@@ -1,4 +1,4 @@
-"""The three ways to reach the database, whichever it is: a snapshot, a transaction, a glance."""
+"""What both databases offer: read-only snapshots, write transactions, and one raw query."""
 
 import math
 import os
@@ -15,16 +15,20 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 
 from service.config import Config
-from service.errors import UnavailableError
+from service.errors import ErrorCode, UnavailableError
 from service.store.engine import write_queue
 
-BUSY = write_queue.BUSY
-FULL = "The database's disk is full, so nothing was changed. Free some space and try again."
-AWAY = "The database cannot be reached. Try again shortly."
+# Why the database is unavailable, and the error code for that.
+Outage = tuple[str, ErrorCode]
+BUSY: Outage = write_queue.BUSY, "busy"
+FULL: Outage = (
+    "The database's disk is full, so nothing was changed. Free some space and try again.",
+    "disk_full",
+)
 
-# A write whose time went on waiting in line still gets a fair try at the lock.
+# A write that used up its time in the queue still gets this long to take the lock.
 _MIN_WAIT_SECONDS = 0.05
-_MAX_GLANCES_KEPT = 256
+_MAX_CACHED_ROWS = 256
 
 # Set by the server: a time by which the request being served had begun to arrive.
 request_arrived_at: ContextVar[float] = ContextVar("request_arrived_at", default=math.inf)
@@ -46,9 +50,11 @@ class Database(ABC):
         self, config: Config, url: sa.URL, writers_at_once: int, **engine_options: Any
     ) -> None:
         self.config = config
-        self._turns = write_queue.Turns(writers_at_once)
-        self._turns_by_model = weakref.WeakValueDictionary[str | None, write_queue.Turns]()
-        self._making_turns = threading.Lock()
+        self._writers = write_queue.FifoSemaphore(writers_at_once)
+        self._writers_by_model = weakref.WeakValueDictionary[
+            str | None, write_queue.FifoSemaphore
+        ]()
+        self._writers_guard = threading.Lock()
         self.engine = sa.create_engine(
             url,
             hide_parameters=True,
@@ -59,43 +65,45 @@ class Database(ABC):
             **engine_options,
         )
         self._idle_cursors: deque[Any] = deque()
-        self._glances: dict[tuple[Any, ...], tuple[float, Any]] = {}
+        self._cached_rows: dict[tuple[Any, ...], tuple[float, Any]] = {}
         _DATABASES.add(self)
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Reads that all see the same commit."""
-        with self._refusing_when_unavailable(), self.engine.connect() as connection:
+        with self._translating_errors(), self.engine.connect() as connection:
             self._begin_snapshot(connection)
             yield connection
 
     @contextmanager
-    def transaction(self, model: str | None = None) -> Iterator[sa.Connection]:
+    def transaction(
+        self, model: str | None = None, wait_seconds: float | None = None
+    ) -> Iterator[sa.Connection]:
         """Writes that are on disk when the block ends, or undone if it raises.
 
-        Name the model that it will lock, so that waiting for it holds up no other.
+        Name the model that it will lock, so that writes to other models do not queue behind it.
         """
         with (
-            self._turn(model) as deadline,
-            self._refusing_when_unavailable(),
+            self._queued(model, wait_seconds) as deadline,
+            self._translating_errors(),
             self._writing(deadline) as connection,
         ):
             yield connection
             connection.commit()
 
-    def glance(self, sql: str, parameters: dict[str, Any]) -> Any:
-        """One row, straight from the driver: every request pays for this call.
+    def fetch_one_raw(self, sql: str, parameters: dict[str, Any]) -> Any:
+        """One row, without SQLAlchemy's overhead, since every request makes this call.
 
-        Requests that wait together share an answer. One that was asked for after a request had
-        arrived holds every write acknowledged before it, so nobody can tell.
+        A result is reused if its query began after this request arrived. It then includes every
+        write that was acknowledged before the request was sent.
         """
-        question = (sql, *parameters.values())
-        asked_at, row = self._glances.get(question, (-math.inf, None))
+        query = (sql, *parameters.values())
+        asked_at, row = self._cached_rows.get(query, (-math.inf, None))
         if asked_at <= request_arrived_at.get():
-            asked_at, row = time.monotonic(), self._glance_afresh(sql, parameters)
-            if len(self._glances) >= _MAX_GLANCES_KEPT:
-                self._glances.clear()
-            self._glances[question] = asked_at, row
+            asked_at, row = time.monotonic(), self._fetch_uncached(sql, parameters)
+            if len(self._cached_rows) >= _MAX_CACHED_ROWS:
+                self._cached_rows.clear()
+            self._cached_rows[query] = asked_at, row
         return row
 
     def close(self) -> None:
@@ -105,27 +113,27 @@ class Database(ABC):
         self.engine.dispose()
 
     def is_set_up(self, connection: sa.Connection) -> bool:
-        """False if `migrating` has something to put right, whatever the schema."""
+        """False if `migrating` has to run even though the schema is current."""
         return True
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that no other migration overlaps."""
 
-    def _glance_afresh(self, sql: str, parameters: dict[str, Any]) -> Any:
+    def _fetch_uncached(self, sql: str, parameters: dict[str, Any]) -> Any:
         try:
             cursor = self._idle_cursors.pop()
         except IndexError:
-            with self._refusing_when_unavailable():
-                return self._glance(self._open_cursor(), sql, parameters)
+            with self._translating_errors():
+                return self._fetch_with(self._open_cursor(), sql, parameters)
         try:
-            return self._glance(cursor, sql, parameters)
+            return self._fetch_with(cursor, sql, parameters)
         except self.driver_error:
-            # The server may have restarted since, and then no kept connection is any good.
+            # The server may have restarted, which breaks every idle connection.
             self.close()
-            return self._glance_afresh(sql, parameters)
+            return self._fetch_uncached(sql, parameters)
 
-    def _glance(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
+    def _fetch_with(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
         try:
             row = self._fetch_row(cursor, sql, parameters)
         except BaseException:
@@ -135,29 +143,31 @@ class Database(ABC):
         return row
 
     @contextmanager
-    def _turn(self, model: str | None = None) -> Iterator[float]:
-        """Wait behind this process's other writers. Yields the one deadline for all waiting."""
-        with write_queue.place() as joined_at:
-            deadline = joined_at + self.config.lock_timeout_seconds
-            with self._making_turns:
-                at_model = self._turns_by_model.setdefault(model, write_queue.Turns(1))
+    def _queued(
+        self, model: str | None = None, wait_seconds: float | None = None
+    ) -> Iterator[float]:
+        """Wait behind this process's other writers. Yields the deadline for getting the lock."""
+        with write_queue.blocking_section() as joined_at:
+            deadline = joined_at + (wait_seconds or self.config.lock_timeout_seconds)
+            with self._writers_guard:
+                at_model = self._writers_by_model.setdefault(model, write_queue.FifoSemaphore(1))
             with (
-                at_model.taken(seconds_until(deadline)),
-                self._turns.taken(seconds_until(deadline)),
+                at_model.acquired(seconds_until(deadline)),
+                self._writers.acquired(seconds_until(deadline)),
             ):
                 yield deadline
 
     @contextmanager
-    def _refusing_when_unavailable(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.TimeoutError as error:
-            raise UnavailableError(BUSY) from error
+            raise UnavailableError(*BUSY) from error
         except (sa.exc.DBAPIError, self.driver_error) as error:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-            if cause is None or (reason := self._why_unavailable(cause)) is None:
+            if cause is None or (outage := self._outage(cause)) is None:
                 raise
-            raise UnavailableError(reason) from cause
+            raise UnavailableError(*outage) from cause
 
     @abstractmethod
     def _begin_snapshot(self, connection: sa.Connection) -> None: ...
@@ -173,5 +183,5 @@ class Database(ABC):
         """Run SQL whose placeholders are `:name`, each used once and in the parameters' order."""
 
     @abstractmethod
-    def _why_unavailable(self, error: BaseException) -> str | None:
-        """What to tell the caller, or None if the error is a fault of ours."""
+    def _outage(self, error: BaseException) -> Outage | None:
+        """What to tell the caller, or None if the error is a bug in bayesd."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import alembic.config
 
 # The newest migration. Named here so that an up-to-date database opens without loading Alembic.
-REVISION = "0001"
+REVISION = "0002"
 
 
 def open_database(config: Config) -> Database:
@@ -52,7 +52,8 @@ def migrate(database: Database) -> bool:
         if revision is not None and revision not in known:
             raise ConflictError(
                 f"The database is from a newer release of bayesd (schema {revision}), or another "
-                "program's. Upgrade bayesd, or check DATABASE_URL."
+                "program's. Upgrade bayesd, or check DATABASE_URL.",
+                "schema_too_new",
             )
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
@@ -63,7 +64,8 @@ def require_current_schema(database: Database) -> None:
     with database.snapshot() as connection:
         if _revision(connection) != REVISION:
             raise UnavailableError(
-                "The database's schema is not this release's. Run bayesd migrate."
+                "The database's schema is not this release's. Run bayesd migrate.",
+                "schema_outdated",
             )
 
 

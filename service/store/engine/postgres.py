@@ -11,22 +11,21 @@ import psycopg
 import sqlalchemy as sa
 
 from service.config import Config
-from service.store.engine.database import AWAY, BUSY, FULL, Database, seconds_until
+from service.store.engine.database import BUSY, FULL, Database, Outage, seconds_until
 
 _MIGRATION_LOCK = int.from_bytes(b"bayesd")
-_REASONS = {
+_UNREACHABLE = "The database cannot be reached. Try again shortly."
+_OUTAGES = {
     psycopg.errors.DiskFull: FULL,
     psycopg.errors.LockNotAvailable: BUSY,
     psycopg.errors.QueryCanceled: BUSY,
     psycopg.errors.DeadlockDetected: BUSY,
     psycopg.errors.SerializationFailure: BUSY,
     psycopg.errors.IdleInTransactionSessionTimeout: BUSY,
-    psycopg.errors.ReadOnlySqlTransaction: "The database is read-only for now. Try again shortly.",
-    psycopg.OperationalError: AWAY,
-    psycopg.InterfaceError: AWAY,
 }
-# A failed connection has no code, and its message may quote part of a badly escaped password.
-_REFUSALS = {
+# A failed connection has no SQLSTATE, so its message is matched. It is never passed on, because it
+# may quote part of a badly escaped password.
+_CONNECTION_ERRORS = {
     "authentication failed": "The database refused the user or password. Check DATABASE_URL.",
     "no password supplied": "The database wants a password. Check DATABASE_URL.",
     "does not exist": "The database or its user does not exist. Check DATABASE_URL.",
@@ -40,7 +39,7 @@ class Postgres(Database):
 
     def __init__(self, config: Config, url: sa.URL) -> None:
         # Without these a server that vanishes would hold a request for a quarter of an hour.
-        patience = {
+        timeouts = {
             "connect_timeout": "5",
             "keepalives_idle": "5",
             "keepalives_interval": "2",
@@ -51,7 +50,7 @@ class Postgres(Database):
             query={
                 "application_name": "bayesd",
                 "client_encoding": "utf8",
-                **patience,
+                **timeouts,
                 **url.query,
             },
         )
@@ -66,7 +65,7 @@ class Postgres(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
-        with self._refusing_when_unavailable(), self.engine.begin() as connection:
+        with self._translating_errors(), self.engine.begin() as connection:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
 
@@ -78,7 +77,7 @@ class Postgres(Database):
     @contextmanager
     def _writing(self, deadline: float) -> Iterator[sa.Connection]:
         with self.engine.connect() as connection:
-            # The last limit frees a model whose lock a frozen replica holds.
+            # The idle timeout releases a model's lock if the replica that holds it freezes.
             connection.exec_driver_sql(
                 f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self._time_limits}"
                 f"SET LOCAL lock_timeout = '{seconds_until(deadline) * 1000:.0f}ms';"
@@ -91,7 +90,7 @@ class Postgres(Database):
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
         connection = psycopg.connect(*arguments, **options, autocommit=True, prepare_threshold=None)
         cursor = psycopg.RawCursor(connection)
-        # A pooler makes up the process id it announces. Without one, the session is ours to set up.
+        # A pooler announces a fake process id. Only a direct connection keeps session settings.
         if cursor.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
             cursor.execute(self._time_limits.replace("LOCAL", "SESSION"))
             connection.prepare_threshold = 0
@@ -100,11 +99,16 @@ class Postgres(Database):
     def _fetch_row(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
         return cursor.execute(_numbered(sql), tuple(parameters.values())).fetchone()
 
-    def _why_unavailable(self, error: BaseException) -> str | None:
-        reason = next((why for kind, why in _REASONS.items() if isinstance(error, kind)), None)
-        if reason == AWAY:
-            return next((why for words, why in _REFUSALS.items() if words in str(error)), AWAY)
-        return reason
+    def _outage(self, error: BaseException) -> Outage | None:
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            return "The database is read-only for now. Try again shortly.", "database_unavailable"
+        outage = next((each for kind, each in _OUTAGES.items() if isinstance(error, kind)), None)
+        if outage is None and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
+            reasons = (
+                reason for words, reason in _CONNECTION_ERRORS.items() if words in str(error)
+            )
+            return next(reasons, _UNREACHABLE), "database_unavailable"
+        return outage
 
 
 @cache

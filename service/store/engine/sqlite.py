@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from service.config import MIB, Config
 from service.errors import InvalidError, UnavailableError
-from service.store.engine.database import BUSY, FULL, Database, seconds_until
+from service.store.engine.database import BUSY, FULL, Database, Outage, seconds_until
 
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
@@ -23,11 +23,13 @@ _PRAGMAS = f"""
     PRAGMA journal_size_limit = {64 * MIB};
 """
 _MANY_ROWS = 50_000
-_REASONS = {
+_OUTAGES = {
     sqlite3.SQLITE_BUSY: BUSY,
     sqlite3.SQLITE_LOCKED: BUSY,
     sqlite3.SQLITE_PROTOCOL: BUSY,
     sqlite3.SQLITE_FULL: FULL,
+}
+_FILE_ERRORS = {
     sqlite3.SQLITE_IOERR: "The database's disk is full or failing, so nothing was changed.",
     sqlite3.SQLITE_READONLY: "The database file is read-only. Check its permissions.",
     sqlite3.SQLITE_CANTOPEN: "The database file cannot be opened. Check DATABASE_URL.",
@@ -55,14 +57,14 @@ class Sqlite(Database):
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         with (
-            self._turn() as deadline,
+            self._queued() as deadline,
             self._file_lock.held(deadline),
-            self._refusing_when_unavailable(),
+            self._translating_errors(),
             self.engine.connect() as connection,
         ):
             connection.detach()
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            # Rebuilding a table with them on would delete its children.
+            # With foreign keys on, rebuilding a table would cascade and delete its child rows.
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -100,7 +102,7 @@ class Sqlite(Database):
             rows_before = driver.total_changes
             yield connection
             if driver.total_changes - rows_before > _MANY_ROWS:
-                connection.invalidate()  # Its cached statements keep copies of all that was bound.
+                connection.invalidate()  # Frees the values that its cached statements still hold.
 
     def _open_cursor(self) -> sqlite3.Cursor:
         return self._connect().cursor()
@@ -108,8 +110,11 @@ class Sqlite(Database):
     def _fetch_row(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
         return cursor.execute(sql, parameters).fetchone()
 
-    def _why_unavailable(self, error: BaseException) -> str | None:
-        return _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+    def _outage(self, error: BaseException) -> Outage | None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _FILE_ERRORS:
+            return _FILE_ERRORS[code], "database_unavailable"
+        return _OUTAGES.get(code)
 
 
 def _wait_at_most(connection: sa.Connection, seconds: float) -> None:
@@ -118,7 +123,7 @@ def _wait_at_most(connection: sa.Connection, seconds: float) -> None:
 
 
 class _FileLock:
-    """Makes one process the writer. SQLite's own waiting polls, and starves the unlucky."""
+    """Lets one process write at a time. SQLite's busy_timeout polls, which starves some writers."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -126,8 +131,8 @@ class _FileLock:
 
     @contextmanager
     def held(self, deadline: float) -> Iterator[None]:
-        """For one thread at a time."""
-        self._join_waiter(deadline)  # That of a write which gave up, so that they cannot pile up.
+        """Not thread-safe: the caller has already queued behind this process's other writers."""
+        self._join_waiter(deadline)  # Left by a write that timed out. There is never a second.
         descriptor = self._open()
         try:
             self._lock(descriptor, deadline)
@@ -141,15 +146,16 @@ class _FileLock:
         except OSError as error:
             raise UnavailableError(
                 f"The database's folder cannot be written to ({error.strerror}). "
-                "Check DATABASE_URL."
+                "Check DATABASE_URL.",
+                "database_unavailable",
             ) from error
 
     def _lock(self, descriptor: int, deadline: float) -> None:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            # flock has no time limit, so a thread waits in our place. If we give up, the lock it
-            # wins goes as soon as it closes the last descriptor.
+            # flock has no timeout, so a thread waits for it. If we time out, the lock that the
+            # thread later gets is released as it closes the last descriptor.
             waiter = threading.Thread(target=_await_lock, args=[os.dup(descriptor)], daemon=True)
             waiter.start()
             self._waiter = waiter
@@ -159,7 +165,7 @@ class _FileLock:
         if self._waiter is not None:
             self._waiter.join(seconds_until(deadline))
             if self._waiter.is_alive():
-                raise UnavailableError(BUSY)
+                raise UnavailableError(*BUSY)
             self._waiter = None
 
 

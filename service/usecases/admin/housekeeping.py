@@ -1,62 +1,70 @@
-"""What each worker does between requests: backlogs, tuning, expiry, and keys' last use."""
+"""Each worker's background jobs: backlogs, tuning, expiry, memory, and keys' last use."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from service import memory
-from service.errors import BayesdError
-from service.store import changes, review_items, tunings
+from service import memory, store
+from service.errors import BayesdError, NotFoundError
 from service.usecases.admin import keys
-from service.usecases.core import backlog
-from service.usecases.core.edit import editing
+from service.usecases.core.edit import BRIEF_WAIT_SECONDS, editing
 from service.usecases.core.service import Service
-from service.usecases.feedback import feedback
+from service.usecases.feedback import review_queue
 from service.usecases.quality import tuning
 
 _log = logging.getLogger(__name__)
 
-_TRIM_SECONDS, _EXPIRY_SECONDS = 2, 60
-_PATIENCE_SECONDS = 15
-# After tuning, rest so many times as long, so that a stream of writes cannot keep a core on it.
-_REST, _MAX_REST_SECONDS = 2, 30
+_RELEASE_SECONDS, _EXPIRY_SECONDS = 2, 60
+_MAX_TUNING_DELAY_SECONDS = 15
+# After a tuning, rest for twice as long, so that a stream of writes cannot keep a core tuning.
+_REST_FACTOR, _MAX_REST_SECONDS = 2, 30
 
 
 def start(service: Service) -> None:
     """Call once in each serving process, after it has forked."""
     if seconds := service.config.housekeeping_seconds:
-        service.is_keeping_house = True
-        chores: dict[Callable[[Service], None], int] = {
-            backlog.settle: seconds,
+        service.has_housekeeping = True
+        jobs: dict[Callable[[Service], None], int] = {
+            settle_backlogs: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
-            give_memory_back: _TRIM_SECONDS,
+            release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
         }
-        for chore, pause in chores.items():
-            threading.Thread(target=_repeat, args=(chore, service, pause), daemon=True).start()
+        for job, pause in jobs.items():
+            threading.Thread(target=_repeat, args=(job, service, pause), daemon=True).start()
+
+
+def settle_backlogs(service: Service) -> None:
+    with service.database.snapshot() as connection:
+        names = store.models.with_backlog(connection)
+    for name in names:
+        with _isolated("settling"), editing(service, name, wait_seconds=BRIEF_WAIT_SECONDS) as edit:
+            edit.settle_backlog()
 
 
 def expire(service: Service) -> None:
-    oldest = feedback.oldest_kept(service)
+    oldest = review_queue.oldest_kept(service)
     with service.database.snapshot() as connection:
-        has_old_changes = changes.any_expired(connection)
-        models_with_old_items = review_items.models_with_older(connection, oldest)
+        has_old_changes = store.changes.any_expired(connection)
+        names = store.review_items.models_with_older(connection, oldest)
+    for name in names:
+        with _isolated("expiry"), editing(service, name) as edit:
+            store.review_items.delete_older(edit.connection, edit.model, oldest)
     if has_old_changes:
         with service.database.transaction() as connection:
-            changes.delete_expired(connection)
-    for name in models_with_old_items:
-        with editing(service, name) as edit:
-            review_items.delete_older(edit.connection, edit.model, oldest)
+            store.changes.delete_expired(connection)
 
 
-def give_memory_back(service: Service) -> None:
+def release_memory(service: Service) -> None:
     memory.give_back()
+    service.mirrors.drop_unusable()
 
 
 class Tuner:
-    """Waits a while for writes to pause, since a fit made in the thick of them is soon stale."""
+    """Waits a while for writes to pause, since a fit made during a bulk load is soon stale."""
 
     def __init__(self) -> None:
         # By model: its count of edits at the last look, and when it was first seen to be due.
@@ -64,22 +72,34 @@ class Tuner:
 
     def tune_due_models(self, service: Service) -> None:
         with service.database.snapshot() as connection:
-            due = tunings.due(connection)
+            due = store.models.due_for_tuning(connection)
         seen, self._seen = self._seen, {}
         for name, edits in due:
             started = time.monotonic()
             last_edits, due_since = seen.get(name, (None, started))
-            if edits != last_edits and started < due_since + _PATIENCE_SECONDS:
+            if edits != last_edits and started < due_since + _MAX_TUNING_DELAY_SECONDS:
                 self._seen[name] = edits, due_since
-            elif tuning.tune_under_lease(service, name):
-                service.closed.wait(min(_REST * (time.monotonic() - started), _MAX_REST_SECONDS))
+                continue
+            with _isolated("tuning"):
+                if tuning.tune_under_lease(service, name):
+                    rest = _REST_FACTOR * (time.monotonic() - started)
+                    service.closed.wait(min(rest, _MAX_REST_SECONDS))
 
 
-def _repeat(chore: Callable[[Service], None], service: Service, pause: float) -> None:
+def _repeat(job: Callable[[Service], None], service: Service, pause: float) -> None:
     while not service.closed.wait(pause):
-        try:
-            chore(service)
-        except BayesdError as error:
-            _log.warning("%s was put off: %s", chore.__name__, error.detail)
-        except Exception:
-            _log.exception("%s failed", chore.__name__)
+        with _isolated(job.__name__):
+            job(service)
+
+
+@contextmanager
+def _isolated(job: str) -> Iterator[None]:
+    """Log a failure and go on, so that one locked or broken model does not stop the others."""
+    try:
+        yield
+    except NotFoundError:
+        pass  # The model was deleted meanwhile.
+    except BayesdError as error:
+        _log.warning("%s was put off: %s", job, error.detail, exc_info=error.__cause__)
+    except Exception:
+        _log.exception("%s failed", job)

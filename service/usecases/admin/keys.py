@@ -4,20 +4,43 @@ import hashlib
 import hmac
 import secrets
 from functools import cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from service.clock import SECOND, now
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from service import store
+from service.clock import SECOND, now, to_rfc3339
 from service.errors import ForbiddenError, NotFoundError, UnauthenticatedError
-from service.store import keys, models
+from service.results import NextCursor, Timestamp, doc
 from service.store.filters import Row
 from service.usecases.core import inputs
-from service.usecases.core.service import Json, Service
+from service.usecases.core.service import Service
 
 # Each role may do all that those before it may.
 ROLES = ("classify", "learn", "admin")
 HOW_TO_MAKE_A_KEY = "Set BAYESD_API_KEY, or make a key with: bayesd keys create --role admin"
 
 _LAST_USE_PRECISION = 60 * SECOND
+
+
+class Key(Struct):
+    id: str
+    name: str | None
+    role: str
+    model: str | None
+    created_at: Timestamp
+    last_used_at: Annotated[Timestamp | None, doc("To within a minute.")]
+    revoked_at: Timestamp | None
+
+
+class CreatedKey(Key):
+    key: Annotated[str, doc("The key itself, shown only this once.")]
+
+
+class KeysPage(Struct):
+    keys: list[Key]
+    next: NextCursor
 
 
 class Caller(NamedTuple):
@@ -32,25 +55,31 @@ class Caller(NamedTuple):
         if not self.may(role):
             raise ForbiddenError(f"{what} needs a key with the role {role}; yours has {self.role}.")
 
-    def require_model(self, model: str | None) -> None:
+    def require_model(self, model_name: str | None) -> None:
         """None stands for the whole service."""
-        if self.only_model not in (None, model):
-            raise ForbiddenError(f"Your key is limited to the model {self.only_model!r}.")
+        if self.only_model not in (None, model_name):
+            reason = f"Your key is limited to the model {self.only_model!r}."
+            raise ForbiddenError(reason, "model_not_allowed")
 
 
 _OPERATOR = Caller("admin")
 _KEYLESS = Caller("admin", has_key=False)
 
 
-def identify(service: Service, secret: str | None, model: str | None) -> tuple[Caller, int | None]:
+def identify(
+    service: Service, secret: str | None, model_name: str | None
+) -> tuple[Caller, int | None]:
     """Who holds this key, and the model's stamp if it exists, both from one query.
 
-    While no key exists, every caller is an admin without one. The door must vouch for them.
+    While no key exists, every caller is an admin without one. The interface must then check
+    that the caller is local.
     """
     digest, operators_key = digest_of(secret or ""), service.config.api_key
     if operators_key and hmac.compare_digest(digest, _operators_digest(operators_key)):
-        return _OPERATOR, keys.stamp_of(service.database, model) if model else None
-    stamp, key, keys_exist = keys.glance(service.database, model or "", digest)
+        return _OPERATOR, store.keys.stamp_of(service.database, model_name) if model_name else None
+    stamp, key, keys_exist = store.keys.lookup_key_and_stamp(
+        service.database, model_name or "", digest
+    )
     if key is not None:
         if now() - key.last_used_at > _LAST_USE_PRECISION:
             service.key_uses[key.id] = now()
@@ -58,22 +87,26 @@ def identify(service: Service, secret: str | None, model: str | None) -> tuple[C
     if not (keys_exist or operators_key):
         return _KEYLESS, stamp
     if secret:
-        raise UnauthenticatedError("The key is not valid, or has been revoked.")
+        raise UnauthenticatedError("The key is not valid, or has been revoked.", "key_invalid")
     raise UnauthenticatedError("Send an API key in the header Authorization: Bearer <key>.")
 
 
 def any_exist(service: Service) -> bool:
-    return bool(service.config.api_key) or keys.glance(service.database, "", "")[2]
+    return (
+        bool(service.config.api_key) or store.keys.lookup_key_and_stamp(service.database, "", "")[2]
+    )
 
 
-def create(service: Service, role: str, model: str | None = None, name: str | None = None) -> Json:
+def create(
+    service: Service, role: str, model: str | None = None, name: str | None = None
+) -> CreatedKey:
     """The reply is the only place where the key itself ever appears."""
     inputs.source(name, "name")
     secret = f"bayesd_{secrets.token_urlsafe(32)}"
     with service.database.transaction() as connection:
         if model is not None:
-            models.get(connection, inputs.model_name(model, "model"))
-        row = keys.insert(
+            store.models.get(connection, inputs.model_name(model, "model"))
+        row = store.keys.insert(
             connection,
             id=secrets.token_hex(6),
             digest=digest_of(secret),
@@ -81,28 +114,28 @@ def create(service: Service, role: str, model: str | None = None, name: str | No
             role=role,
             model=model,
         )
-    return {**_shown(row), "key": secret}
+    return CreatedKey(**asdict(_to_key(row)), key=secret)
 
 
-def every(service: Service) -> list[Json]:
+def read_all(service: Service) -> list[Key]:
     record_uses(service)
     with service.database.snapshot() as connection:
-        return [_shown(row) for row in keys.every(connection)]
+        return [_to_key(row) for row in store.keys.read_all(connection)]
 
 
 def revoke(service: Service, key_id: str) -> None:
     with service.database.transaction() as connection:
-        if not (key_id.isalnum() and keys.revoke(connection, key_id)):
-            raise NotFoundError(f"No key has the id {key_id!r}.")
+        if not (key_id.isalnum() and store.keys.revoke(connection, key_id)):
+            raise NotFoundError(f"No key has the id {key_id!r}.", "key_not_found")
 
 
 def record_uses(service: Service) -> None:
-    """Write down the uses seen since the last call, so that no request waits for a write."""
+    """Save when keys were last used. It runs in the background, so that no request has to write."""
     if service.key_uses:
         uses, service.key_uses = service.key_uses, {}
         with service.database.transaction() as connection:
             for key_id, time in sorted(uses.copy().items()):
-                keys.record_use(connection, key_id, time)
+                store.keys.record_use(connection, key_id, time)
 
 
 def digest_of(secret: str) -> str:
@@ -113,9 +146,9 @@ def digest_of(secret: str) -> str:
 _operators_digest = cache(digest_of)
 
 
-def _shown(row: Row) -> Json:
-    times = ("created_at", "last_used_at", "revoked_at")
-    return {
-        **{name: getattr(row, name) for name in ("id", "name", "role", "model")},
-        **{name: inputs.timestamp(getattr(row, name)) for name in times},
-    }
+def _to_key(row: Row) -> Key:
+    last_used_at, revoked_at = (
+        time and to_rfc3339(time) for time in (row.last_used_at, row.revoked_at)
+    )
+    created_at = to_rfc3339(row.created_at)
+    return Key(row.id, row.name, row.role, row.model, created_at, last_used_at, revoked_at)

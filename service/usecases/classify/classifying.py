@@ -2,160 +2,132 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
 from service import prometheus
 from service.bayes.compiled import Floats
-from service.bayes.methods.posterior import rank
-from service.bayes.text.terms import in_pieces
+from service.bayes.text.content import Content, in_batches
+from service.bayes.text.terms import SpelledTerms
+from service.decision.results import ExplainedTerm, Explanation, Result
 from service.errors import TooLargeError
-from service.usecases.classify.scoring import DEFAULT_OPTIONS, Options, Scoring
+from service.results import Version, doc
+from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
 from service.usecases.core import inputs
-from service.usecases.core.service import Json, Service
+from service.usecases.core.service import Service
 
 MAX_SCORES = 1_000_000
-_TERMS_EXPLAINED = 20
-_NO_LABEL = {"label": None, "probability": None}
+_MAX_TERMS_EXPLAINED = 20
+
+_Method = Annotated[str, doc("The method that answered.")]
+_Calibrated = Annotated[bool, doc("Whether the probabilities are right as often as they say.")]
+
+
+class Classification(Result, kw_only=True):
+    method: _Method
+    calibrated: _Calibrated
+    version: Version
+
+
+class Classifications(Struct):
+    results: list[Result]
+    method: _Method
+    calibrated: _Calibrated
+    version: Version
+
+
+class WordExplanation(Explanation):
+    words: dict[str, float]  # Each term's log odds, shared out among its words.
 
 
 def classify(
     service: Service,
-    model: str,
-    text: str,
+    model_name: str,
+    content: Content,
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
-) -> Json:
+) -> Classification:
     """`stamp` is the model's, if the caller has just read it. That saves a query."""
-    texts = [inputs.normalised(text, service.config)]
-    (answer,), shared = answer_normalised(service, model, texts, options, stamp)
-    _count_abstentions([answer])
-    answer.update(shared)
-    return answer
+    inputs.check_content(content, service.config)
+    batch = classify_checked(service, model_name, [content], options, stamp)
+    _count_abstentions(batch.results)
+    method, calibrated, version = batch.method, batch.calibrated, batch.version
+    fields = astuple(batch.results[0])
+    return Classification(*fields, method=method, calibrated=calibrated, version=version)
 
 
 def classify_batch(
     service: Service,
-    model: str,
-    texts: Sequence[str],
+    model_name: str,
+    contents: Sequence[Content],
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
-) -> Json:
-    texts = inputs.all_normalised(texts, service.config, "texts.{}")
-    answers, shared = answer_normalised(service, model, texts, options, stamp)
-    _count_abstentions(answers)
-    return {"results": answers, **shared}
+) -> Classifications:
+    inputs.check_contents(contents, service.config, "texts.{}")
+    batch = classify_checked(service, model_name, contents, options, stamp)
+    _count_abstentions(batch.results)
+    return batch
 
 
-def answer_normalised(
-    service: Service, model: str, texts: Sequence[str], options: Options, stamp: int | None
-) -> tuple[list[Json], Json]:
-    """An answer per text, all from one version, and what the answers have in common."""
-    with service.mirrors.using(model, stamp) as mirror:
-        scoring = Scoring.of(mirror, options)
-        if len(texts) * scoring.top > MAX_SCORES:
-            raise TooLargeError.of(
-                "top",
-                f"The reply would hold over {MAX_SCORES:,} scores. Lower it, or send fewer texts.",
-            )
-        answers = [
-            answer for piece in in_pieces(texts) for answer in _answer(scoring, piece, options)
-        ]
-    method = scoring.method
-    version = mirror.model.version
-    return answers, {"method": method.name, "calibrated": method.calibrated, "version": version}
+def classify_checked(
+    service: Service,
+    model_name: str,
+    contents: Sequence[Content],
+    options: Options,
+    stamp: int | None = None,
+) -> Classifications:
+    """For contents that are known to be within the limits. All results are from one version."""
+    results: list[Result] = []
+    with service.mirrors.using(model_name, stamp) as mirror:
+        scorer = Scorer.cached(mirror, options)
+        if len(contents) * scorer.cutoffs.top > MAX_SCORES:
+            reason = f"The reply would hold over {MAX_SCORES:,} scores."
+            raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
+        for batch in in_batches(contents):
+            terms, scores = scorer.score(batch)
+            decided = scorer.decide(scores)
+            for text, result in enumerate(decided if options.explain else ()):
+                _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
+            results += decided
+    method = scorer.method
+    return Classifications(results, method.name, method.calibrated, mirror.model.version)
 
 
-def _count_abstentions(answers: list[Json]) -> None:
-    for answer in answers:
-        if answer["abstained"]:
-            prometheus.abstentions.labels(answer["abstained"]).inc()
+def _count_abstentions(results: list[Result]) -> None:
+    for result in results:
+        if result.abstained:
+            prometheus.abstentions.labels(result.abstained).inc()
 
 
-def _answer(scoring: Scoring, texts: Sequence[str], options: Options) -> list[Json]:
-    _, (log_scores, coverages, known) = scoring.score(texts)
-    names = scoring.names
-    if len(names) < 2:
-        return [_untrained(coverage, scoring, options) for coverage in coverages.tolist()]
-    columns, probabilities, means = rank(log_scores, scoring.top, scoring.values)
-    ranked = [
-        {"label": names[column], "probability": chance}
-        for column, chance in zip(
-            columns.ravel().tolist(), probabilities.ravel().tolist(), strict=True
-        )
-    ]
-
-    answers: list[Json] = []
-    top, min_coverage, min_probability = scoring.top, scoring.min_coverage, scoring.min_probability
-    for first, coverage, any_known in zip(
-        range(0, len(ranked), top), coverages.tolist(), known.tolist(), strict=True
-    ):
-        best: Json = ranked[first]
-        if not any_known:
-            abstained, best = "no_known_terms", _NO_LABEL
-        elif coverage < min_coverage:
-            abstained, best = "below_min_coverage", _NO_LABEL
-        elif best["probability"] < min_probability:
-            abstained, best = "below_min_probability", _NO_LABEL
-        else:
-            abstained = None
-        scores = ranked[first : first + top]
-        answers.append(
-            {
-                "label": best["label"],
-                "probability": best["probability"],
-                "abstained": abstained,
-                "scores": scores,
-                "coverage": coverage,
-            }
-        )
-
-    if scoring.ordinal:
-        for answer, mean in zip(answers, means.tolist(), strict=True):
-            answer["expected"] = mean
-    if options.explain:
-        for answer, text, row, listed in zip(answers, texts, log_scores, columns, strict=True):
-            for score, log_score in zip(answer["scores"], row[listed].tolist(), strict=True):
-                score["log_score"] = log_score
-            answer["explanation"] = _explain(scoring, text, row, options.explain_words)
-    return answers
-
-
-def _untrained(coverage: float, scoring: Scoring, options: Options) -> Json:
-    return {
-        **_NO_LABEL,
-        "abstained": "untrained",
-        "scores": [],
-        "coverage": coverage,
-        **({"expected": None} if scoring.ordinal else {}),
-        **({"explanation": None} if options.explain else {}),
-    }
-
-
-def _explain(scoring: Scoring, text: str, log_scores: Floats, by_word: bool) -> Json:
-    """Why the best label beat the second."""
-    terms, _ = scoring.score([text])
-    best_two = np.argsort(-log_scores, kind="stable")[:2]
-    for_best, for_second = scoring.method.term_scores(terms, best_two).T
+def _explain(
+    result: Result, scorer: Scorer, terms: SpelledTerms, log_scores: Floats, options: Options
+) -> None:
+    """Add to a result its log scores, and why the best label beat the second."""
+    if not result.scores:
+        result.explanation = None
+        return
+    order = np.argsort(-log_scores, kind="stable")
+    for score, log_score in zip(result.scores, log_scores[order].tolist(), strict=False):
+        score.log_score = log_score
+    for_best, for_second = scorer.method.term_scores(terms, order[:2]).T
     evidence = for_best - for_second
-    telling = np.flatnonzero(evidence)
-    telling = telling[np.argsort(-np.abs(evidence[telling]), kind="stable")]
-    log_odds = float(log_scores[best_two[0]] - log_scores[best_two[1]])
-    explanation: Json = {
-        "against": scoring.names[best_two[1]],
-        "log_odds": log_odds,
-        "baseline": log_odds - float(evidence.sum()),
-        "terms": [
-            {"term": terms.spelling(index), "log_odds": float(evidence[index])}
-            for index in telling[:_TERMS_EXPLAINED]
-        ],
-        "other_terms": float(evidence[telling[_TERMS_EXPLAINED:]].sum()),
-    }
-    if by_word:
-        shares: dict[str, float] = defaultdict(float)
-        explanation["words"] = shares
-        for index in telling.tolist():
+    strongest = np.argsort(-np.abs(evidence), kind="stable")[: np.count_nonzero(evidence)]
+    listed, others = np.split(strongest, [_MAX_TERMS_EXPLAINED])
+    log_odds = float(log_scores[order[0]] - log_scores[order[1]])
+    result.explanation = Explanation(
+        against=scorer.names[order[1]],
+        log_odds=log_odds,
+        baseline=log_odds - float(evidence.sum()),
+        terms=[ExplainedTerm(terms.spelling(index), float(evidence[index])) for index in listed],
+        other_terms=float(evidence[others].sum()),
+    )
+    if options.explain_words:
+        by_word: dict[str, float] = defaultdict(float)
+        for index in strongest.tolist():
             words = [word for word in terms.words_of(index) if word]
             for word in words:
-                shares[word] += float(evidence[index]) / len(words)
-    return explanation
+                by_word[word] += float(evidence[index]) / len(words)
+        result.explanation = WordExplanation(**asdict(result.explanation), words=by_word)

@@ -1,122 +1,169 @@
-"""One transaction on one model. Documents change only through it, so the counts follow them."""
+"""Reading or changing one model in one transaction. `Edit` is the unit of work for every change."""
 
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from more_itertools import constrained_batches
 
-from service import prometheus
+from service import prometheus, store
 from service.bayes.compiled import Records
 from service.bayes.counts.counts import totals_of
+from service.bayes.methods.tuned import Fit
 from service.bayes.text.spellings import Spellings
-from service.bayes.text.terms import in_runs
 from service.config import MIB
-from service.store import changes, documents, labels, models
-from service.store.documents import Document
-from service.store.labels import Label, Labels
-from service.usecases.core.label_book import LabelBook
+from service.store.documents import DocumentRow
+from service.store.labels import LabelIndex, LabelRow
+from service.store.models import ModelRow
+from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
-from service.usecases.core.tally import Tally
 
-# A tally is written once it is this large, which is looked at after so many packed terms.
-_MAX_TALLY_BYTES, _MAX_TERM_BYTES = 256 * MIB, 72 * MIB
+# How long to wait for a lock, for work that can be skipped or tried again later.
+BRIEF_WAIT_SECONDS = 1
+# An emptied label is kept for its former names and fitted bias, but every write reads them all.
+MAX_EMPTIED_LABELS = 100
+# Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms.
+_MAX_PENDING_BYTES, _TERM_BYTES_PER_CHECK = 256 * MIB, 72 * MIB
 
 
 @contextmanager
-def editing(service: Service, name: str) -> Iterator["Edit"]:
+def reading(service: Service, model_name: str) -> Iterator["ModelView"]:
+    """A model as of one moment. It takes no lock."""
+    with service.database.snapshot() as connection:
+        yield ModelView(service, connection, store.models.get(connection, model_name))
+
+
+@contextmanager
+def editing(
+    service: Service, model_name: str, *, create: bool = False, wait_seconds: float | None = None
+) -> Iterator["Edit"]:
     """Lock a model. All that the block does is committed together, or not at all."""
-    with service.database.transaction(name) as connection:
-        edit = Edit(service, connection, models.get(connection, name, lock=True))
+    with service.database.transaction(model_name, wait_seconds) as connection:
+        is_new = create and store.models.create(connection, model_name)
+        model = store.models.get(connection, model_name, lock=True)
+        edit = Edit(service, connection, model, is_new)
         yield edit
         edit.finish()
     prometheus.documents_learned.inc(edit.documents_added)
 
 
-class Edit:
-    def __init__(self, service: Service, connection: sa.Connection, model: models.Model) -> None:
-        self.connection = connection
-        self.model = model
+class ModelView:
+    """A model as one transaction sees it."""
+
+    def __init__(self, service: Service, connection: sa.Connection, model: ModelRow) -> None:
+        self.connection, self.model, self.config = connection, model, service.config
+        self.labels = store.labels.read(connection, model)
+        self._resolver: LabelResolver | None = None
+
+    @property
+    def resolver(self) -> LabelResolver:
+        self._resolver = self._resolver or LabelResolver(self.labels, self.model, self.config)
+        return self._resolver
+
+    def documents(self, ids: Sequence[str]) -> dict[str, DocumentRow]:
+        return store.documents.by_ids(self.connection, self.model.id, ids)
+
+
+class Edit(ModelView):
+    """Keeps the counts, the labels' totals, the version and the feed in step with any change.
+
+    Callers change documents, labels and fits through its methods, and settings by assigning to
+    `model.settings`. If any of those changed, `finish` raises the version and tells the mirrors.
+    """
+
+    def __init__(
+        self, service: Service, connection: sa.Connection, model: ModelRow, is_new: bool = False
+    ) -> None:
+        super().__init__(service, connection, model)
+        self.is_new = is_new
         self.documents_added = 0
-        self._config = service.config
+        # A group commit sets this, so that each of its writes gets a version of its own.
+        self.version_step = 1
         self._before = copy.copy(model)
-        self._tally = Tally()
-        # What mirrors need to follow this edit, or None where they have to load afresh.
+        self._pending = store.term_counts.PendingCounts()
+        self._has_changed = self._has_started_over = False
+        # What mirrors need to follow this edit, or None if they have to load the model again.
         self._feed: list[Records] | None = []
 
-    @cached_property
-    def labels(self) -> Labels:
-        return labels.read(self.connection, self.model.id)
-
-    @cached_property
-    def label_book(self) -> LabelBook:
-        return LabelBook(self.labels, self.model, self._config)
-
-    def add(self, new: Sequence[Document], spellings: Spellings | None = None) -> None:
-        if new:
+    def add(
+        self, new: Sequence[DocumentRow], spellings: Spellings | None = None, *, defer: bool = False
+    ) -> None:
+        """With `defer`, documents that are all this edit changes are left in the backlog."""
+        if not new:
+            return
+        if defer and not self._has_changed:
+            if self.model.backlog_after is None:
+                self.model.backlog_after = new[0].position - 1
+            self._publish(store.documents.counts_of(new))
+        else:
             self.settle_backlog()
-            documents.insert(self.connection, self.model.id, new)
-            self.count(new, spellings)
-            self._note_added(new)
+            self._count(new, spellings)
+        store.documents.insert(self.connection, self.model.id, new)
+        self.documents_added += len(new)
+        self._note_change(len(new))
 
-    def add_to_backlog(self, new: Sequence[Document]) -> None:
-        """Add documents at the model's last positions, and leave `term_counts` for later."""
-        if self.model.backlog_after is None:
-            self.model.backlog_after = new[0].position - 1
-        documents.insert(self.connection, self.model.id, new)
-        self._publish(documents.counts_of(new))
-        self._note_added(new)
-
-    def settle_backlog(self) -> None:
-        """Comes before any other change, while the backlog is still as it was committed."""
-        if self.model.backlog_after is not None:
-            tally = Tally()
-            for waiting in documents.backlog(self.connection, self.model):
-                tally.add(waiting)
-            tally.write(self.connection, self.model.id)
-            self.model.backlog_after = None
-
-    def forget(self, old: Sequence[Document]) -> None:
+    def forget(self, old: Sequence[DocumentRow]) -> None:
         if old:
             self.settle_backlog()
-            documents.delete(self.connection, self.model.id, old)
-            self._tally.count(old, -1)
-            self.write_counts(beyond_bytes=_MAX_TALLY_BYTES)
-            self.model.edits += len(old)
+            store.documents.delete(self.connection, self.model.id, old)
+            self._pending.add(old, -1)
+            self._note_change(len(old))
 
-    def relabel(self, moved: Sequence[Document], label: Label) -> None:
-        self.settle_backlog()
-        documents.relabel(self.connection, self.model.id, moved, label.id)
-        self._tally.count(moved, -1)
-        for document in moved:
-            document.label_id = label.id
-        self._tally.count(moved, 1)
-        self.write_counts(beyond_bytes=_MAX_TALLY_BYTES)
-        self.model.edits += len(moved)
+    def relabel(self, documents: Sequence[DocumentRow], label: LabelRow) -> None:
+        if moved := [document for document in documents if document.label_id != label.id]:
+            self.settle_backlog()
+            store.documents.set_label(self.connection, self.model.id, moved, label.id)
+            self._pending.add(moved, -1)
+            for document in moved:
+                document.label_id = label.id
+            self._pending.add(moved)
+            self._note_change(len(moved))
 
-    def count(self, stored: Sequence[Document], spellings: Spellings | None = None) -> None:
-        """Add the counts of documents that are in their table and nowhere else yet."""
-        for run in in_runs(stored, lambda document: len(document.terms), _MAX_TERM_BYTES):
-            self._tally.add(run, spellings)
-            self.write_counts(beyond_bytes=_MAX_TALLY_BYTES)
+    def save_labels(self, changed: Sequence[LabelRow]) -> None:
+        for label in changed:
+            self.labels.add(label)
+        store.labels.save(self.connection, self.model.id, changed)
+        self._note_change()
 
-    def write_counts(self, beyond_bytes: int = 0) -> None:
-        if self._tally.nbytes > beyond_bytes:
-            self._publish(self._tally.write(self.connection, self.model.id))
+    def merge_label(self, old: LabelRow, target: LabelRow) -> None:
+        """Give all of a label's documents and predictions to another, and delete it."""
+        of_label = store.filters.Filter(label_id=old.id)
+        for found in store.documents.scan(self.connection, self.model.id, of_label):
+            self.relabel(found, target)
+        self._flush()
+        store.labels.move_predictions(self.connection, self.model.id, old.id, target.id)
+        store.labels.delete(self.connection, self.model.id, [self.labels.by_id.pop(old.id)])
+        self._note_change()
 
-    def raise_version(self) -> int:
-        """Call once for each change that callers can see."""
-        self.model.version += 1
-        return self.model.version
+    def save_tuning(self, fit: Fit | None, evaluation: Any) -> None:
+        if fit != store.tunings.fit(self.connection, self.model.id):
+            self._note_change()
+        store.tunings.save(self.connection, self.model.id, fit, evaluation)
 
-    def start_over(self) -> None:
-        """Say that the counts were replaced: mirrors reload, and tunings under way are void."""
-        self._feed = self.model.backlog_after = None
-        self.model.tuned_version = self.raise_version()
-        self.model.lease_ends_at = 0
-        self.tune_soon()
+    def empty(self) -> None:
+        """Delete all that the model holds, and keep its settings."""
+        store.models.empty(self.connection, self.model.id)
+        self.model.last_label_id = self.model.review_items = 0
+        self.labels = LabelIndex([], self.model.settings.rule)
+        self._start_over()
+
+    def recount(self) -> None:
+        """Rebuild the counts and the labels' totals from the documents."""
+        self._start_over()
+        for label in self.labels.by_id.values():
+            label.documents = label.words = label.size = 0
+        self.save_labels(list(self.labels.by_id.values()))
+        for found in store.documents.scan(self.connection, self.model.id):
+            for label_id in {document.label_id for document in found} - self.labels.by_id.keys():
+                self.labels.add(LabelRow(label_id, f"lost label {label_id}"))
+            self._count(found)
+
+    def settle_backlog(self) -> None:
+        """Must come before a change to stored documents, since the backlog is read from them."""
+        store.term_counts.settle_backlog(self.connection, self.model)
 
     def tune_soon(self) -> None:
         self.model.edits += 1
@@ -124,33 +171,65 @@ class Edit:
 
     def finish(self) -> None:
         model, before = self.model, self._before
-        self.write_counts()
-        if model.version != before.version:
-            model.stamp = models.new_stamp()
+        self._flush()
+        if model.settings != before.settings and not (self.is_new or self._has_started_over):
+            self._note_change()
+            if not model.settings.evaluates_like(before.settings):
+                self.tune_soon()
+        if self._has_changed:
+            self._purge_emptied_labels()
+            model.version += self.version_step
+            model.stamp = store.models.new_stamp()
+            if self._has_started_over:
+                model.tuned_version = model.version  # So that a tuning under way is discarded.
             if self._feed is not None:
-                budget = self._config.changes_bytes
-                changes.append(self.connection, model, before.stamp, self._feed, budget)
+                budget = self.config.changes_bytes
+                store.changes.append(self.connection, model, before.stamp, self._feed, budget)
         if model != before:
-            models.save(self.connection, model)
+            store.models.save(self.connection, model)
 
-    def _note_added(self, new: Sequence[Document]) -> None:
-        self.model.edits += len(new)
-        self.documents_added += len(new)
+    def _note_change(self, documents: int = 0) -> None:
+        self._has_changed = True
+        self.model.edits += documents
+        self._flush(beyond_bytes=_MAX_PENDING_BYTES)
+
+    def _start_over(self) -> None:
+        store.term_counts.clear(self.connection, self.model)
+        self._pending, self._feed = store.term_counts.PendingCounts(), None
+        self._has_changed = self._has_started_over = True
+        self.model.lease_ends_at = 0
+        self.tune_soon()
+
+    def _count(self, documents: Sequence[DocumentRow], spellings: Spellings | None = None) -> None:
+        for batch in constrained_batches(
+            documents, _TERM_BYTES_PER_CHECK, get_len=lambda each: len(each.terms), strict=False
+        ):
+            self._pending.add(batch)
+            self._pending.spellings.update(spellings or store.term_counts.spellings_in(batch))
+            self._flush(beyond_bytes=_MAX_PENDING_BYTES)
+
+    def _flush(self, beyond_bytes: int = 0) -> None:
+        if self._pending.nbytes > beyond_bytes:
+            self._publish(self._pending.write(self.connection, self.model))
 
     def _publish(self, entries: Records) -> None:
-        """Add to the labels' totals, and to what mirrors will be told."""
+        """Add counts to the labels' totals, and to this edit's entry in the feed."""
         totals = np.array(totals_of(entries)).T
-        changed = [
-            self.labels.by_id[label_id] for label_id in np.flatnonzero(totals.any(axis=1)).tolist()
-        ]
+        changed = [self.labels.by_id[each] for each in np.flatnonzero(totals.any(axis=1)).tolist()]
         for label in changed:
             more_documents, more_words, more_size = totals[label.id].tolist()
             label.documents += more_documents
             label.words += more_words
             label.size += more_size
-        labels.save(self.connection, self.model.id, changed)
+        store.labels.save(self.connection, self.model.id, changed)
 
         if self._feed is not None:
             self._feed.append(entries)
-            if sum(piece.nbytes for piece in self._feed) > self._config.changes_bytes:
+            if sum(piece.nbytes for piece in self._feed) > self.config.changes_bytes:
                 self._feed = None
+
+    def _purge_emptied_labels(self) -> None:
+        emptied = [label for label in self.labels.by_id.values() if not label.documents]
+        emptied.sort(key=lambda label: (not label.former_names, label.id))
+        if surplus := emptied[MAX_EMPTIED_LABELS:]:
+            store.labels.delete(self.connection, self.model.id, surplus)

@@ -1,4 +1,4 @@
-"""Writes to one model that are waiting at the same time share a transaction and its flush."""
+"""Group commit: writes that wait for the same model share one transaction and one fsync."""
 
 import threading
 from collections.abc import Callable
@@ -15,57 +15,59 @@ Result = TypeVar("Result")
 @dataclass(slots=True)
 class _Ticket:
     write: Any
-    # Released when the outcome is known, or it is this ticket's turn to lead.
-    called: threading.Lock
+    # Released when the outcome is known, or when this ticket's thread is to lead the next group.
+    ready: threading.Lock
     outcome: Any = None
 
 
-class Convoy:
-    """The first thread to arrive writes. Those that arrive meanwhile go together, led by one."""
+class GroupCommit:
+    """The first thread commits alone. Of those that arrive meanwhile, one commits for them all."""
 
     def __init__(self) -> None:
         self._guard = threading.Lock()
         self._waiting: dict[str, list[_Ticket]] = {}
 
-    def send(
-        self, model: str, write: Write, commit: Callable[[list[Write]], list[Result]]
+    def submit(
+        self, model_name: str, write: Write, commit: Callable[[list[Write]], list[Result]]
     ) -> Result:
         """`commit` makes all of the writes or none, and returns a result for each."""
         ticket = _Ticket(write, threading.Lock())
-        ticket.called.acquire()
-        with write_queue.place():
+        ticket.ready.acquire()
+        with write_queue.blocking_section():
             with self._guard:
-                someone_is_writing = model in self._waiting
-                self._waiting.setdefault(model, []).append(ticket)
+                someone_is_writing = model_name in self._waiting
+                self._waiting.setdefault(model_name, []).append(ticket)
             if someone_is_writing:
-                ticket.called.acquire()
+                ticket.ready.acquire()
             if ticket.outcome is None:
-                self._lead(model, commit)
+                self._lead(model_name, commit)
         if isinstance(ticket.outcome, BaseException):
             raise ticket.outcome
         result: Result = ticket.outcome
         return result
 
-    def _lead(self, model: str, commit: Callable[[list[Any]], list[Any]]) -> None:
+    def _lead(self, model_name: str, commit: Callable[[list[Any]], list[Any]]) -> None:
         with self._guard:
-            tickets, self._waiting[model] = self._waiting[model], []
+            tickets, self._waiting[model_name] = self._waiting[model_name], []
         outcomes = _outcomes([ticket.write for ticket in tickets], commit)
         for ticket, outcome in zip(tickets, outcomes, strict=True):
             ticket.outcome = outcome
-            ticket.called.release()
+            ticket.ready.release()
         with self._guard:
-            if self._waiting[model]:
-                self._waiting[model][0].called.release()
+            if self._waiting[model_name]:
+                self._waiting[model_name][0].ready.release()
             else:
-                del self._waiting[model]
+                del self._waiting[model_name]
 
 
 def _outcomes(writes: list[Any], commit: Callable[[list[Any]], list[Any]]) -> list[Any]:
     try:
         return commit(writes)
     except BaseException as error:
-        refused = isinstance(error, BayesdError) and not isinstance(error, UnavailableError)
-        if len(writes) == 1 or not refused:
+        is_callers_fault = isinstance(error, BayesdError) and not isinstance(
+            error, UnavailableError
+        )
+        if len(writes) == 1 or not is_callers_fault:
             return [error] * len(writes)
-    # One write's fault must not cost the others theirs.
+    # Retry one by one, so that only the invalid write fails.
     return [_outcomes([write], commit)[0] for write in writes]

@@ -1,14 +1,15 @@
-"""The rules for what users send, whichever door it came through."""
+"""Checks on what users send, shared by the API, the console and the commands."""
 
 import re
 import secrets
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Mapping, Sequence
 
 from service.bayes.text.characters import normalise
+from service.bayes.text.content import Content
 from service.clock import now
 from service.config import Config
-from service.errors import BayesdError, InvalidError, TooLargeError
+from service.decision.rules import fold_label
+from service.errors import InvalidError, TooLargeError
 
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 MAX_SOURCE_LENGTH = 255
@@ -16,8 +17,6 @@ NO_WORDS = "The text has no words to learn from."
 
 _MODEL_NAME = re.compile(MODEL_NAME)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def is_model_name(name: str) -> bool:
@@ -59,7 +58,7 @@ def source(value: str | None, field: str = "source") -> str | None:
 
 
 def as_source(file_name: str) -> str:
-    """A file's name, made fit to be a source."""
+    """A file's name, turned into a valid source."""
     return _CONTROL.sub("_", file_name)[:MAX_SOURCE_LENGTH].strip() or "upload"
 
 
@@ -70,34 +69,36 @@ def not_blank(value: str, field: str) -> str:
     return value
 
 
-def normalised(text: str, config: Config, field: str = "text") -> str:
-    """A text ready for counting. The limit holds twice, since one character can become 18."""
-    _limit_size(text, config, field, "")
-    folded = normalise(text)
-    if not folded.isascii():
-        _limit_size(folded, config, field, " once its ligatures are spelt out")
-    return folded
+def check_content(content: Content, config: Config, field: str = "text") -> None:
+    """The size is limited after normalising too, since one character can become 18."""
+    _limit_size(content.text, config, field, "")
+    if not content.text.isascii():
+        _limit_size(content.normalised, config, field, " once its ligatures are spelt out")
 
 
-def all_normalised(texts: Sequence[str], config: Config, field: str) -> list[str]:
+def check_contents(contents: Sequence[Content], config: Config, field: str) -> None:
     """`field` names a text by its index, as in `texts.{}`."""
-    limit_batch(len(texts), config, field.partition(".")[0])
+    limit_batch(len(contents), config, field.partition(".")[0])
+    texts = [content.text for content in contents]
     if all(map(str.isascii, texts)) and max(map(len, texts), default=0) <= config.max_text_bytes:
-        return list(map(normalise, texts))  # Plain letters stay the size they are.
-    folded: list[str] = []
+        return  # Normalising does not change the size of ASCII.
     characters = 0
-    for index, text in enumerate(texts):
-        try:
-            folded.append(normalised(text, config))
-        except BayesdError as error:
-            raise error.of(field.format(index), error.fields["text"][0]) from None
-        characters += len(folded[-1])
-        if characters > config.max_body_bytes:
+    for index, content in enumerate(contents):
+        check_content(content, config, field.format(index))
+        if (characters := characters + len(content.normalised)) > config.max_body_bytes:
             raise TooLargeError(
                 f"The texts come to more than {config.max_body_bytes:,} characters once their "
                 "ligatures are spelt out. Send fewer at a time."
             )
-    return folded
+
+
+def priors(given: Mapping[str, float], config: Config) -> dict[str, float]:
+    checked = {label(name, config, "priors"): prior for name, prior in given.items()}
+    if len(set(map(fold_label, checked))) < len(given):
+        raise InvalidError.of("priors", "Names one label twice.")
+    if sum(checked.values()) > 1 + 1e-9:
+        raise InvalidError.of("priors", "The probabilities sum to more than 1.")
+    return checked
 
 
 def limit_batch(size: int, config: Config, field: str) -> None:
@@ -107,7 +108,7 @@ def limit_batch(size: int, config: Config, field: str) -> None:
         )
 
 
-def refuse_repeats(ids: Iterable[str | None], field: str) -> None:
+def require_unique(ids: Iterable[str | None], field: str) -> None:
     first_at: dict[str, int] = {}
     for index, value in enumerate(ids):
         if value is not None and first_at.setdefault(value, index) != index:
@@ -117,17 +118,8 @@ def refuse_repeats(ids: Iterable[str | None], field: str) -> None:
 
 
 def new_id() -> str:
-    """Starts with the time, so that new ids land together in their index."""
+    """Starts with the time, so that new ids are adjacent in the index and insert quickly."""
     return f"{now():013x}{secrets.token_hex(6)}"
-
-
-def microseconds(moment: datetime | None) -> int | None:
-    return None if moment is None else (moment - _EPOCH) // _MICROSECOND
-
-
-def timestamp(stored: int | None) -> str | None:
-    """A stored time in RFC 3339."""
-    return None if stored is None else f"{_EPOCH + stored * _MICROSECOND:%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 def _printable(value: str, field: str) -> str:

@@ -1,4 +1,4 @@
-"""What every use case works with."""
+"""`Service` holds a process's configuration, database and caches. Every use case is given it."""
 
 import threading
 from typing import Any, Self
@@ -7,8 +7,7 @@ from service.config import Config
 from service.mirrors import Mirrors
 from service.store import models
 from service.store.engine.migrate import migrate, open_database, require_current_schema
-from service.usecases.core.group_commit import Convoy
-from service.usecases.core.model_settings import DEFAULT_SETTINGS
+from service.usecases.core.group_commit import GroupCommit
 
 Json = dict[str, Any]
 DEFAULT_MODEL = models.DEFAULT
@@ -21,11 +20,11 @@ class Service:
         self.config = config
         self.database = open_database(config)
         self.mirrors = Mirrors(self.database, config)
-        self.convoy = Convoy()
+        self.group_commit = GroupCommit()
         self.tuning_lock = threading.Lock()
-        # When keys were last used, until housekeeping writes it down.
+        # When keys were last used, until housekeeping saves that.
         self.key_uses: dict[str, int] = {}
-        self.is_keeping_house = False
+        self.has_housekeeping = False
         self.closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -46,7 +45,7 @@ class Service:
             has_default = models.exists(connection, DEFAULT_MODEL)
         if not has_default:
             with self.database.transaction() as connection:
-                models.create(connection, DEFAULT_MODEL, DEFAULT_SETTINGS)
+                models.create(connection, DEFAULT_MODEL)
         return changed
 
     def require_ready(self) -> None:

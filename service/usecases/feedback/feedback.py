@@ -1,138 +1,127 @@
-"""The feedback loop: remembering what was predicted, and learning what the answer was."""
+"""Learning what the right label of a text was, and how often predictions were right."""
 
-import hashlib
-from collections.abc import Sequence
+from typing import Annotated
 
-from service.clock import DAY, now
-from service.errors import ConflictError, InvalidError, NotFoundError
-from service.store import documents, labels, models, review_items
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from service import store
+from service.bayes.text.content import Content
+from service.clock import DAY, now, to_rfc3339
+from service.errors import InvalidError, NotFoundError
+from service.results import doc
 from service.store.documents import Arrival
-from service.store.review_items import ReviewItem
+from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
 from service.usecases.core import inputs
-from service.usecases.core.edit import editing
-from service.usecases.core.service import Json, Service
+from service.usecases.core.edit import editing, reading
+from service.usecases.core.service import Service
+from service.usecases.feedback import review_queue
 from service.usecases.train import learning
+from service.usecases.train.learning import Draft, Learned
 
-# Below this share of confirmations, people are plainly reporting mistakes and not successes.
+# Below this share of confirmations, people are evidently reporting only the mistakes.
 _MIN_CONFIRMED = 0.5
 
 
-def remember(
-    service: Service,
-    model: str,
-    texts: Sequence[str],
-    predictions: Sequence[str | None],
-    ids: Sequence[str | None],
-    *,
-    source: str | None = None,
-    arrival: Arrival = "feedback",
-) -> tuple[list[str], int]:
-    """Keep checked texts as review items. Returns their ids, and how many older ones made room."""
-    item_ids = [given or inputs.new_id() for given in ids]
-    with editing(service, model) as edit:
-        given_ids = [given for given in ids if given]
-        learned = documents.by_ids(edit.connection, edit.model.id, given_ids)
-        items = []
-        for item_id, text, prediction in zip(item_ids, texts, predictions, strict=True):
-            if item_id in learned and learned[item_id].text != text:
-                raise ConflictError(
-                    f"A document with another text has the id {item_id!r}. Choose another id."
-                )
-            label_id = edit.labels.id_of(prediction)
-            items.append(ReviewItem(item_id, source, now(), arrival, label_id, text))
-        review_items.delete(edit.connection, edit.model, given_ids)
-        review_items.insert(edit.connection, edit.model, items)
-        most = service.config.max_review_items
-        return item_ids, review_items.keep_newest(edit.connection, edit.model, most)
+class LearnedFeedback(Learned):
+    predicted: Annotated[str | None, doc("What the model had said.")]
 
 
-def checked_ids(service: Service, ids: Sequence[str] | None, texts: int) -> Sequence[str | None]:
-    """An id, or None, for each of so many texts."""
-    if ids is None:
-        return [None] * texts
-    if len(ids) != texts:
-        raise InvalidError.of("ids", f"There are {len(ids)} ids for {texts} texts.")
-    inputs.refuse_repeats(ids, "ids.{}")
-    return [
-        inputs.document_id(each, service.config, f"ids.{index}") for index, each in enumerate(ids)
-    ]
+class LiveDay(Struct):
+    day: Annotated[str, doc("In UTC.")]
+    feedback: int
+    accuracy: float | None
+
+
+class Live(Struct):
+    feedback: int
+    accuracy: Annotated[float | None, doc("Null where feedback is mostly corrections.")]
+    days: list[LiveDay]
 
 
 def give(
     service: Service,
-    model: str,
+    model_name: str,
     label: str,
     id: str | None = None,
-    text: str | None = None,
+    content: Content | None = None,
     source: str | None = None,
     *,
     arrival: Arrival | None = None,
-) -> Json:
+) -> LearnedFeedback:
     """Learn the right label of a text. `arrival` overrides how the text came to be labelled."""
     if id is None:
-        if text is None:
+        if content is None:
             raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
-        id = id_of(text)
-    draft = _known_draft(service, model, inputs.document_id(id, service.config), text)
+        id = review_queue.id_of(content)
+    draft = _known_draft(service, model_name, inputs.document_id(id, service.config), content)
     if draft is None:
-        if text is None:
-            raise NotFoundError(
-                f"Nothing is remembered under the id {id!r}, or it has expired. "
-                "Send the feedback again with the text."
-            )
-        draft = learning.Draft(text, label, id, arrival="feedback")
-        draft.predicted = classifying.classify(service, model, text)["label"]
-    draft.label, draft.source, draft.arrival = (
-        label,
-        source or draft.source,
-        arrival or draft.arrival,
-    )
-    return {**learning.learn(service, model, draft), "predicted": draft.predicted}
+        if content is None:
+            reason = f"Nothing is remembered under the id {id!r}, or it has expired."
+            advice = "Send the feedback again with the text."
+            raise NotFoundError(reason, "review_item_not_found", advice=advice)
+        predicted = classifying.classify(service, model_name, content).label
+        draft = Draft(content, label, id, arrival="feedback", predicted=predicted)
+    draft.label = label
+    draft.source, draft.arrival = source or draft.source, arrival or draft.arrival
+    learned = learning.learn(service, model_name, draft)
+    return LearnedFeedback(**asdict(learned), predicted=draft.predicted)
 
 
-def live_accuracy(service: Service, name: str) -> Json:
+def label_item(
+    service: Service, model_name: str, item_id: str, label: str
+) -> tuple[LearnedFeedback, str | None]:
+    """Label a review item. Also returns the previous label, if the text was learned already."""
+    with reading(service, model_name) as view:
+        learned = view.documents([inputs.document_id(item_id, service.config)]).get(item_id)
+    previous = view.labels.name_of(learned.label_id) if learned else None
+    return give(service, model_name, label, item_id, arrival="review"), previous
+
+
+def unlabel_item(service: Service, model_name: str, item_id: str, previous: str | None) -> None:
+    """The text waits again, and its document is forgotten or gets its previous label back."""
+    with editing(service, model_name) as edit:
+        document = edit.documents([inputs.document_id(item_id, service.config)]).get(item_id)
+        if document is None:
+            reason = "That text has been deleted since, so there is nothing to undo."
+            raise NotFoundError(reason, "document_not_found")
+        if previous is None:
+            edit.forget([document])
+        else:
+            label = edit.resolver.get_or_create(inputs.label(previous, service.config))
+            edit.relabel([document], label)
+        predicted = document.predicted_label_id
+        item = ReviewItemRow(item_id, document.source, now(), "review", predicted, document.content)
+        store.review_items.delete(edit.connection, edit.model, [item_id])
+        store.review_items.insert(edit.connection, edit.model, [item])
+
+
+def live_accuracy(service: Service, model_name: str) -> Live:
     """How often predictions were right, going by the feedback that came after them."""
-    with service.database.snapshot() as connection:
-        days = documents.feedback_by_day(connection, models.get(connection, name).id)
-    total = sum(feedback for _, feedback, _ in days)
-    confirmed = sum(right for _, _, right in days)
-    meaningful = total > 0 and confirmed >= _MIN_CONFIRMED * total
-    return {
-        "feedback": total,
-        "accuracy": confirmed / total if meaningful else None,
-        "days": [
-            {
-                "day": str(inputs.timestamp(day * DAY))[:10],
-                "feedback": feedback,
-                "accuracy": right / feedback if meaningful else None,
-            }
-            for day, feedback, right in days
-        ],
-    }
-
-
-def oldest_kept(service: Service) -> int:
-    """Review items from before this time have expired, whether or not they are deleted yet."""
-    return now() - service.config.review_days * DAY
-
-
-def id_of(text: str) -> str:
-    """The same for the same text, so that repeated feedback counts once."""
-    return "text-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+    with reading(service, model_name) as view:
+        rows = store.documents.feedback_by_day(view.connection, view.model.id)
+    total = sum(feedback for _, feedback, _ in rows)
+    confirmed = sum(right for _, _, right in rows)
+    is_known = total > 0 and confirmed >= _MIN_CONFIRMED * total
+    days = [
+        LiveDay(to_rfc3339(day * DAY)[:10], feedback, right / feedback if is_known else None)
+        for day, feedback, right in rows
+    ]
+    return Live(total, confirmed / total if is_known else None, days)
 
 
 def _known_draft(
-    service: Service, name: str, document_id: str, text: str | None
-) -> learning.Draft | None:
+    service: Service, model_name: str, document_id: str, content: Content | None
+) -> Draft | None:
     """What is remembered or learned under an id, unless the caller has another text for it."""
-    with service.database.snapshot() as connection:
-        model = models.get(connection, name)
-        item = review_items.by_ids(connection, model.id, [document_id]).get(document_id)
-        if item is not None and item.created_at < oldest_kept(service):
+    with reading(service, model_name) as view:
+        items = store.review_items.by_ids(view.connection, view.model.id, [document_id])
+        item = items.get(document_id)
+        if item is not None and item.created_at < review_queue.oldest_kept(service):
             item = None
-        known = item or documents.by_ids(connection, model.id, [document_id]).get(document_id)
-        if known is None or text not in (None, known.text):
-            return None
-        predicted = labels.read(connection, model.id).name_of(known.predicted_label_id)
-    return learning.Draft(known.text, "", document_id, known.source, known.arrival, predicted)
+        known = item or view.documents([document_id]).get(document_id)
+    if known is None or content not in (None, known.content):
+        return None
+    predicted = view.labels.name_of(known.predicted_label_id)
+    return Draft(known.content, "", document_id, known.source, known.arrival, predicted)

@@ -1,29 +1,45 @@
-"""Learning a file: check all of it, then commit it in pieces, so that others can write too."""
+"""Learning a file: check all of it, then commit it in batches, so that others can write too."""
 
 import hashlib
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from more_itertools import constrained_batches
+from msgspec import Struct
 
+from service import store
 from service.bayes.compiled import Integers
-from service.bayes.text.characters import has_words, normalise
 from service.config import MIB
 from service.errors import BayesdError, InvalidError
-from service.formats import MAX_SKIPPED_LISTED, InputFile, Record, SkippedRow
-from service.store import models
+from service.formats import MAX_SKIPPED_LISTED, HowRead, InputFile, Record, SkippedRow
+from service.model_settings import ModelSettings
+from service.results import Version
+from service.store.models import ModelRow
 from service.usecases.core import inputs
-from service.usecases.core.edit import Edit
-from service.usecases.core.model_settings import DEFAULT_SETTINGS, revised
-from service.usecases.core.service import Json, Service
-from service.usecases.train import learning
-from service.usecases.train.learning import Draft
-from service.usecases.train.models import put
+from service.usecases.core.edit import ModelView
+from service.usecases.core.service import Service
+from service.usecases.train import learning, models
+from service.usecases.train.learning import Draft, Learned
 
-_PIECE_DOCUMENTS, _PIECE_CHARACTERS = 10_000, 2 * MIB
+_MAX_BATCH_DOCUMENTS, _MAX_BATCH_CHARACTERS = 10_000, 2 * MIB
+
+
+class ImportedLabel(Struct):
+    label: str
+    documents: int
+
+
+class Imported(learning.StatusCounts):
+    skipped: list[SkippedRow]
+    labels: list[ImportedLabel]
+    source: str
+    file: HowRead
+    version: Version
 
 
 class Import:
@@ -32,61 +48,56 @@ class Import:
     def __init__(
         self,
         service: Service,
-        model: str,
+        model_name: str,
         file: InputFile,
         source: str | None = None,
         *,
         create: bool = False,
-        settings: Json | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
         """The model is created, and given those settings, only when the learning starts."""
-        self._service, self._model, self._file = service, inputs.model_name(model, "model"), file
-        self._create, self._settings = create, settings or {}
-        self._source = inputs.source(source)
-        self._file_name = inputs.as_source(file.name)
+        self._service, self._model_name = service, inputs.model_name(model_name, "model")
+        self._file, self._create, self._settings = file, create, settings or {}
+        self._source, self._file_name = inputs.source(source), inputs.as_source(file.name)
         self._labels: Counter[str] = Counter()
         self._skipped: list[SkippedRow] = []
         self._repeats = self._check()
         self.documents = self._labels.total()
 
-    def learn(self, advance: Callable[[int], object] = lambda documents: None) -> Json:
+    def learn(self, advance: Callable[[int], object] = lambda documents: None) -> Imported:
         """If it is interrupted, importing the same file again does the rest."""
         if self._create or self._settings:
-            put(self._service, self._model, self._settings)
-        statuses: Counter[str] = Counter()
-        for drafts, texts in self._pieces():
-            outcomes, self._version = learning.learn_checked(
-                self._service, self._model, drafts, texts
-            )
-            statuses.update(outcome.status for outcome in outcomes)
+            models.put(self._service, self._model_name, self._settings)
+
+        def learn_batch(drafts: Sequence[Draft]) -> list[Learned]:
+            learned, self._version = learning.learn_checked(self._service, self._model_name, drafts)
             advance(len(drafts))
-        return self._report(statuses)
+            return learned
 
-    def dry_run(self) -> Json:
+        return self._run(learn_batch)
+
+    def dry_run(self) -> Imported:
         """What `learn` would return."""
-        statuses: Counter[str] = Counter()
         with self._service.database.snapshot() as connection:
-            edit = self._rehearsal(connection)
-            for drafts, _ in self._pieces():
-                statuses.update(outcome.status for outcome in learning.plan(edit, drafts)[0])
-        return self._report(statuses)
+            view = self._future_model(connection)
+            return self._run(lambda drafts: learning.plan(view, drafts)[0])
 
-    def _rehearsal(self, connection: sa.Connection) -> Edit:
-        """An edit of the model as it will be, which is never finished."""
-        if self._create and not models.exists(connection, self._model):
-            model = models.Model(0, self._model, DEFAULT_SETTINGS)
+    def _future_model(self, connection: sa.Connection) -> ModelView:
+        """The model as it will be once it has been created and given the settings."""
+        if self._create and not store.models.exists(connection, self._model_name):
+            model = ModelRow(0, self._model_name, ModelSettings())
         else:
-            model = models.get(connection, self._model)
-        edit = Edit(self._service, connection, model)
-        model.settings = revised(model.settings, self._settings, edit.labels, self._service.config)
-        return edit
+            model = store.models.get(connection, self._model_name)
+        current = ModelView(self._service, connection, model)
+        model.settings = models.changed_settings(current, self._settings)
+        return ModelView(self._service, connection, model)
 
     def _check(self) -> Integers:
-        """Returns, for each document without an id, how many alike came before it."""
+        """Returns, for each document without an id, how many equal ones came before it."""
         config, digests = self._service.config, array("Q")
         with self._service.database.snapshot() as connection:
-            edit = self._rehearsal(connection)
-            self._version, book = edit.model.version, edit.label_book
+            view = self._future_model(connection)
+        self._version = view.model.version
         for row in self._file:
             if isinstance(row, SkippedRow):
                 self._skip(row)
@@ -94,67 +105,68 @@ class Import:
             draft = self._draft(row)
             try:
                 learning.check(draft, config)
-                if not has_words(inputs.normalised(row.text, config, f"{draft.field}text")):
+                inputs.check_content(draft.content, config, f"{draft.field_prefix}text")
+                if not draft.content.has_words:
                     self._skip(SkippedRow(row.row, "the text has no words"))
                     continue
-                self._labels[book.admit(draft.label, f"{draft.field}label").name] += 1
+                label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
             except BayesdError as error:
                 raise error.within(self._file.name) from None
+            self._labels[label.name] += 1
             if row.id is None:
                 digests.append(int(self._digest(draft)[:16], 16))
         if not self._labels:
-            raise InvalidError(f"{self._file.name} has no row with a label and words to learn.")
+            reason = f"{self._file.name} has no row with a label and words to learn."
+            raise InvalidError(reason, "file_invalid")
         return _earlier_equals(np.asarray(digests))
 
-    def _pieces(self) -> Iterator[tuple[list[Draft], list[str]]]:
-        drafts: list[Draft] = []
-        texts: list[str] = []
-        characters, repeats = 0, iter(self._repeats)
-        for record in self._file.records():
-            if not has_words(text := normalise(record.text)):
-                continue
-            draft = self._draft(record)
-            draft.id = draft.id or f"{self._digest(draft)}-{next(repeats) + 1}"
-            drafts.append(draft)
-            texts.append(text)
-            characters += len(text)
-            if len(drafts) == _PIECE_DOCUMENTS or characters > _PIECE_CHARACTERS:
-                yield drafts, texts
-                drafts, texts, characters = [], [], 0
-        if drafts:
-            yield drafts, texts
+    def _run(self, apply: Callable[[Sequence[Draft]], list[Learned]]) -> Imported:
+        batches = constrained_batches(
+            self._drafts(), _MAX_BATCH_CHARACTERS, _MAX_BATCH_DOCUMENTS, _characters, strict=False
+        )
+        statuses = learning.count_statuses(each for batch in batches for each in apply(batch))
+        report = self._file.report
+        return Imported(
+            *statuses,
+            skipped=self._skipped,
+            labels=[ImportedLabel(*each) for each in self._labels.most_common()],
+            source=self._source or self._file_name,
+            file=replace(report, skipped_rows=report.rows - self.documents),
+            version=self._version,
+        )
+
+    def _drafts(self) -> Iterator[Draft]:
+        repeats = iter(self._repeats)
+        for draft in map(self._draft, self._file.records()):
+            if draft.content.has_words:
+                draft.id = draft.id or f"{self._digest(draft)}-{next(repeats) + 1}"
+                yield draft
 
     def _draft(self, record: Record) -> Draft:
         return Draft(
-            record.text,
+            record.content,
             record.label.strip(),
             record.id,
             self._source or record.source,
-            usual_source=self._file_name,
-            field=f"row {record.row}, ",
+            default_source=self._file_name,
+            field_prefix=f"row {record.row}, ",
         )
 
     def _digest(self, draft: Draft) -> str:
-        identity = f"{draft.source or self._file_name}\n{draft.text}"
+        identity = f"{draft.source or self._file_name}\n{draft.content.text}"
         return hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
 
     def _skip(self, row: SkippedRow) -> None:
         if len(self._skipped) < MAX_SKIPPED_LISTED:
             self._skipped.append(row)
 
-    def _report(self, statuses: Counter[str]) -> Json:
-        report = self._file.report
-        return {
-            **{status: statuses[status] for status in learning.STATUSES},
-            "skipped": [asdict(row) for row in self._skipped],
-            "labels": [{"label": label, "documents": n} for label, n in self._labels.most_common()],
-            "source": self._source or self._file_name,
-            "file": {**asdict(report), "skipped_rows": report.rows - self.documents},
-            "version": self._version,
-        }
+
+def _characters(draft: Draft) -> int:
+    return len(draft.content.normalised)
 
 
 def _earlier_equals(values: Integers) -> Integers:
+    """For each value, how many equal ones come before it."""
     order = np.argsort(values, kind="stable")
     earlier = np.empty(len(values), np.int64)
     earlier[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])

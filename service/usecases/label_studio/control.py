@@ -18,7 +18,7 @@ _TEXT_TAGS = ("text", "hypertext")
 _VARIABLE = re.compile(r"\$(\w+(?:\.\w+)*)")
 # Where Label Studio puts the lines of a plain text file.
 _UNNAMED_FIELD = "$undefined$"
-_USUAL_STARS, _MAX_STARS = 5, 1000
+_DEFAULT_STARS, _MAX_STARS = 5, 1000
 _MAX_FIELDS = 16
 
 
@@ -49,27 +49,29 @@ class Control:
         return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
 
 
-def find_control(configuration: str, model: str) -> Control:
+def find_control(configuration: str, model_name: str) -> Control:
     """The only control that labels a text or, among several, the one named like the model."""
     tags = _tags(configuration)
     fields = {tag.get("name", ""): _fields(tag) for tag in tags if tag.tag in _TEXT_TAGS}
     controls = [
         tag
         for tag in tags
-        if tag.tag in LABEL_KINDS and tag.get("perregion") != "true" and _about(tag, fields)
+        if tag.tag in LABEL_KINDS
+        and tag.get("perregion") != "true"
+        and _text_fields_of(tag, fields)
     ]
     if not controls:
         raise InvalidError(
             "The labelling configuration needs a <Choices> or <Rating> whose toName is a <Text> "
             'that holds the text itself, as in <Text name="text" value="$text"/>.'
         )
-    tag = controls[0] if len(controls) == 1 else _named(controls, model)
-    about = _about(tag, fields)[:_MAX_FIELDS]
+    tag = controls[0] if len(controls) == 1 else _named(controls, model_name)
+    about = _text_fields_of(tag, fields)[:_MAX_FIELDS]
     return Control(tag.tag, tag.get("name", ""), tag.get("toname", ""), about, _labels(tag))
 
 
 def _tags(configuration: str) -> list[Element]:
-    """In lower case, since Label Studio takes the names of tags and attributes in any."""
+    """With tag and attribute names in lower case, since Label Studio ignores their case."""
     try:
         tags: list[Element] = list(fromstring(configuration, forbid_dtd=True).iter())
     except (ParseError, ValueError) as error:
@@ -87,19 +89,19 @@ def _fields(text: Element) -> list[str]:
     return [] if is_link else _VARIABLE.findall(text.get("value", ""))[:_MAX_FIELDS]
 
 
-def _about(control: Element, fields: Mapping[str, list[str]]) -> list[str]:
+def _text_fields_of(control: Element, fields: Mapping[str, list[str]]) -> list[str]:
     names = control.get("toname", "").split(",")
     return [field for name in names for field in fields.get(name.strip(), ())]
 
 
-def _named(controls: list[Element], model: str) -> Element:
+def _named(controls: list[Element], model_name: str) -> Element:
     names = [control.get("name", "") for control in controls]
     for control, name in zip(controls, names, strict=True):
-        if name.lower() == model:
+        if name.lower() == model_name:
             return control
     raise InvalidError(
         f"Each of the controls {listed(names)} could be the label. Give the one that is meant "
-        f"the name of the model, {model!r}, or connect a model that has its name."
+        f"the name of the model, {model_name!r}, or connect a model that has its name."
     )
 
 
@@ -107,8 +109,8 @@ def _labels(control: Element) -> list[str]:
     if control.tag == "choices":
         return [tag.get("alias") or tag.get("value", "") for tag in control.iter("choice")]
     stars = control.get("maxrating", "")
-    most = int(stars) if re.fullmatch("[0-9]{1,9}", stars) else _USUAL_STARS
-    return [str(rating) for rating in range(1, min(most, _MAX_STARS) + 1)]
+    stars_allowed = int(stars) if re.fullmatch("[0-9]{1,9}", stars) else _DEFAULT_STARS
+    return [str(rating) for rating in range(1, min(stars_allowed, _MAX_STARS) + 1)]
 
 
 def _member(data: Any, dotted_name: str) -> Any:

@@ -1,76 +1,90 @@
 """Predicting for Label Studio's tasks."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Struct
+
+from service.bayes.text.content import Content
 from service.config import Config
+from service.decision.rules import fold_label
 from service.errors import BayesdError
-from service.store import labels, models
+from service.results import doc
 from service.usecases.classify import classifying
-from service.usecases.classify.scoring import Options
-from service.usecases.core import inputs, label_book
+from service.usecases.classify.scorer import BEST_ONLY
+from service.usecases.core import inputs
+from service.usecases.core.edit import reading
 from service.usecases.core.service import Json, Service
 from service.usecases.label_studio.control import Control, find_control
 
-_BEST_ONLY = Options(top=1)
+
+class LabelStudioVersion(Struct):
+    model_version: Annotated[str, doc("Changes as the model learns.")]
 
 
-def set_up(service: Service, name: str, configuration: str | None) -> Json:
-    """Refuses a configuration that cannot be served, while the user is there to be told."""
-    if configuration is not None:
-        find_control(configuration, name)
-    with service.database.snapshot() as connection:
-        return {"model_version": _version_name(name, models.get(connection, name).version)}
+class LabelStudioPrediction(LabelStudioVersion):
+    score: Annotated[float, doc("The label's probability, or 0 where there is none.")]
+    result: Annotated[list[Json], doc("Empty where the model abstains.")]
 
 
-def predict(service: Service, name: str, configuration: str, tasks: Sequence[Json]) -> Json:
+class LabelStudioPredictions(Struct):
+    results: Annotated[list[LabelStudioPrediction], doc("One for each task.")]
+
+
+def set_up(service: Service, model_name: str, label_config: str | None) -> LabelStudioVersion:
+    """Checks the labelling configuration now, while Label Studio can show its user the error."""
+    if label_config is not None:
+        find_control(label_config, model_name)
+    with reading(service, model_name) as view:
+        return LabelStudioVersion(_version_name(model_name, view.model.version))
+
+
+def predict(
+    service: Service, model_name: str, label_config: str, tasks: Sequence[Json]
+) -> LabelStudioPredictions:
     """One entry for each task, or Label Studio would discard them all."""
-    control = find_control(configuration, name)
-    texts = [usable_text(control, task["data"], service.config) for task in tasks]
-    answers = classifying.classify_batch(service, name, texts, _BEST_ONLY)
-    spellings = _spellings(service, name, control)
-    version = _version_name(name, answers["version"])
-    return {
-        "results": [
-            {"model_version": version, **_prediction(answer, control, spellings)}
-            for answer in answers["results"]
-        ]
-    }
+    control = find_control(label_config, model_name)
+    contents = [task_content(control, task["data"], service.config) for task in tasks]
+    batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
+    choices, version = (
+        _choices(service, model_name, control),
+        _version_name(model_name, batch.version),
+    )
+    predictions = []
+    for result in batch.results:
+        if (choice := choices.get(result.label or "")) and result.probability:
+            found = LabelStudioPrediction(version, result.probability, [control.result(choice)])
+        else:
+            # The lowest score, so that uncertainty sampling shows these tasks first.
+            found = LabelStudioPrediction(version, 0.0, [])
+        predictions.append(found)
+    return LabelStudioPredictions(predictions)
 
 
-def usable_text(control: Control, data: Mapping[str, Any], config: Config) -> str:
-    """Blank if it is over the limit, so that one task does not cost the others their turn."""
-    text = control.text_of(data)
+def task_content(control: Control, data: Mapping[str, Any], config: Config) -> Content:
+    """Blank if it is over the limit, so that one task does not make the whole request fail."""
+    content = Content(control.text_of(data))
     try:
-        inputs.normalised(text, config)
+        inputs.check_content(content, config)
     except BayesdError:
-        return ""
-    return text
+        return Content("")
+    return content
 
 
-def _version_name(name: str, version: int) -> str:
+def _version_name(model_name: str, version: int) -> str:
     """Label Studio asks again about a task only once this has changed."""
-    return f"{name}-v{version}"
+    return f"{model_name}-v{version}"
 
 
-def _spellings(service: Service, name: str, control: Control) -> dict[str, str]:
-    """The configuration's spelling of each label that the model has too."""
-    with service.database.snapshot() as connection:
-        model = models.get(connection, name)
-        known = labels.read(connection, model.id)
-    spellings: dict[str, str] = {}
-    for spelling in control.labels:
-        label = label_book.find(known, model, spelling)
-        # After a merge two choices lead to one label, and its present name is the one to show.
-        if label and (
-            label.name not in spellings or labels.fold(label.name) == labels.fold(spelling)
-        ):
-            spellings[label.name] = spelling
-    return spellings
-
-
-def _prediction(answer: Json, control: Control, spellings: Mapping[str, str]) -> Json:
-    if answer["label"] not in spellings:
-        # The lowest score, so that uncertainty sampling shows these tasks first.
-        return {"score": 0.0, "result": []}
-    return {"score": answer["probability"], "result": [control.result(spellings[answer["label"]])]}
+def _choices(service: Service, model_name: str, control: Control) -> dict[str, str]:
+    """By the model's name for a label, the labelling configuration's name for it."""
+    choices: dict[str, str] = {}
+    with reading(service, model_name) as view:
+        for choice in control.labels:
+            label = view.labels.find(choice)
+            # After a merge two choices lead to one label. The one with its present name wins.
+            if label and (
+                label.name not in choices or fold_label(label.name) == fold_label(choice)
+            ):
+                choices[label.name] = choice
+    return choices

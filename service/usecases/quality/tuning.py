@@ -1,75 +1,109 @@
-"""When a model is tuned, by whom, and how the result is published."""
+"""When a model is tuned, by which process, and how the result is published."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
+from msgspec.structs import asdict
 
-from service import prometheus
+from service import prometheus, store
 from service.bayes.methods.tuned import Fit
 from service.clock import SECOND, now
-from service.errors import NotFoundError, UnavailableError
+from service.errors import UnavailableError
 from service.mirrors import Mirror
-from service.store import models, tunings
 from service.store.engine import write_queue
-from service.usecases.core.edit import editing
-from service.usecases.core.service import Json, Service
+from service.store.models import ModelRow
+from service.usecases.core.edit import BRIEF_WAIT_SECONDS, editing, reading
+from service.usecases.core.service import Service
 from service.usecases.feedback import feedback
-from service.usecases.quality import advice, judging, sampling
+from service.usecases.quality import fit, report
 
 LEASE = 60 * SECOND
-_REFIT_SHARE = 10
+# A model is tuned again once one in this many of its documents has changed.
+_REFIT_AFTER_ONE_IN = 10
+_LIVE_UNKNOWN = "Most feedback is corrections, so live accuracy is unknown. Send confirmations too."
 
 
-def tune(service: Service, name: str) -> Json:
+class StoredEvaluation(report.Figures, kw_only=True):
+    advice: list[str]
+
+
+class Evaluation(StoredEvaluation, kw_only=True):
+    live: feedback.Live
+
+
+class _Tuning(NamedTuple):
+    model: ModelRow  # As it was when the tuning began.
+    fit: Fit | None
+    evaluation: StoredEvaluation
+    edits_until_next: int
+
+
+def tune(service: Service, model_name: str) -> Evaluation:
     """Fit now, and return the evaluation."""
     with _one_at_a_time(service):
-        _take_lease(service, name)  # Only so that the background does not do the same.
-        return _with_live_accuracy(service, name, _tune(service, name))
+        _take_lease(service, model_name)  # Only so that other processes do not do the same.
+        _publish(service, tuning := _compute(service, model_name))
+    return _with_live_accuracy(service, model_name, tuning.evaluation)
 
 
-def evaluate(service: Service, name: str) -> Json:
-    """The latest evaluation, made afresh if the model has changed enough since."""
-    tune_if_due(service, name)
-    with service.database.snapshot() as connection:
-        model = models.get(connection, name)
-        stored = tunings.evaluation(connection, model.id)
-    return _with_live_accuracy(service, name, stored) if stored else tune(service, name)
+def evaluate(service: Service, model_name: str) -> Evaluation:
+    return _with_live_accuracy(service, model_name, tune_if_due(service, model_name))
 
 
-def tune_if_due(service: Service, name: str) -> None:
-    if _is_due(service, name):
-        with _one_at_a_time(service):
-            if _is_due(service, name):  # The thread we waited for may have done it.
-                _take_lease(service, name)
-                _tune(service, name)
+def tune_if_due(service: Service, model_name: str) -> StoredEvaluation:
+    """The latest evaluation. If the model is locked, a new one is returned without being saved."""
+    if evaluation := _current_evaluation(service, model_name):
+        return evaluation
+    with _one_at_a_time(service):
+        # The thread that we waited for may have tuned it.
+        if evaluation := _current_evaluation(service, model_name):
+            return evaluation
+        try:
+            _take_lease(service, model_name, BRIEF_WAIT_SECONDS)
+        except UnavailableError:
+            return _compute(service, model_name).evaluation
+        tuning = _compute(service, model_name)
+        with suppress(UnavailableError):
+            _publish(service, tuning)
+        return tuning.evaluation
 
 
-def tune_under_lease(service: Service, name: str) -> bool:
-    """Tune a due model unless another process is at it. If that one dies, its lease runs out."""
-    try:
-        with _one_at_a_time(service):
-            if is_ours := _take_lease(service, name):
-                _tune(service, name)
-    except NotFoundError:
-        return False
-    return is_ours
+def tune_under_lease(service: Service, model_name: str) -> bool:
+    """Tune a due model, unless another process has the lease. Says whether it did."""
+    with _one_at_a_time(service):
+        if has_lease := _take_lease(service, model_name, BRIEF_WAIT_SECONDS):
+            _publish(service, _compute(service, model_name))
+    return has_lease
 
 
-def _take_lease(service: Service, name: str) -> bool:
-    """False if tuning is not due, or someone else is at it."""
-    with editing(service, name) as edit:
-        model = edit.model
-        if is_free := model.edits >= model.tune_at and model.lease_ends_at <= now():
-            model.lease_ends_at = now() + LEASE
+def _current_evaluation(service: Service, model_name: str) -> StoredEvaluation | None:
+    """None if the model has to be tuned first."""
+    with reading(service, model_name) as view:
+        connection, model = view.connection, view.model
+        missing = _documents_missing(connection, model)
+        if missing and store.tunings.fit(connection, model.id) is None:
+            # There is nothing to fit yet, and the advice changes with every document.
+            advice = report.advice_on_data(view.labels.in_use(), model.settings.rule, missing)
+            return StoredEvaluation(**asdict(report.no_figures(model)), advice=advice)
+        stored = None if model.is_due_for_tuning else store.tunings.evaluation(connection, model.id)
+    return None if stored is None else msgspec.convert(stored, StoredEvaluation)
+
+
+def _take_lease(service: Service, model_name: str, wait_seconds: float | None = None) -> bool:
+    """False if tuning is not due, or another process has the lease."""
+    with editing(service, model_name, wait_seconds=wait_seconds) as edit:
+        if is_free := edit.model.is_due_for_tuning and edit.model.lease_ends_at <= now():
+            edit.model.lease_ends_at = now() + LEASE
     return is_free
 
 
 @contextmanager
 def _one_at_a_time(service: Service) -> Iterator[None]:
-    """Each tuning takes a copy of its model. Others wait as writers do, holding up no reader."""
-    with write_queue.place():
+    """Each tuning loads its own copy of a model, so a process runs only one at a time."""
+    with write_queue.blocking_section():
         if not service.tuning_lock.acquire(timeout=service.config.statement_timeout_seconds):
             raise UnavailableError("Another tuning is under way. Try again shortly.")
     try:
@@ -78,53 +112,40 @@ def _one_at_a_time(service: Service) -> Iterator[None]:
         service.tuning_lock.release()
 
 
-def _is_due(service: Service, name: str) -> bool:
-    with service.database.snapshot() as connection:
-        model = models.get(connection, name)
-    return model.edits >= model.tune_at
-
-
-def _with_live_accuracy(service: Service, name: str, evaluated: Json) -> Json:
-    live = feedback.live_accuracy(service, name)
-    return {
-        **evaluated,
-        "live": live,
-        "advice": evaluated["advice"] + advice.on_live_accuracy(live),
-    }
+def _with_live_accuracy(service: Service, model_name: str, stored: StoredEvaluation) -> Evaluation:
+    live = feedback.live_accuracy(service, model_name)
+    evaluation = Evaluation(**asdict(stored), live=live)
+    if live.feedback and live.accuracy is None:
+        evaluation.advice = [*stored.advice, _LIVE_UNKNOWN]
+    return evaluation
 
 
 @prometheus.tuning_seconds.time()
-def _tune(service: Service, name: str) -> Json:
+def _compute(service: Service, model_name: str) -> _Tuning:
     with service.database.snapshot() as connection:
-        # Loaded afresh, since copying the shared mirror would hold up its readers.
-        mirror = Mirror(connection, models.get(connection, name), None)
-        missing = _documents_missing(connection, mirror)
-        sample = [] if missing or len(mirror.in_use) < 2 else sampling.draw(connection, mirror)
-    fit, evaluated = judging.fit_and_judge(mirror, sample)
-    evaluated["advice"] = advice.on_data(mirror, missing) + evaluated["advice"]
-    documents = sum(label.documents for label in mirror.in_use)
-    # While documents are missing, each one changes the advice.
-    wait = 1 if missing else max(documents // _REFIT_SHARE, 1)
-    _publish(service, mirror, fit, evaluated, wait)
-    return evaluated
+        # Loaded again, since copying the shared mirror would hold up its readers.
+        mirror = Mirror(connection, store.models.get(connection, model_name))
+        missing = _documents_missing(connection, mirror.model)
+        sample = [] if missing or len(mirror.in_use) < 2 else fit.draw_sample(connection, mirror)
+    new_fit, figures, advice = fit.fit_and_evaluate(mirror, sample)
+    advice = report.advice_on_data(mirror.in_use, mirror.rule, missing) + advice
+    wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
+    return _Tuning(mirror.model, new_fit, StoredEvaluation(**asdict(figures), advice=advice), wait)
 
 
-def _documents_missing(connection: sa.Connection, mirror: Mirror) -> int:
-    needed, _ = sampling.least_documents(mirror)
-    return needed - tunings.count_distinct(connection, mirror.model.id, needed)
+def _documents_missing(connection: sa.Connection, model: ModelRow) -> int:
+    needed = model.settings.rule.min_documents
+    return needed - store.documents.count_distinct(connection, model.id, needed)
 
 
-def _publish(service: Service, mirror: Mirror, fit: Fit | None, evaluated: Json, wait: int) -> None:
-    """Tuning is due again once `wait` more documents have changed."""
-    tuned = mirror.model
+def _publish(service: Service, tuning: _Tuning) -> None:
+    tuned = tuning.model
     with editing(service, tuned.name) as edit:
         model = edit.model
         if model.id != tuned.id or not model.tuned_version <= tuned.version <= model.version:
-            return  # A newer fit is there, or the model was emptied or put back meanwhile.
-        stored_fit = asdict(fit) if fit else None
-        if stored_fit != tunings.fit(edit.connection, model.id):
-            edit.raise_version()
-        tunings.save(edit.connection, model.id, stored_fit, evaluated)
+            return  # A newer fit is there, or the model was emptied or restored meanwhile.
+        edit.save_tuning(tuning.fit, msgspec.to_builtins(tuning.evaluation))
         model.tuned_version, model.lease_ends_at = tuned.version, 0
+        # A change that was made meanwhile, such as a merge, may have asked for another tuning.
         if model.tune_at <= tuned.edits or model.tune_at == tuned.tune_at:
-            model.tune_at = tuned.edits + wait  # Else something since has asked for another.
+            model.tune_at = tuned.edits + tuning.edits_until_next

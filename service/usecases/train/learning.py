@@ -5,21 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated
 
-from service.bayes.text.characters import has_words
+from msgspec import Struct
+
+from service import store
+from service.bayes.text.content import Content, in_batches, terms_of
 from service.bayes.text.spellings import Spellings
-from service.bayes.text.terms import extract, in_pieces
 from service.clock import now
 from service.config import Config
 from service.errors import ConflictError, InvalidError, TooLargeError
-from service.store import documents, packing, review_items
-from service.store.documents import Arrival, Document
+from service.results import Version, doc
+from service.store import packing
+from service.store.documents import Arrival, DocumentRow
 from service.usecases.core import inputs
-from service.usecases.core.edit import Edit, editing
-from service.usecases.core.service import Json, Service
+from service.usecases.core.edit import Edit, ModelView, editing
+from service.usecases.core.service import Service
 
-STATUSES = ("created", "updated", "unchanged")
+# From this size on, a single document's counts go to the backlog and not straight to their table.
 MIN_DOCUMENTS_TO_DEFER = 1000
 
 
@@ -27,98 +30,98 @@ MIN_DOCUMENTS_TO_DEFER = 1000
 class Draft:
     """A document as it was given, on its way into a model."""
 
-    text: str
+    content: Content
     label: str
     id: str | None = None
     source: str | None = None
     arrival: Arrival = "direct"
     predicted: str | None = None
-    # The source of a new document that names none. A stored one keeps its own.
-    usual_source: str | None = None
-    # Where the caller's errors point, such as `documents.3.`.
-    field: str = ""
+    # For a new document that names no source. A stored one keeps its own.
+    default_source: str | None = None
+    # Put before the field's name in an error, such as `documents.3.`.
+    field_prefix: str = ""
     # Filled in by `tokenise`.
     terms: bytes = b""
     fingerprint: int = 0
 
 
-class Outcome(NamedTuple):
+class Learned(Struct):
     id: str
-    label: str
-    status: str
+    label: Annotated[str, doc("As the model spells it.")]
+    status: Annotated[str, doc("`created`, `updated` or `unchanged`.")]
+    version: Version
 
 
-def learn(service: Service, model: str, draft: Draft) -> Json:
+class StatusCounts(Struct):
+    created: int
+    updated: int
+    unchanged: int
+
+
+class Skipped(Struct):
+    index: int
+    reason: str
+
+
+IdsInOrder = Annotated[list[str | None], doc("In the order sent, with null for those skipped.")]
+
+
+class LearnedBatch(StatusCounts):
+    skipped: list[Skipped]
+    ids: IdsInOrder
+    version: Version
+
+
+def learn(service: Service, model_name: str, draft: Draft) -> Learned:
     check(draft, service.config)
-    text = inputs.normalised(draft.text, service.config)
-    if not has_words(text):
-        raise InvalidError.of("text", inputs.NO_WORDS)
-    spellings = tokenise([draft], [text])
-    return service.convoy.send(model, (draft, spellings), partial(_learn_each, service, model))
+    inputs.check_content(draft.content, service.config)
+    if not draft.content.has_words:
+        raise InvalidError.of("text", inputs.NO_WORDS, "no_words")
+    commit = partial(_commit_group, service, model_name)
+    return service.group_commit.submit(model_name, (draft, tokenise([draft])), commit)
 
 
-def learn_batch(service: Service, model: str, given: Sequence[Mapping[str, Any]]) -> Json:
+def learn_batch(service: Service, model_name: str, drafts: Sequence[Draft]) -> LearnedBatch:
     """Learn all of the documents or none. Texts with no words are skipped."""
-    config = service.config
-    texts = inputs.all_normalised([each["text"] for each in given], config, "documents.{}.text")
-    drafts = [Draft(**each, field=f"documents.{index}.") for index, each in enumerate(given)]
-    for draft in drafts:
-        check(draft, config)
-    inputs.refuse_repeats((draft.id for draft in drafts), "documents.{}.id")
+    inputs.check_contents([each.content for each in drafts], service.config, "documents.{}.text")
+    for index, draft in enumerate(drafts):
+        draft.field_prefix = f"documents.{index}."
+        check(draft, service.config)
+    inputs.require_unique((draft.id for draft in drafts), "documents.{}.id")
 
-    kept = [index for index, text in enumerate(texts) if has_words(text)]
-    outcomes, version = learn_checked(
-        service, model, [drafts[index] for index in kept], [texts[index] for index in kept]
-    )
-    ids = {index: outcome.id for index, outcome in zip(kept, outcomes, strict=True)}
-    return {**count_statuses(outcomes), **ids_and_skipped(ids, len(drafts)), "version": version}
+    kept = {index: draft for index, draft in enumerate(drafts) if draft.content.has_words}
+    learned, version = learn_checked(service, model_name, list(kept.values()))
+    ids = {index: each.id for index, each in zip(kept, learned, strict=True)}
+    return LearnedBatch(*count_statuses(learned), *skipped_and_ids(ids, len(drafts)), version)
 
 
 def learn_checked(
-    service: Service, model: str, drafts: Sequence[Draft], normalised_texts: Sequence[str]
-) -> tuple[list[Outcome], int]:
-    """Learn drafts that have words, as one version. Returns that version too."""
-    spellings = tokenise(drafts, normalised_texts, service.config.max_batch_terms)
-    with editing(service, model) as edit:
-        outcomes = write(edit, drafts, spellings)
-        if any(outcome.status != "unchanged" for outcome in outcomes):
-            edit.raise_version()
-    return outcomes, edit.model.version
-
-
-def ids_and_skipped(ids: Mapping[int, str], texts: int) -> Json:
-    """How a reply accounts for each of so many texts. Those without an id had no words."""
-    return {
-        "skipped": [
-            {"index": index, "reason": inputs.NO_WORDS}
-            for index in range(texts)
-            if index not in ids
-        ],
-        "ids": [ids.get(index) for index in range(texts)],
-    }
+    service: Service, model_name: str, drafts: Sequence[Draft]
+) -> tuple[list[Learned], int]:
+    """Learn drafts that have been checked and have words. Also returns the model's new version."""
+    spellings = tokenise(drafts, service.config.max_batch_terms)
+    with editing(service, model_name) as edit:
+        learned = write(edit, drafts, spellings)
+    return learned, edit.model.version
 
 
 def check(draft: Draft, config: Config) -> None:
-    """Hold the label, id and source to their rules, and trim the label."""
-    draft.label = inputs.label(draft.label, config, f"{draft.field}label")
-    inputs.source(draft.source, f"{draft.field}source")
+    """Validate the label, id and source, and trim the label."""
+    draft.label = inputs.label(draft.label, config, f"{draft.field_prefix}label")
+    inputs.source(draft.source, f"{draft.field_prefix}source")
     if draft.id is not None:
-        inputs.document_id(draft.id, config, f"{draft.field}id")
+        inputs.document_id(draft.id, config, f"{draft.field_prefix}id")
 
 
-def tokenise(
-    drafts: Sequence[Draft], normalised_texts: Sequence[str], most_terms: int = sys.maxsize
-) -> Spellings:
+def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings:
     """Give the drafts their terms, and return the spellings of their words."""
-    spellings = Spellings()
-    remaining, counted = iter(drafts), 0
-    for piece in in_pieces(normalised_texts):
-        terms = extract(piece)
-        if (counted := counted + len(terms.keys)) > most_terms:
-            raise TooLargeError(f"The texts hold over {most_terms:,} terms. Send fewer at a time.")
-        for packed, fingerprint in zip(
-            packing.pack_terms(terms), terms.fingerprints().tolist(), strict=True
-        ):
+    spellings, remaining, counted = Spellings(), iter(drafts), 0
+    for batch in in_batches(draft.content for draft in drafts):
+        terms = terms_of(batch)
+        if (counted := counted + len(terms.keys)) > max_terms:
+            raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
+        fingerprints = terms.fingerprints().tolist()
+        for packed, fingerprint in zip(packing.pack_terms(terms), fingerprints, strict=True):
             draft = next(remaining)
             draft.terms, draft.fingerprint = packed, fingerprint
         spellings.note(terms)
@@ -126,98 +129,102 @@ def tokenise(
 
 
 def write(
-    edit: Edit, drafts: Sequence[Draft], spellings: Spellings, *, in_a_rush: bool = False
-) -> list[Outcome]:
-    """Store tokenised drafts whose ids differ. The caller raises the version."""
-    _take_from_queue(edit, drafts)
-    outcomes, added, replaced = plan(edit, drafts)
-    if in_a_rush and added and not replaced:
-        edit.add_to_backlog(added)
-    else:
-        edit.forget(replaced)
-        edit.add(added, spellings)
-    return outcomes
+    edit: Edit, drafts: Sequence[Draft], spellings: Spellings, *, defer: bool = False
+) -> list[Learned]:
+    """Store tokenised drafts whose ids differ. The results carry the version before the edit."""
+    _take_from_review_queue(edit, drafts)
+    learned, added, replaced = plan(edit, drafts)
+    edit.forget(replaced)
+    edit.add(added, spellings, defer=defer)
+    return learned
 
 
 def plan(
-    edit: Edit, drafts: Sequence[Draft]
-) -> tuple[list[Outcome], list[Document], list[Document]]:
-    """What would come of each draft, the documents to add and those they replace. Only reads."""
-    stored = documents.by_ids(
-        edit.connection, edit.model.id, [draft.id for draft in drafts if draft.id]
-    )
-    outcomes, added, replaced = [], [], []
+    view: ModelView, drafts: Sequence[Draft]
+) -> tuple[list[Learned], list[DocumentRow], list[DocumentRow]]:
+    """Each draft's result, the documents to add, and those that they replace.
+
+    It writes nothing, but it allots positions and label ids in the view's copy of the model.
+    """
+    stored = view.documents([draft.id for draft in drafts if draft.id])
+    learned, added, replaced = [], [], []
     for draft in drafts:
-        label = edit.label_book.admit(draft.label, f"{draft.field}label")
+        label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
         old = stored.get(draft.id or "")
-        new = _document(edit, draft, label.id, old)
+        new = _to_row(view, draft, label.id, old)
         status = "created" if old is None else "unchanged" if new == old else "updated"
         if status != "unchanged":
             added.append(new)
         if old is not None and status == "updated":
             replaced.append(old)
-        outcomes.append(Outcome(new.id, label.name, status))
-    return outcomes, added, replaced
+        learned.append(Learned(new.id, label.name, status, view.model.version))
+    return learned, added, replaced
 
 
-def count_statuses(outcomes: Iterable[Outcome]) -> dict[str, int]:
-    counted = Counter(outcome.status for outcome in outcomes)
-    return {status: counted[status] for status in STATUSES}
+def count_statuses(learned: Iterable[Learned]) -> tuple[int, int, int]:
+    """The fields of `StatusCounts`."""
+    counts = Counter(each.status for each in learned)
+    return counts["created"], counts["updated"], counts["unchanged"]
 
 
-def _learn_each(service: Service, model: str, writes: list[tuple[Draft, Spellings]]) -> list[Json]:
+def skipped_and_ids(ids: Mapping[int, str], texts: int) -> tuple[list[Skipped], list[str | None]]:
+    """`ids` is by index in a batch. The texts that it lacks were skipped for having no words."""
+    skipped = [Skipped(index, inputs.NO_WORDS) for index in range(texts) if index not in ids]
+    return skipped, [ids.get(index) for index in range(texts)]
+
+
+def _commit_group(
+    service: Service, model_name: str, writes: list[tuple[Draft, Spellings]]
+) -> list[Learned]:
     """Several callers' documents in one transaction, each with a version of its own."""
     drafts = [draft for draft, _ in writes]
     ids = [draft.id for draft in drafts if draft.id is not None]
     if len(set(ids)) < len(ids):
-        raise ConflictError("Writes to one id must take turns.")  # The convoy then sees to that.
+        # No caller sees this: it makes the group commit retry the writes one by one.
+        raise ConflictError("Two writes have the same id.")
     spellings = Spellings()
     for _, some in writes:
         spellings.update(some)
-    with editing(service, model) as edit:
-        in_a_rush = _is_rush(service, edit, len(writes))
-        replies = []
-        for outcome in write(edit, drafts, spellings, in_a_rush=in_a_rush):
-            if outcome.status != "unchanged":
-                edit.raise_version()
-            replies.append({**outcome._asdict(), "version": edit.model.version})
-    return replies
+    with editing(service, model_name) as edit:
+        learned = write(edit, drafts, spellings, defer=_should_defer(service, edit, len(writes)))
+        edit.version_step = 0
+        for each in learned:
+            edit.version_step += each.status != "unchanged"
+            each.version += edit.version_step
+    return learned
 
 
-def _take_from_queue(edit: Edit, drafts: Sequence[Draft]) -> None:
+def _should_defer(service: Service, edit: Edit, writes: int) -> bool:
+    """Use the backlog for a large or busy model, provided that housekeeping will settle it."""
+    is_busy = writes > 1 or edit.model.backlog_after is not None
+    return service.has_housekeeping and (is_busy or edit.labels.documents >= MIN_DOCUMENTS_TO_DEFER)
+
+
+def _take_from_review_queue(edit: Edit, drafts: Sequence[Draft]) -> None:
     """An item's source passes to its document, or forgetting by source would miss the text."""
     by_id = {draft.id: draft for draft in drafts if draft.id}
     if by_id and edit.model.review_items:
-        items = review_items.by_ids(edit.connection, edit.model.id, list(by_id))
+        items = store.review_items.by_ids(edit.connection, edit.model.id, list(by_id))
         for item in items.values():
-            by_id[item.id].usual_source = item.source or by_id[item.id].usual_source
-        review_items.delete(edit.connection, edit.model, list(items))
+            by_id[item.id].default_source = item.source or by_id[item.id].default_source
+        store.review_items.delete(edit.connection, edit.model, list(items))
 
 
-def _is_rush(service: Service, edit: Edit, writes: int) -> bool:
-    """Whether `term_counts` had better follow in bulk. Only housekeeping is sure to see to that."""
-    model = edit.model
-    is_large = (
-        sum(label.documents for label in edit.labels.by_id.values()) >= MIN_DOCUMENTS_TO_DEFER
-    )
-    return service.is_keeping_house and (writes > 1 or is_large or model.backlog_after is not None)
-
-
-def _document(edit: Edit, draft: Draft, label_id: int, old: Document | None) -> Document:
-    source = draft.source or (old.source if old else draft.usual_source)
-    if old is not None and old.text == draft.text:
+def _to_row(view: ModelView, draft: Draft, label_id: int, old: DocumentRow | None) -> DocumentRow:
+    source = draft.source or (old.source if old else draft.default_source)
+    if old is not None and old.content == draft.content:
         return replace(old, label_id=label_id, source=source)
     if old is None:
-        edit.model.last_position += 1
-    return Document(
-        position=old.position if old else edit.model.last_position,
+        view.model.last_position += 1
+    return DocumentRow(
+        position=old.position if old else view.model.last_position,
         id=draft.id or inputs.new_id(),
         label_id=label_id,
         source=source,
         created_at=old.created_at if old else now(),
         arrival=draft.arrival,
-        predicted_label_id=edit.labels.id_of(draft.predicted),
+        predicted_label_id=view.labels.id_of(draft.predicted),
         fingerprint=draft.fingerprint,
-        text=draft.text,
+        content=draft.content,
         terms=draft.terms,
     )

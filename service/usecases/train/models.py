@@ -1,93 +1,94 @@
 """Creating, reading, setting up and deleting models."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
-import sqlalchemy as sa
+from msgspec import Struct
+from msgspec.structs import replace
 
-from service.bayes.text.terms import is_word
-from service.store import documents, keys, labels, models, term_counts
-from service.usecases.core import inputs, model_settings
-from service.usecases.core.edit import Edit
-from service.usecases.core.model_settings import DEFAULT_SETTINGS, EVALUATED_SETTINGS
-from service.usecases.core.service import Json, Service
+from service import store
+from service.model_settings import ModelSettings
+from service.results import NextCursor, Version, doc
+from service.usecases.core import inputs
+from service.usecases.core.edit import ModelView, editing, reading
+from service.usecases.core.service import DEFAULT_MODEL, Service
 
 
-def read(service: Service, name: str) -> Json:
-    with service.database.snapshot() as connection:
-        return _shown(connection, models.get(connection, name))
+class Model(Struct):
+    name: str
+    version: Version
+    documents: int
+    labels: int
+    vocabulary: Annotated[int, doc("Distinct words.")]
+    review_items: Annotated[int, doc("Texts waiting for a label.")]
+    settings: ModelSettings
+
+
+class ModelsPage(Struct):
+    models: list[Model]
+    next: NextCursor
+
+
+def read(service: Service, model_name: str) -> Model:
+    with reading(service, model_name) as view:
+        return _to_model(view)
 
 
 def page(
     service: Service, limit: int | None = None, cursor: str = "", only: str | None = None
-) -> Json:
+) -> ModelsPage:
     with service.database.snapshot() as connection:
-        found = models.page(connection, cursor, limit and limit + 1, only)
-        shown = [_shown(connection, model) for model in found[:limit]]
-    return {"models": shown, "next": shown[-1]["name"] if len(found) > len(shown) else None}
+        rows = store.models.page(connection, cursor, limit and limit + 1, only)
+        listed = [_to_model(ModelView(service, connection, row)) for row in rows[:limit]]
+    return ModelsPage(listed, listed[-1].name if len(rows) > len(listed) else None)
 
 
 def names(service: Service) -> list[str]:
     with service.database.snapshot() as connection:
-        return [model.name for model in models.page(connection)]
+        return [model.name for model in store.models.page(connection)]
 
 
-def put(service: Service, name: str, given: Mapping[str, Any]) -> bool:
-    """Create the model if need be, set the settings given, and say whether it is new."""
-    inputs.model_name(name)
-    with service.database.transaction(name) as connection:
-        created = models.create(connection, name, DEFAULT_SETTINGS)
-        edit = Edit(service, connection, models.get(connection, name, lock=True))
-        old = edit.model.settings
-        new = edit.model.settings = model_settings.revised(old, given, edit.labels, service.config)
-        if new != old and not created:
-            edit.raise_version()
-            if any(new[setting] != old[setting] for setting in EVALUATED_SETTINGS):
-                edit.tune_soon()
-        edit.finish()
-    return created
+def put(service: Service, model_name: str, changes: Mapping[str, Any]) -> bool:
+    """Create the model if need be, change the settings given, and say whether it is new."""
+    with editing(service, inputs.model_name(model_name), create=True) as edit:
+        edit.model.settings = changed_settings(edit, changes)
+    return edit.is_new
 
 
-def delete(service: Service, name: str) -> None:
+def delete(service: Service, model_name: str) -> None:
     """The default model always exists, so it is emptied instead, and keeps its settings."""
-    with service.database.transaction(name) as connection:
-        model = models.get(connection, name, lock=True)
-        if name == models.DEFAULT:
-            edit = Edit(service, connection, model)
-            empty(edit)
-            edit.finish()
+    with editing(service, model_name) as edit:
+        if model_name == DEFAULT_MODEL:
+            edit.empty()
         else:
-            models.delete(connection, model.id)
-            keys.revoke_limited_to(connection, name)  # The name may go to someone else's model.
-    service.mirrors.drop(name)
+            store.models.delete(edit.connection, edit.model.id)
+            # The name may later go to someone else's model.
+            store.keys.revoke_limited_to(edit.connection, model_name)
+    service.mirrors.drop(model_name)
 
 
-def empty(edit: Edit) -> None:
-    models.empty(edit.connection, edit.model.id)
-    edit.model.last_label_id = edit.model.review_items = 0
-    edit.start_over()
+def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettings:
+    """The model's settings with these changes. Raises an error if they do not suit its labels."""
+    settings, config = replace(view.model.settings, **changes), view.config
+    if isinstance(priors := changes.get("priors"), dict):
+        settings = replace(settings, priors=inputs.priors(priors, config))
+    if (allowed := changes.get("allowed_labels")) is not None:
+        checked = (inputs.label(name, config, "allowed_labels") for name in allowed)
+        distinct = {settings.rule.label_key(name): name for name in checked}
+        settings = replace(settings, allowed_labels=list(distinct.values()))
+    in_use = [label.name for label in view.labels.in_use()]
+    settings.rule.check_labels(in_use, settings.allowed_labels or ())
+    return settings
 
 
-def _shown(connection: sa.Connection, model: models.Model) -> Json:
-    in_use = labels.read(connection, model.id).in_use()
-    return {
-        "name": model.name,
-        "version": model.version,
-        "documents": sum(label.documents for label in in_use),
-        "labels": len(in_use),
-        "vocabulary": _vocabulary(connection, model),
-        "review_items": model.review_items,
-        "settings": model.settings,
-    }
-
-
-def _vocabulary(connection: sa.Connection, model: models.Model) -> int:
-    vocabulary = term_counts.vocabulary(connection, model.id)
-    if waiting := [
-        documents.counts_of(some)["key"] for some in documents.backlog(connection, model)
-    ]:
-        terms = np.unique(np.concatenate(waiting))
-        words = terms[is_word(terms)]
-        vocabulary += len(words) - len(term_counts.spellings(connection, model.id, words))
-    return vocabulary
+def _to_model(view: ModelView) -> Model:
+    model = view.model
+    return Model(
+        name=model.name,
+        version=model.version,
+        documents=view.labels.documents,
+        labels=len(view.labels.in_use()),
+        vocabulary=store.term_counts.vocabulary(view.connection, model),
+        review_items=model.review_items,
+        settings=model.settings,
+    )

@@ -15,11 +15,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from service.bayes.text.content import Content
 from service.bayes.text.terms import is_word
 from service.store import labels, models
 from service.store.schema import term_counts
-from service.usecases.admin import checking
-from service.usecases.core import backlog
+from service.usecases.admin import housekeeping, verify
 from service.usecases.core.edit import editing
 from service.usecases.train import learning
 from tests.support.reference import reference_terms
@@ -70,19 +70,20 @@ def machine(api, follower, newcomer):
             self.documents[document_id] = (text, self.called(label))
 
         @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
-        def learn_in_a_rush(self, batch):
-            drafts = [learning.Draft(text, label, key) for key, (text, label) in batch.items()]
-            spellings = learning.tokenise(drafts, [draft.text for draft in drafts])
+        def learn_into_the_backlog(self, batch):
+            drafts = [
+                learning.Draft(Content(text), label, key) for key, (text, label) in batch.items()
+            ]
+            spellings = learning.tokenise(drafts)
             with editing(api.service, self.name) as edit:
-                learning.write(edit, drafts, spellings, in_a_rush=True)
-                edit.raise_version()
+                learning.write(edit, drafts, spellings, defer=True)
             self.documents |= {
                 key: (text, self.called(label)) for key, (text, label) in batch.items()
             }
 
         @rule()
         def settle(self):
-            backlog.settle(api.service)
+            housekeeping.settle_backlogs(api.service)
 
         @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
         def learn_batch(self, batch):
@@ -140,7 +141,7 @@ def machine(api, follower, newcomer):
             recount = {cell: (documents[cell], occurrences[cell]) for cell in documents}
             with api.service.database.snapshot() as connection:
                 model = models.get(connection, self.name)
-                known = labels.read(connection, model.id)
+                known = labels.read(connection, model)
                 rows = connection.execute(
                     sa.select(term_counts).where(term_counts.c.model_id == model.id)
                 ).all()
@@ -157,7 +158,7 @@ def machine(api, follower, newcomer):
             assert all((row.spelling is not None) == is_word(row.term) for row in rows)
             assert fresh["vocabulary"] == len({key for key, _ in recount if is_word(key)})
             assert api.get(self.path)["vocabulary"] == fresh["vocabulary"]
-            assert checking.check(api.service, self.name)["ok"]
+            assert verify.check(api.service, self.name).ok
 
     return Model
 

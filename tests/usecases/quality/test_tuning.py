@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from service.usecases.admin import housekeeping
 from service.usecases.core.edit import editing
-from service.usecases.quality import judging, tuning
+from service.usecases.quality import fit, tuning
 from tests.support.corpus import essays, topics
 
 
@@ -187,14 +187,14 @@ def while_tuning(api, make_api, monkeypatch):
     """Tunes, and lets another worker act between the snapshot and the storing of the fit."""
 
     def tune(meanwhile, model="default"):
-        other_worker, fit = make_api(), judging.fit_and_judge
+        other_worker, real = make_api(), fit.fit_and_evaluate
 
         def interrupted(*arguments):
             monkeypatch.undo()
             meanwhile(other_worker)
-            return fit(*arguments)
+            return real(*arguments)
 
-        monkeypatch.setattr(judging, "fit_and_judge", interrupted)
+        monkeypatch.setattr(fit, "fit_and_evaluate", interrupted)
         api.post(f"/models/{model}/tune")
 
     api.learn(topics(120))

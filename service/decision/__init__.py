@@ -1,0 +1,1 @@
+"""Turning a method's scores into an answer: a label, a mark, or an abstention."""

@@ -1,0 +1,42 @@
+"""The answer for one text. Like every result type, these are also the API's reply schemas."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Struct, UnsetType
+
+from service.results import doc
+
+
+class Score(Struct, gc=False):
+    label: str
+    probability: float
+    log_score: Annotated[float, doc("With `explain`.")] | UnsetType = UNSET
+
+
+class ExplainedTerm(Struct):
+    term: str
+    log_odds: float
+
+
+class Explanation(Struct):
+    against: Annotated[str, doc("The second-best label.")]
+    log_odds: Annotated[float, doc("The best label's lead: the sum of the other three.")]
+    baseline: Annotated[float, doc("The part that no term accounts for, such as the priors.")]
+    terms: Annotated[list[ExplainedTerm], doc("Strongest first.")]
+    other_terms: float
+
+
+_REASONS = "`untrained`, `no_known_terms`, `below_min_coverage` or `below_min_probability`."
+
+
+class Result(Struct):
+    label: Annotated[str | None, doc("Null when the model abstains.")]
+    probability: float | None
+    abstained: Annotated[str | None, doc(_REASONS)]
+    scores: Annotated[list[Score], doc("Best first.")]
+    coverage: Annotated[float, doc("The share of the text's words that the model knows.")]
+    expected: Annotated[float | None, doc("The mean mark, if labels are marks.")] | UnsetType = (
+        UNSET
+    )
+    explanation: Explanation | UnsetType | None = UNSET
+    id: Annotated[str, doc("With `remember`.")] | UnsetType = UNSET

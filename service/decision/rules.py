@@ -1,0 +1,165 @@
+"""Decision rules. All that differs between kinds of model is behind `DecisionRule`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from service.bayes.compiled import Floats, Integers
+from service.bayes.methods.base import Scores
+from service.bayes.methods.posterior import rank
+from service.bayes.tuning import metrics
+from service.bayes.tuning.fitting import L2Penalties
+from service.decision.results import Result, Score
+from service.errors import InvalidError
+
+_NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,15})?|\.[0-9]{1,15})")
+
+
+@lru_cache(maxsize=1 << 14)
+def fold_label(name: str) -> str:
+    """Remove the differences that never tell two labels apart: case and surrounding space."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFC", name.strip()).casefold())
+
+
+class Cutoffs(NamedTuple):
+    """How many labels an answer lists, and below what the model abstains."""
+
+    top: int
+    min_probability: float
+    min_coverage: float
+
+
+class DecisionRule:
+    """The default rule: a text has one label, the most probable. Other rules override it."""
+
+    # The distinct documents that tuning needs, and how many of them must be in its sample.
+    min_documents, min_sample = 100, 50
+    l2_penalties = L2Penalties(weights=0.5, biases=4, slopes=0.3)
+    # Whether labels lie on a scale, where neighbours are bound to be mixed up.
+    is_ordered = False
+    # Whether `tuned` disregards unknown words, and the model abstains on a text with too many.
+    known_words_only = False
+    # The fields of a `Result` that are added to a classified file.
+    file_columns: Sequence[str] = ("label", "probability")
+
+    def label_key(self, name: str) -> str:
+        """Names with the same key mean the same label."""
+        return fold_label(name)
+
+    def accepts(self, name: str) -> bool:
+        return True
+
+    def new_label_name(self, name: str, field: str) -> str:
+        """How a new label is spelt. Raises an error if the rule does not accept it."""
+        return name
+
+    def check_labels(self, in_use: Sequence[str], allowed: Sequence[str]) -> None:
+        """Raise an error if a model with these labels cannot follow this rule."""
+
+    def label_values(self, names: Sequence[str]) -> Floats:
+        """Each label's place on the scale, or zeros if there is none."""
+        return np.zeros(len(names))
+
+    def display_order(self, names: Sequence[str]) -> Iterable[int]:
+        order: list[int] = np.argsort(self.label_values(names), kind="stable").tolist()
+        return order
+
+    def decide(
+        self, scores: Scores, names: Sequence[str], values: Floats, cutoffs: Cutoffs
+    ) -> list[Result]:
+        """A result for each text. `names` and `values` describe the columns of the scores."""
+        coverages = scores.coverage.tolist()
+        if len(names) < 2:
+            results = [Result(None, None, "untrained", [], coverage) for coverage in coverages]
+            return self._with_expected(results, [None] * len(results))
+        top, min_probability, min_coverage = cutoffs
+        columns, probabilities, means = rank(scores.log_scores, top, values)
+        ranked_names = map(names.__getitem__, columns.ravel().tolist())
+        ranked = list(map(Score, ranked_names, probabilities.ravel().tolist()))
+        results = []
+        starts = range(0, len(ranked), top)
+        for start, coverage, known in zip(starts, coverages, scores.known.tolist(), strict=True):
+            best, listed = ranked[start], ranked[start : start + top]
+            if not known:
+                result = Result(None, None, "no_known_terms", listed, coverage)
+            elif coverage < min_coverage:
+                result = Result(None, None, "below_min_coverage", listed, coverage)
+            elif best.probability < min_probability:
+                result = Result(None, None, "below_min_probability", listed, coverage)
+            else:
+                result = Result(best.label, best.probability, None, listed, coverage)
+            results.append(result)
+        return self._with_expected(results, means.tolist())
+
+    def agreement(self, values: Floats, truths: Integers, means: Floats) -> dict[str, float | None]:
+        """The evaluation's extra figures for this rule, by name."""
+        return {}
+
+    def _with_expected(self, results: list[Result], means: Sequence[float | None]) -> list[Result]:
+        return results
+
+
+class Mark(DecisionRule):
+    """Ordinal classification: labels are numbers on a scale, and answers have an expected value."""
+
+    min_documents, min_sample = 20, 10
+    # An essay's mark depends much on its length, so the slopes are penalised less.
+    l2_penalties = L2Penalties(weights=10, biases=4, slopes=0.01)
+    is_ordered = True
+    # Otherwise padding an essay with made-up words would change its mark.
+    known_words_only = True
+    file_columns = (*DecisionRule.file_columns, "expected", "abstained")
+
+    def label_key(self, name: str) -> str:
+        return _as_number(name.strip()) or fold_label(name)
+
+    def accepts(self, name: str) -> bool:
+        return _as_number(name) is not None
+
+    def new_label_name(self, name: str, field: str) -> str:
+        if (number := _as_number(name)) is None:
+            reason = f"The model is ordinal, and {name!r} is not a number."
+            raise InvalidError.of(field, reason, "label_not_numeric", label=name)
+        return number
+
+    def check_labels(self, in_use: Sequence[str], allowed: Sequence[str]) -> None:
+        for name in (*in_use, *allowed):
+            if not self.accepts(name):
+                reason = f"Needs numeric labels, and {name!r} is not one."
+                raise InvalidError.of("ordinal", reason, "labels_not_numeric", label=name)
+        by_key: dict[str, str] = {}
+        for name in in_use:
+            if (other := by_key.setdefault(self.label_key(name), name)) != name:
+                raise InvalidError.of("ordinal", f"Merge the labels {other!r} and {name!r} first.")
+
+    def label_values(self, names: Sequence[str]) -> Floats:
+        return np.array(names, np.float64)
+
+    def agreement(self, values: Floats, truths: Integers, means: Floats) -> dict[str, float | None]:
+        """Compares the true marks with `expected`, rounded to the nearest mark of the model."""
+        if not len(truths):
+            return {"kappa": None, "adjacent_agreement": None}
+        scale = np.unique(values)
+        true_steps, steps = metrics.nearest(scale, values[truths]), metrics.nearest(scale, means)
+        return {
+            "kappa": metrics.quadratic_kappa(scale[true_steps], scale[steps]),
+            "adjacent_agreement": float((np.abs(true_steps - steps) <= 1).mean()),
+        }
+
+    def _with_expected(self, results: list[Result], means: Sequence[float | None]) -> list[Result]:
+        for result, mean in zip(results, means, strict=True):
+            result.expected = mean
+        return results
+
+
+ONE_LABEL, MARK = DecisionRule(), Mark()
+
+
+def _as_number(name: str) -> str | None:
+    """The plain spelling of a numeric label, such as 3 for 03.0, or None for any other label."""
+    return f"{Decimal(name).normalize() + 0:f}" if _NUMBER.fullmatch(name) else None

@@ -1,0 +1,46 @@
+"""A model's settings. One that a stored model lacks takes its default as the model loads."""
+
+from collections import defaultdict
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from service.bayes.methods.textbook import TEXTBOOK
+from service.decision.rules import MARK, ONE_LABEL, DecisionRule
+
+METHODS = ["auto", *TEXTBOOK, "tuned"]
+_AFFECT_EVALUATION = ("method", "alpha", "unknown_words", "priors", "ordinal")
+
+
+class ModelSettings(Struct, frozen=True):
+    method: str = "auto"
+    alpha: float = 1.0
+    unknown_words: str = "ignore"
+    priors: str | dict[str, float] = "learned"
+    min_probability: float = 0.0
+    min_coverage: float | None = None
+    ordinal: bool = False
+    allowed_labels: list[str] | None = None
+
+    @property
+    def rule(self) -> DecisionRule:
+        return MARK if self.ordinal else ONE_LABEL
+
+    def evaluates_like(self, other: Self) -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in _AFFECT_EVALUATION)
+
+    def with_label_renamed(self, old: str, new: str) -> Self:
+        """If the settings name both labels, as before a merge, their priors are added up."""
+        key = self.rule.label_key
+
+        def renamed(name: str) -> str:
+            return new if key(name) in (key(old), key(new)) else name
+
+        allowed = self.allowed_labels and list(dict.fromkeys(map(renamed, self.allowed_labels)))
+        if isinstance(self.priors, str):
+            return replace(self, allowed_labels=allowed)
+        priors: dict[str, float] = defaultdict(float)
+        for name, prior in self.priors.items():
+            priors[renamed(name)] += prior
+        return replace(self, allowed_labels=allowed, priors=dict(priors))

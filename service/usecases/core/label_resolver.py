@@ -1,0 +1,52 @@
+"""Which label a name means, and whether a model may have it."""
+
+from service.config import Config
+from service.errors import InvalidError
+from service.store.labels import LabelIndex, LabelRow
+from service.store.models import ModelRow
+
+
+class LabelResolver:
+    """Finds labels for documents that are about to be learned. It changes only memory."""
+
+    def __init__(self, labels: LabelIndex, model: ModelRow, config: Config) -> None:
+        self._labels, self._model, self._rule = labels, model, model.settings.rule
+        self._max_labels = config.max_labels
+        self._in_use = {label.id for label in labels.by_id.values() if label.documents}
+        self._resolved: dict[str, LabelRow] = {}
+        self._allowed = None
+        if (allowed := model.settings.allowed_labels) is not None:
+            renamed = (label.name for name in allowed if (label := labels.find(name)))
+            self._allowed = set(map(self._rule.label_key, (*allowed, *renamed)))
+
+    def get_or_create(self, name: str, field: str = "label") -> LabelRow:
+        if name not in self._resolved:
+            self._resolved[name] = self._resolve(name, field)
+        return self._resolved[name]
+
+    def _resolve(self, name: str, field: str) -> LabelRow:
+        label = self._labels.find(name)
+        if label and self._keeps_its_name(label, name):
+            name = label.name
+        if self._allowed is not None and self._rule.label_key(name) not in self._allowed:
+            reason = f"{name!r} is not among the model's allowed_labels."
+            raise InvalidError.of(field, reason, "label_not_allowed", label=name)
+        if label and label.id in self._in_use:
+            return label
+        if len(self._in_use) >= self._max_labels:
+            reason = f"A model can have at most {self._max_labels:,} labels."
+            raise InvalidError.of(field, reason, "too_many_labels")
+        name = self._rule.new_label_name(name, field)
+        if label is None:
+            self._model.last_label_id += 1
+            label = LabelRow(self._model.last_label_id, name)
+        label.name = name
+        self._labels.add(label)
+        self._in_use.add(label.id)
+        return label
+
+    def _keeps_its_name(self, label: LabelRow, given: str) -> bool:
+        """An emptied label takes the given spelling, unless it was renamed to a valid name."""
+        if label.id in self._in_use:
+            return True
+        return not self._labels.is_current_name(label, given) and self._rule.accepts(label.name)
