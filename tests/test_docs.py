@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import click
 import pytest
@@ -11,7 +12,9 @@ import pytest
 from service.api.resources import ROUTES
 from service.cli import main
 from service.config import VARIABLES, Config
+from service.errors import ErrorCode
 from service.model_settings import ModelSettings
+from tests.support.client import DOCUMENTED_CODES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -43,6 +46,21 @@ def test_every_route_is_documented():
         return f"`{route.method} {path}`" in MANUAL
 
     assert [route.path for route in ROUTES if not is_documented(route)] == []
+
+
+def test_the_documented_error_codes_are_those_in_use():
+    source = "".join(path.read_text() for path in ROOT.glob("service/**/*.py"))
+
+    assert set().union(*DOCUMENTED_CODES.values()) == set(get_args(ErrorCode))
+    assert [code for code in get_args(ErrorCode) if source.count(f'"{code}"') < 2] == []
+
+
+def test_the_files_that_the_architecture_page_names_exist():
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+    paths = [path.as_posix() + "/" * path.is_dir() for path in ROOT.glob("[mst]*/**/*")]
+
+    assert len(named) > 30
+    assert [name for name in named if not any(f"/{name}" in path for path in paths)] == []
 
 
 def test_every_command_and_option_is_documented():

@@ -106,3 +106,19 @@ def test_the_least_recently_used_mirror_goes_first(make_api, loads):
     a, b, c, again = loads
     assert again == b
     assert len({a, b, c}) == 3
+
+
+@pytest.mark.parametrize("name", ["default", "other"])
+def test_a_deleted_models_mirror_is_freed_in_other_workers(api, make_api, name):
+    other_worker = make_api()
+    api.put(f"/models/{name}")
+    api.learn(MESSAGES, name)
+    other_worker.classify("free", name)
+    api.post(f"/models/{name}/documents", text="vote", label="news")
+    housekeeping.release_memory(other_worker.service)
+    assert other_worker.service.mirrors.nbytes > 0, "A mirror that can catch up stays."
+
+    api.delete(f"/models/{name}")
+    housekeeping.release_memory(other_worker.service)
+
+    assert other_worker.service.mirrors.nbytes == 0

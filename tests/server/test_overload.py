@@ -4,19 +4,17 @@ import fcntl
 import json
 import secrets
 import select
-import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from service.store.engine.write_queue import MAX_BLOCKED
 from tests.server import wire
 from tests.support.corpus import MESSAGES
-from tests.support.server import wait_until
+from tests.support.server import locked_by_another_program, wait_until
 
 
 def mixed_writes(count):
@@ -29,18 +27,6 @@ def mixed_writes(count):
             ("/feedback", document),
             ("/classify", {"text": document["text"], "remember": True}),
         ][index % 4]
-
-
-@contextmanager
-def locked_by_another_program(database_url):
-    if database_url.startswith("sqlite"):
-        with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield
-    else:
-        with psycopg.connect(database_url) as connection:
-            connection.execute("SELECT FROM models FOR UPDATE")
-            yield
 
 
 @pytest.fixture

@@ -1,9 +1,18 @@
 """One way to call the API, whether in this process or over HTTP."""
 
 import json as standard_json
+import re
+from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 import requests
+
+_API_PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+DOCUMENTED_CODES = defaultdict(set)
+for statuses, codes in re.findall(r"^\| ([\d, ]+) \| (`.*?) \|", _API_PAGE, re.MULTILINE):
+    for status in statuses.split(","):
+        DOCUMENTED_CODES[int(status)].update(re.findall(r"`(\w+)`", codes))
 
 
 class Answer(NamedTuple):
@@ -35,11 +44,12 @@ class Client:
         return answer.json
 
     def refused(self, status, method, path, json=None, **options):
-        """The problem details of a reply that must have this status."""
+        """The problem details of a reply that must have this status, and a code listed for it."""
         answer = self.send(method, path, json, **options)
         assert answer.status == status, answer.content
         assert answer.headers["Content-Type"] == "application/problem+json"
         assert answer.json["status"] == status
+        assert answer.json["code"] in DOCUMENTED_CODES[status]
         return answer.json
 
     def get(self, path, **params):

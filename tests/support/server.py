@@ -3,12 +3,14 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import psycopg
 import requests
 import sqlalchemy as sa
 
@@ -42,6 +44,19 @@ def sql(database_url, statement):
     with engine.begin() as connection:
         result = connection.execute(sa.text(statement))
         return result.all() if result.returns_rows else None
+
+
+@contextmanager
+def locked_by_another_program(database_url, model="%"):
+    """On PostgreSQL only the models that match are locked. SQLite has one lock for all."""
+    if database_url.startswith("sqlite"):
+        with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield
+    else:
+        with psycopg.connect(database_url) as connection:
+            connection.execute("SELECT FROM models WHERE name LIKE %s FOR UPDATE", [model])
+            yield
 
 
 def assert_counts_agree(database_url):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.backlog import on_both_write_paths
+from tests.support.server import sql
 
 pytestmark = on_both_write_paths
 
@@ -151,3 +152,26 @@ def test_telling_words_are_typical_here_and_rare_elsewhere(api):
 )
 def test_bad_term_queries(taught, query, status):
     assert taught.refused(status, "GET", f"/terms?{query}")["detail"]
+
+
+def test_a_mark_is_learned_though_its_emptied_label_was_renamed_to_a_word(api):
+    api.learn([("x", 1), ("x", 2)])
+    api.patch("/labels", label=1, rename_to="good")
+    api.delete("/documents", label="good")
+    api.put("/models/default", ordinal=True)
+
+    assert api.post("/documents", text="x", label=1)["label"] == "1"
+    assert names(api) == {"1": 1, "2": 1}
+
+
+def test_only_a_hundred_emptied_labels_are_kept_and_renamed_ones_go_last(api, database_url):
+    api.learn([("x", f"wrong {number}") for number in range(300)], source="mistake")
+    api.learn([("x", "kept")])
+    api.patch("/labels", label="wrong 299", rename_to="renamed")
+
+    api.delete("/documents", source="mistake")
+
+    assert sql(database_url, "SELECT count(*) FROM labels") == [(101,)]
+    assert api.learn([("x", "wrong 299"), ("x", "wrong 298")])["created"] == 2
+    assert names(api) == {"kept": 1, "renamed": 1, "wrong 298": 1}
+    assert api.classify("x")["coverage"] == 1

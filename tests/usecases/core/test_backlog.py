@@ -2,9 +2,10 @@
 
 import pytest
 
+from service.usecases.admin import housekeeping
 from tests.support.backlog import has_backlog
 from tests.support.corpus import MESSAGES
-from tests.support.server import sql
+from tests.support.server import locked_by_another_program, sql
 
 
 def filler(count):
@@ -79,3 +80,18 @@ def test_a_model_with_a_backlog_answers_as_one_without(api, make_api, database_u
     expected = answers(api, "batched")
     assert answers(make_api(), "default") == expected
     assert answers(api, "default") == expected
+
+
+@pytest.mark.parametrize(("database_url", "write_path"), [("postgresql", "backlog")], indirect=True)
+@pytest.mark.parametrize("locked", ["a", "b"])
+def test_a_locked_model_does_not_stop_the_others_from_settling(api, database_url, locked):
+    for name in "ab":
+        api.put(f"/models/{name}")
+        api.post(f"/models/{name}/documents", text="vote", label="news")
+
+    with locked_by_another_program(database_url, locked):
+        housekeeping.settle_backlogs(api.service)
+
+    assert sql(database_url, "SELECT name FROM models WHERE backlog_after IS NOT NULL") == [
+        (locked,)
+    ]

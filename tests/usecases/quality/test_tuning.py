@@ -283,3 +283,18 @@ def test_an_ordinal_model_takes_only_numbers(marked):
 
 def test_a_model_with_word_labels_cannot_become_ordinal(taught):
     assert "'ham'" in taught.refused(422, "PUT", "/models/default", {"ordinal": True})["detail"]
+
+
+def test_a_model_too_small_to_fit_is_not_tuned_after_each_write(api):
+    pairs = topics(100)
+    api.learn(pairs[:10])
+    tuning.tune_under_lease(api.service, "default")
+
+    for missing, (text, label) in zip(range(89, 84, -1), pairs[10:15], strict=True):
+        api.post("/documents", text=text, label=label)
+        assert not tuning.tune_under_lease(api.service, "default")
+        assert f"Learn {missing} more" in api.get("/evaluation")["advice"][0]
+
+    api.learn(pairs[15:])
+    assert tuning.tune_under_lease(api.service, "default")
+    assert is_tuned(api)

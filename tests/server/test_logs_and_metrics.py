@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.server import sql, wait_until
+from tests.support.server import locked_by_another_program, sql, wait_until
 
 
 def samples(server):
@@ -94,3 +94,19 @@ def test_a_fault_of_ours_is_logged_with_its_place_and_without_the_text(untouched
     assert reply.headers["X-Request-Id"] == failure["request_id"] == request["request_id"]
     assert any("documents.py" in frame for frame in failure["traceback"])
     assert "private" not in untouched.log + reply.json["detail"]
+    codes = [
+        cause.get("sqlstate") or cause.get("sqlite_errorname")
+        for cause in [failure, *failure.get("causes", [])]
+    ]
+    assert {"42703", "SQLITE_ERROR"} & set(codes)
+
+
+def test_a_503_is_logged_with_the_drivers_error_code(serve, database_url):
+    server = serve(workers=1, lock_timeout_seconds=1, housekeeping_seconds=0)
+
+    with locked_by_another_program(database_url):
+        server.refused(503, "POST", "/documents", {"text": "private", "label": "ham"})
+
+    (warning,) = [entry for entry in server.log_entries if entry["level"] == "warning"]
+    assert warning.get("sqlstate", warning.get("sqlite_errorname")) in ("55P03", "SQLITE_BUSY")
+    assert "private" not in server.log
