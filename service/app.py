@@ -13,7 +13,7 @@ from service.bayes.warm_up import warm_up
 from service.config import Config
 from service.console import app as console
 from service.usecases.admin import housekeeping
-from service.usecases.core.service import Service
+from service.usecases.core import Service
 from service.web.replies import Reply, problem
 from service.web.request_log import ROUTE, RequestLog
 

@@ -1,4 +1,4 @@
-"""Keep each model's number of distinct words, and give the review queue's sort key a plain name."""
+"""Keep each model's number of distinct words in its row."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,9 +15,4 @@ def upgrade() -> None:
     op.execute(
         "UPDATE models SET vocabulary = (SELECT count(DISTINCT term) FROM term_counts "
         f"WHERE model_id = models.id AND term >= {1 << 60} AND term < {2 << 60})"
-    )
-    op.drop_index("ix_review_items_model_id_lot", "review_items")
-    op.alter_column("review_items", "lot", new_column_name="random_key")
-    op.create_index(
-        "ix_review_items_model_id_random_key", "review_items", ["model_id", "random_key"]
     )

@@ -12,7 +12,7 @@ from werkzeug.routing import BaseConverter, Map
 from service.api import openapi
 from service.api.resources import ROUTES
 from service.api.routing import Route
-from service.usecases.core.service import Json, Service
+from service.usecases.core import Json, Service
 from service.web.replies import json_reply, problem
 from service.web.request_log import ROUTE
 

@@ -10,8 +10,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
 
 from service.config import Config
 from service.errors import InvalidError, MalformedError
-from service.usecases.core import inputs
-from service.usecases.core.service import Json
+from service.usecases.core import Json, inputs
 
 Item = TypeVar("Item")
 SHARE = validate.Range(0, 1)

@@ -12,8 +12,7 @@ from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 
 from service.api.routing import Route
-from service.usecases.core import inputs
-from service.usecases.core.service import Json
+from service.usecases.core import Json, inputs
 from service.web.replies import PROBLEM_TYPE, Problem
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")

@@ -10,7 +10,7 @@ from werkzeug.datastructures import Authorization
 
 from service.api.fields import RequestSchema, load_query
 from service.usecases.admin.keys import Caller
-from service.usecases.core.service import DEFAULT_MODEL, Json, Service
+from service.usecases.core import DEFAULT_MODEL, Json, Service
 from service.web import access, bodies
 from service.web.replies import Reply, json_reply
 

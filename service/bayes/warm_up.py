@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.bayes.counts.counts import Counts, entries_of
-from service.bayes.methods.posterior import rank
+from service.bayes.methods.base import rank
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
 from service.bayes.text.terms import extract

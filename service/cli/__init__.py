@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from service.cli import backup, classify, database, evaluate, export, keys, learn, models, serve
+from service.cli import admin, backup, classify, evaluate, export, keys, learn
 from service.errors import BayesdError
 
 
@@ -24,17 +24,17 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        serve.serve,
+        admin.serve,
         learn.learn,
         classify.classify,
         evaluate.evaluate,
         export.export,
         backup.backup,
         backup.restore,
-        models.models,
+        admin.models,
         keys.keys,
-        database.check,
-        database.migrate,
+        admin.check,
+        admin.migrate,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

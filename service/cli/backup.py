@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import click
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from service.cli import files
-from service.cli.common import json_option, open_service, print_json
+from service.cli.common import json_option, open_service
 from service.cli.output import written
 from service.errors import ConflictError, InvalidError
 
@@ -43,7 +43,7 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
         )
     with open_service() as service, written(file) as stream, files.progress("Backing up"):
         summary = backups.back_up(service, stream, model)
-    _print("Saved", summary, as_json, err=is_piped)
+    click.echo(json.encode(summary) if as_json else _sentence("Saved", summary), err=is_piped)
 
 
 @click.command()
@@ -69,15 +69,10 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         with open_service() as service, files.progress("Restoring"):
             summary = backups.restore(service, file, model, replace=replace)
-    _print("Restored", summary, as_json)
+    click.echo(json.encode(summary) if as_json else _sentence("Restored", summary))
 
 
-def _print(done: str, summary: Struct, as_json: bool, err: bool = False) -> None:
-    if as_json:
-        print_json(summary)
-    else:
-        counts = (
-            f"{kind.replace('_', ' ')}: {count:,}"
-            for kind, count in structs.asdict(summary).items()
-        )
-        click.echo(f"{done} {', '.join(counts)}.", err=err)
+def _sentence(done: str, summary: Struct) -> str:
+    counts = structs.asdict(summary).items()
+    listed = ", ".join(f"{kind.replace('_', ' ')}: {count:,}" for kind, count in counts)
+    return f"{done} {listed}."

@@ -7,16 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import json
 
 from service.cli import files
-from service.cli.common import (
-    json_option,
-    model_option,
-    open_service,
-    print_json,
-    print_table,
-    printable,
-)
+from service.cli.common import json_option, model_option, open_service, print_table, printable
 from service.cli.output import output_option, require_suffix, written
 from service.errors import InvalidError
 
@@ -60,7 +54,7 @@ def classify(
       bayesd classify "my card has not arrived" --explain
       bayesd classify --file new.xlsx --output sorted.xlsx
     """
-    from service.bayes.text.content import Content
+    from service.bayes.text import Content
     from service.usecases.classify import classifying
     from service.usecases.classify.scorer import Options
 
@@ -81,7 +75,7 @@ def classify(
     with open_service() as service:
         answer = classifying.classify(service, model, content, options)
     if as_json:
-        print_json(answer)
+        click.echo(json.encode(answer))
     else:
         _print(answer)
 
@@ -119,7 +113,7 @@ def _classify_file(
         summary = classify_file(service, model, file, stream, options, advance)
     report, skipped = file.report, file.report.skipped_rows
     if as_json:
-        print_json(summary)
+        click.echo(json.encode(summary))
         return
     lines = [
         *files.how_read(file.name, report),

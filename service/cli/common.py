@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
 from service.config import Config
 
 if TYPE_CHECKING:
-    from service.usecases.core.service import Service
+    from service.usecases.core import Service
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -20,13 +19,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 def open_service() -> "Service":
     """Use it in a `with` block, which migrates first and closes after."""
-    from service.usecases.core.service import Service
+    from service.usecases.core import Service
 
     return Service(Config.from_environment())
-
-
-def print_json(content: Any) -> None:
-    click.echo(msgspec.json.encode(content))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

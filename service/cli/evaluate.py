@@ -4,18 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec import UNSET
+from msgspec import UNSET, json
 from msgspec.structs import astuple
 
 from service.cli import files
-from service.cli.common import (
-    json_option,
-    model_option,
-    open_service,
-    print_json,
-    print_table,
-    printable,
-)
+from service.cli.common import json_option, model_option, open_service, print_table, printable
 from service.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -60,7 +53,7 @@ def evaluate(
         if not as_json:
             _print_file(file.name, report)
     if as_json:
-        print_json(report)
+        click.echo(json.encode(report))
         return
     if report.accuracy is not None:
         _print_figures(report)

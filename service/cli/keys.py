@@ -1,9 +1,10 @@
 """`bayesd keys`."""
 
 import click
+from msgspec import json
 from msgspec.structs import astuple
 
-from service.cli.common import json_option, open_service, print_json, print_table
+from service.cli.common import json_option, open_service, print_table
 
 
 @click.group()
@@ -37,10 +38,8 @@ def create(role: str, model: str | None, name: str | None, as_json: bool) -> Non
 
     with open_service() as service:
         key = use_cases.create(service, role, model, name)
-    if as_json:
-        print_json(key)
-    else:
-        click.echo(key.key)
+    click.echo(json.encode(key) if as_json else key.key)
+    if not as_json:
         click.echo(f"That is key {key.id}. Keep it safe: it cannot be shown again.", err=True)
 
 
@@ -58,7 +57,7 @@ def list_keys(as_json: bool) -> None:
     with open_service() as service:
         listed = use_cases.read_all(service)
     if as_json:
-        print_json(use_cases.KeysPage(listed, None))
+        click.echo(json.encode(use_cases.KeysPage(listed, None)))
         return
     rows = ([*fields[:4], *map(_minute, fields[4:])] for fields in map(astuple, listed))
     print_table(["id", "name", "role", "model", "created (UTC)", "last used", "revoked"], rows)
@@ -78,10 +77,7 @@ def revoke(key_id: str, as_json: bool) -> None:
 
     with open_service() as service:
         use_cases.revoke(service, key_id)
-    if as_json:
-        print_json({"revoked": key_id})
-    else:
-        click.echo(f"Revoked key {key_id}.")
+    click.echo(json.encode({"revoked": key_id}) if as_json else f"Revoked key {key_id}.")
 
 
 def _minute(timestamp: str | None) -> str | None:

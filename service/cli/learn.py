@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import json
 
 from service.cli import files
-from service.cli.common import json_option, model_option, open_service, print_json, printable
+from service.cli.common import json_option, model_option, open_service, printable
 from service.results import counted
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def learn(
                 tuning.tune_if_due(service, model)
     if as_json:
         for report in reports:
-            print_json(report)
+            click.echo(json.encode(report))
 
 
 def _print(name: str, report: "Imported", dry_run: bool) -> None:

@@ -10,7 +10,7 @@ from service.console import messages, rendering
 from service.console.pages import PREFIX
 from service.console.views import ROUTES, sign_in
 from service.errors import BayesdError, UnauthenticatedError
-from service.usecases.core.service import Service
+from service.usecases.core import Service
 from service.web.replies import describe
 
 _CONTENT_SECURITY_POLICY = (

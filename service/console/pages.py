@@ -11,8 +11,7 @@ from werkzeug.wrappers import Response
 from service.console import auth, forms, rendering
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
-from service.usecases.core import inputs
-from service.usecases.core.service import Json, Service
+from service.usecases.core import Json, Service, inputs
 from service.usecases.train import labels, models
 from service.web import access, uploads
 

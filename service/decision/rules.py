@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.bayes.compiled import Floats, Integers
-from service.bayes.methods.base import Scores
-from service.bayes.methods.posterior import rank
+from service.bayes.methods.base import Scores, rank
 from service.bayes.tuning import metrics
 from service.bayes.tuning.fitting import L2Penalties
 from service.decision.results import Result, Score

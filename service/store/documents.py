@@ -11,7 +11,7 @@ from more_itertools import sliced
 
 from service.bayes.compiled import Records
 from service.bayes.counts.counts import entries_of
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.clock import DAY
 from service.store import filters, packing
 from service.store.engine import bulk

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.bayes.compiled import Records
 from service.bayes.counts.hash_table import ENTRY
-from service.bayes.text.terms import Terms
+from service.bayes.text import Terms
 
 _FORMAT = b"\x01"
 _TERM = np.dtype([("key", "<i8"), ("occurrences", "<u4")])

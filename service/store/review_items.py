@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.store import filters
 from service.store.documents import Arrival
 from service.store.engine import bulk

@@ -6,7 +6,7 @@ import msgspec
 import sqlalchemy as sa
 
 from service.bayes.methods.tuned import Fit
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.model_settings import ModelSettings
 
 metadata = sa.MetaData(
@@ -153,7 +153,7 @@ review_items = sa.Table(
     _key("id", sa.Text),
     _required("position"),
     # Any range of this random sort key is a random sample of the queue.
-    _required("random_key"),
+    _required("lot", key="random_key"),
     sa.Column("source", sa.Text),
     _required("created_at"),
     _required("arrival", sa.Text),

@@ -15,8 +15,7 @@ from more_itertools import constrained_batches
 
 from service.bayes.compiled import Integers, Records
 from service.bayes.counts.hash_table import ENTRY, HashTable
-from service.bayes.text.content import in_batches, terms_of
-from service.bayes.text.spellings import Spellings
+from service.bayes.text import Spellings, in_batches, terms_of
 from service.bayes.text.terms import TERM_KEYS, WORD_KEYS, is_word
 from service.config import MIB
 from service.store import documents

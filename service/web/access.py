@@ -9,8 +9,7 @@ from service.errors import ForbiddenError
 from service.store.models import not_found
 from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
-from service.usecases.core import inputs
-from service.usecases.core.service import Service
+from service.usecases.core import Service, inputs
 
 _FORWARDING_HEADERS = frozenset(
     f"HTTP_{name}"

@@ -9,15 +9,14 @@ from marshmallow import fields, validate
 from service.api.fields import Batch, Flag, Id, Text, about
 from service.api.resources.models import ScoringSettings
 from service.api.routing import ApiRequest, Routes
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.config import Config
 from service.decision.results import Result
 from service.errors import InvalidError
 from service.usecases.classify import classifying
 from service.usecases.classify.classifying import Classification, Classifications
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
-from service.usecases.core import inputs
-from service.usecases.core.service import Json
+from service.usecases.core import Json, inputs
 from service.usecases.feedback import review_queue
 
 routes = Routes("Classifying", per_model=True)

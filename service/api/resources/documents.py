@@ -6,7 +6,7 @@ from marshmallow import fields
 
 from service.api.fields import Batch, Id, LabelName, Moment, RequestSchema, Text, about, paged
 from service.api.routing import ApiRequest, Routes
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.usecases.train import documents, learning
 from service.usecases.train.documents import Document, DocumentsPage, Forgotten, Search
 from service.usecases.train.learning import Draft, Learned, LearnedBatch

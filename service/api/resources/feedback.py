@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from service.api.fields import Batch, Id, LabelName, RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.results import NextCursor, doc
 from service.usecases.feedback import feedback, ranking, review_queue
 

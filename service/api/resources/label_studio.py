@@ -11,7 +11,7 @@ from service.api.routing import ApiRequest, Routes
 from service.config import MIB
 from service.errors import InvalidError
 from service.results import doc
-from service.usecases.core.service import Json
+from service.usecases.core import Json
 from service.usecases.label_studio import predict, webhook
 
 routes = Routes("Label Studio", per_model=True, allows_basic_auth=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from service.bayes.compiled import Integers, Records, kernel
 from service.bayes.counts.hash_table import ENTRY, HashTable
-from service.bayes.text.terms import Terms, is_word
+from service.bayes.text import Terms, is_word
 
 # A reserved key that no term has. Its entries count each label's documents.
 EVERY_DOCUMENT = 1

@@ -14,7 +14,7 @@ from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, kernel
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.hash_table import find_slot, find_slots, row_at
 from service.bayes.methods.base import Method, Scores, word_coverage
-from service.bayes.text.terms import Terms, is_word
+from service.bayes.text import Terms, is_word
 
 _MULTINOMIAL, _BERNOULLI, _COMPLEMENT = range(3)
 

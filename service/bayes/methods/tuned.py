@@ -19,14 +19,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from service.bayes.compiled import (
-    SLOT_SEED,
-    Floats,
-    Integers,
-    Records,
-    also_compiled,
-    kernel,
-)
+from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, also_compiled, kernel
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.hash_table import find_cell, find_slots, row_at
 from service.bayes.methods.base import Method, Scores, word_coverage

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.counts import Counts, entries_of
-from service.bayes.methods.base import Method
-from service.bayes.methods.posterior import rank
+from service.bayes.methods.base import Method, rank
 from service.bayes.methods.tuned import STARTING_WEIGHTS, Tuned
-from service.bayes.text.terms import Terms
+from service.bayes.text import Terms
 
 # Sampled softmax: beyond this many labels, a text keeps its likeliest and a sample of the rest.
 MAX_CANDIDATES, _SAMPLED_LABELS = 160, 32

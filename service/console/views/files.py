@@ -16,7 +16,7 @@ from service.decision.rules import MARK
 from service.errors import InvalidError, MalformedError, UnsupportedTypeError
 from service.formats import ColumnError, InputFile, ReadOptions
 from service.usecases.classify import classifying
-from service.usecases.core.service import Json
+from service.usecases.core import Json
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import
 

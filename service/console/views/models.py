@@ -7,8 +7,7 @@ from werkzeug.wrappers import Response
 from service.console.pages import PREFIX, PageRequest, Routes
 from service.console.views import playground
 from service.errors import ConflictError, InvalidError
-from service.usecases.core import inputs
-from service.usecases.core.service import DEFAULT_MODEL
+from service.usecases.core import DEFAULT_MODEL, inputs
 from service.usecases.train import models
 
 routes = Routes()

@@ -2,7 +2,7 @@
 
 from werkzeug.wrappers import Response
 
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.console import highlighting
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut

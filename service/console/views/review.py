@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 from werkzeug.wrappers import Response
 
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.console import forms
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.views import files
@@ -17,8 +17,7 @@ from service.errors import InvalidError, MalformedError, NotFoundError
 from service.results import counted
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
-from service.usecases.core import inputs
-from service.usecases.core.service import Json
+from service.usecases.core import Json, inputs
 from service.usecases.feedback import feedback, ranking, review_queue
 
 routes = Routes(f"{PER_MODEL}/review")

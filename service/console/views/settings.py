@@ -5,7 +5,7 @@ from werkzeug.wrappers import Response
 from service.api.resources.models import ModelSettingsSchema
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import InvalidError
-from service.usecases.core.service import DEFAULT_MODEL, Json
+from service.usecases.core import DEFAULT_MODEL, Json
 from service.usecases.train import models
 
 routes = Routes(f"{PER_MODEL}/settings")

@@ -10,7 +10,7 @@ from service.console.pages import PREFIX, PageRequest, Routes
 from service.console.rendering import go_to, is_fetch, render
 from service.errors import UnauthenticatedError
 from service.usecases.admin import keys, sessions
-from service.usecases.core.service import Service
+from service.usecases.core import Service
 
 routes = Routes(PREFIX)
 

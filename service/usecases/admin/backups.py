@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from service import store
 from service.bayes.methods.tuned import Fit
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.errors import ConflictError, NotFoundError
 from service.formats import backup
 from service.formats.backup import Entry
@@ -19,8 +19,7 @@ from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.labels import LabelRow
 from service.store.review_items import ReviewItemRow
-from service.usecases.core.edit import Edit
-from service.usecases.core.service import Json, Service
+from service.usecases.core import Edit, Json, Service
 from service.usecases.train.learning import Draft, tokenise
 
 _COUNTERS = ("last_label_id", "last_position", "edits", "tune_at")

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from service import memory, store
 from service.errors import BayesdError, NotFoundError
 from service.usecases.admin import keys
-from service.usecases.core.edit import BRIEF_WAIT_SECONDS, editing
-from service.usecases.core.service import Service
+from service.usecases.core import Service, editing
 from service.usecases.feedback import review_queue
 from service.usecases.quality import tuning
 
@@ -41,7 +40,7 @@ def settle_backlogs(service: Service) -> None:
     with service.database.snapshot() as connection:
         names = store.models.with_backlog(connection)
     for name in names:
-        with _isolated("settling"), editing(service, name, wait_seconds=BRIEF_WAIT_SECONDS) as edit:
+        with _isolated("settling"), editing(service, name, wait_briefly=True) as edit:
             edit.settle_backlog()
 
 

@@ -14,8 +14,7 @@ from service.clock import SECOND, now, to_rfc3339
 from service.errors import ForbiddenError, NotFoundError, UnauthenticatedError
 from service.results import NextCursor, Timestamp, doc
 from service.store.filters import Row
-from service.usecases.core import inputs
-from service.usecases.core.service import Service
+from service.usecases.core import Service, inputs
 
 # Each role may do all that those before it may.
 ROLES = ("classify", "learn", "admin")

@@ -12,7 +12,7 @@ import secrets
 from service import store
 from service.clock import SECOND, now
 from service.usecases.admin import keys
-from service.usecases.core.service import Service
+from service.usecases.core import Service
 
 LIFETIME_SECONDS = 7 * 24 * 3600
 

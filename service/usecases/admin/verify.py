@@ -6,9 +6,8 @@ from msgspec import Struct
 from service import store
 from service.bayes.counts.counts import EVERY_DOCUMENT, totals_of
 from service.bayes.counts.hash_table import HashTable
-from service.bayes.text.terms import is_word
-from service.usecases.core.edit import editing, reading
-from service.usecases.core.service import Service
+from service.bayes.text import is_word
+from service.usecases.core import Service, editing, reading
 from service.usecases.quality import tuning
 from service.usecases.train import models
 

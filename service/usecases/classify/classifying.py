@@ -10,14 +10,12 @@ from msgspec.structs import asdict, astuple
 
 from service import prometheus
 from service.bayes.compiled import Floats
-from service.bayes.text.content import Content, in_batches
-from service.bayes.text.terms import SpelledTerms
+from service.bayes.text import Content, SpelledTerms, in_batches
 from service.decision.results import ExplainedTerm, Explanation, Result
 from service.errors import TooLargeError
 from service.results import Version, doc
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
-from service.usecases.core import inputs
-from service.usecases.core.service import Service
+from service.usecases.core import Service, inputs
 
 MAX_SCORES = 1_000_000
 _MAX_TERMS_EXPLAINED = 20

@@ -8,11 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from service.bayes.compiled import Floats
-from service.bayes.methods.base import Method, Scores
-from service.bayes.methods.posterior import complete_priors
+from service.bayes.methods.base import Method, Scores, complete_priors
 from service.bayes.methods.textbook import TEXTBOOK
-from service.bayes.text.content import Content, terms_of
-from service.bayes.text.terms import SpelledTerms
+from service.bayes.text import Content, SpelledTerms, terms_of
 from service.decision.results import Result
 from service.decision.rules import Cutoffs
 from service.errors import InvalidError

@@ -1,1 +1,7 @@
 """What every use case builds on: the service, input checks, and transactions."""
+
+from service.usecases.core import inputs
+from service.usecases.core.edit import Edit, ModelView, editing, reading
+from service.usecases.core.service import DEFAULT_MODEL, Json, Service
+
+__all__ = ["DEFAULT_MODEL", "Edit", "Json", "ModelView", "Service", "editing", "inputs", "reading"]

@@ -13,7 +13,7 @@ from service import prometheus, store
 from service.bayes.compiled import Records
 from service.bayes.counts.counts import totals_of
 from service.bayes.methods.tuned import Fit
-from service.bayes.text.spellings import Spellings
+from service.bayes.text import Spellings
 from service.config import MIB
 from service.store.documents import DocumentRow
 from service.store.labels import LabelIndex, LabelRow
@@ -21,8 +21,7 @@ from service.store.models import ModelRow
 from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
 
-# How long to wait for a lock, for work that can be skipped or tried again later.
-BRIEF_WAIT_SECONDS = 1
+_BRIEF_WAIT_SECONDS = 1
 # An emptied label is kept for its former names and fitted bias, but every write reads them all.
 MAX_EMPTIED_LABELS = 100
 # Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms.
@@ -38,9 +37,13 @@ def reading(service: Service, model_name: str) -> Iterator["ModelView"]:
 
 @contextmanager
 def editing(
-    service: Service, model_name: str, *, create: bool = False, wait_seconds: float | None = None
+    service: Service, model_name: str, *, create: bool = False, wait_briefly: bool = False
 ) -> Iterator["Edit"]:
-    """Lock a model. All that the block does is committed together, or not at all."""
+    """Lock a model. All that the block does is committed together, or not at all.
+
+    `wait_briefly` is for work that can be skipped or tried again if the model is locked.
+    """
+    wait_seconds = _BRIEF_WAIT_SECONDS if wait_briefly else None
     with service.database.transaction(model_name, wait_seconds) as connection:
         is_new = create and store.models.create(connection, model_name)
         model = store.models.get(connection, model_name, lock=True)

@@ -4,8 +4,8 @@ import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
+from service.bayes.text import Content
 from service.bayes.text.characters import normalise
-from service.bayes.text.content import Content
 from service.clock import now
 from service.config import Config
 from service.decision.rules import fold_label

@@ -6,16 +6,14 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from service import store
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.clock import DAY, now, to_rfc3339
 from service.errors import InvalidError, NotFoundError
 from service.results import doc
 from service.store.documents import Arrival
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
-from service.usecases.core import inputs
-from service.usecases.core.edit import editing, reading
-from service.usecases.core.service import Service
+from service.usecases.core import Service, editing, inputs, reading
 from service.usecases.feedback import review_queue
 from service.usecases.train import learning
 from service.usecases.train.learning import Draft, Learned

@@ -6,17 +6,15 @@ import numpy as np
 from msgspec import Struct
 
 from service import store
-from service.bayes.methods.posterior import rank
-from service.bayes.text.content import Content, in_batches, terms_of
-from service.bayes.text.terms import is_word
+from service.bayes.methods.base import rank
+from service.bayes.text import Content, in_batches, is_word, terms_of
 from service.config import MIB
 from service.decision.results import Score
 from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Scorer
-from service.usecases.core.edit import reading
-from service.usecases.core.service import Service
+from service.usecases.core import Service, reading
 from service.usecases.feedback import review_queue
 
 # Of a longer queue a random sample is ranked, and each new version of the model draws another.

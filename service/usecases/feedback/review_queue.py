@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from service import store
-from service.bayes.text.content import Content, in_batches
+from service.bayes.text import Content, in_batches
 from service.clock import DAY, now
 from service.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from service.results import doc
@@ -15,9 +15,7 @@ from service.store.documents import Arrival
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
-from service.usecases.core import inputs
-from service.usecases.core.edit import editing, reading
-from service.usecases.core.service import Service
+from service.usecases.core import Service, editing, inputs, reading
 from service.usecases.train.learning import IdsInOrder, Skipped, skipped_and_ids
 
 

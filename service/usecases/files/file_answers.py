@@ -8,15 +8,13 @@ import msgspec
 import numpy as np
 from more_itertools import chunked
 
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.bayes.tuning.leave_one_out import Predictions
 from service.errors import ConflictError
 from service.formats import Cell, HowRead, InputFile, SkippedRow
 from service.usecases.classify.classifying import classify_checked
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
-from service.usecases.core import inputs
-from service.usecases.core.edit import ModelView, reading
-from service.usecases.core.service import Service
+from service.usecases.core import ModelView, Service, inputs, reading
 from service.usecases.quality import report
 
 _RECORDS_PER_BATCH = 200

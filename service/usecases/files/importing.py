@@ -20,9 +20,7 @@ from service.formats import MAX_SKIPPED_LISTED, HowRead, InputFile, Record, Skip
 from service.model_settings import ModelSettings
 from service.results import Version
 from service.store.models import ModelRow
-from service.usecases.core import inputs
-from service.usecases.core.edit import ModelView
-from service.usecases.core.service import Service
+from service.usecases.core import ModelView, Service, inputs
 from service.usecases.train import learning, models
 from service.usecases.train.learning import Draft, Learned
 

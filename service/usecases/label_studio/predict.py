@@ -5,16 +5,14 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.config import Config
 from service.decision.rules import fold_label
 from service.errors import BayesdError
 from service.results import doc
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
-from service.usecases.core import inputs
-from service.usecases.core.edit import reading
-from service.usecases.core.service import Json, Service
+from service.usecases.core import Json, Service, inputs, reading
 from service.usecases.label_studio.control import Control, find_control
 
 

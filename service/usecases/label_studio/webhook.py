@@ -7,12 +7,10 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from service import clock, store
-from service.bayes.text.content import Content
+from service.bayes.text import Content
 from service.errors import InvalidError
 from service.formats import annotation_id
-from service.usecases.core import inputs
-from service.usecases.core.edit import Edit, editing
-from service.usecases.core.service import Json, Service
+from service.usecases.core import Edit, Json, Service, editing, inputs
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.predict import task_content
 from service.usecases.train import documents, learning

@@ -11,7 +11,7 @@ from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
 from service.results import doc
 from service.store import packing, schema
-from service.usecases.core.service import Service
+from service.usecases.core import Service
 from service.usecases.quality import fit
 
 MAX_SUSPECTS = 500

@@ -9,13 +9,11 @@ from service import store
 from service.bayes.compiled import Records
 from service.bayes.counts.hash_table import HashTable
 from service.bayes.counts.top_words import top_entries
-from service.bayes.text.content import Content, terms_of
+from service.bayes.text import Content, terms_of
 from service.bayes.text.terms import WORD_KEYS, is_word
 from service.errors import InvalidError
 from service.results import doc
-from service.usecases.core import inputs
-from service.usecases.core.edit import ModelView, reading
-from service.usecases.core.service import Service
+from service.usecases.core import ModelView, Service, inputs, reading
 
 
 class WordCounts(Struct):

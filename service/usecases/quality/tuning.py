@@ -15,8 +15,7 @@ from service.errors import UnavailableError
 from service.mirrors import Mirror
 from service.store.engine import write_queue
 from service.store.models import ModelRow
-from service.usecases.core.edit import BRIEF_WAIT_SECONDS, editing, reading
-from service.usecases.core.service import Service
+from service.usecases.core import Service, editing, reading
 from service.usecases.feedback import feedback
 from service.usecases.quality import fit, report
 
@@ -62,7 +61,7 @@ def tune_if_due(service: Service, model_name: str) -> StoredEvaluation:
         if evaluation := _current_evaluation(service, model_name):
             return evaluation
         try:
-            _take_lease(service, model_name, BRIEF_WAIT_SECONDS)
+            _take_lease(service, model_name, wait_briefly=True)
         except UnavailableError:
             return _compute(service, model_name).evaluation
         tuning = _compute(service, model_name)
@@ -74,7 +73,7 @@ def tune_if_due(service: Service, model_name: str) -> StoredEvaluation:
 def tune_under_lease(service: Service, model_name: str) -> bool:
     """Tune a due model, unless another process has the lease. Says whether it did."""
     with _one_at_a_time(service):
-        if has_lease := _take_lease(service, model_name, BRIEF_WAIT_SECONDS):
+        if has_lease := _take_lease(service, model_name, wait_briefly=True):
             _publish(service, _compute(service, model_name))
     return has_lease
 
@@ -92,9 +91,9 @@ def _current_evaluation(service: Service, model_name: str) -> StoredEvaluation |
     return None if stored is None else msgspec.convert(stored, StoredEvaluation)
 
 
-def _take_lease(service: Service, model_name: str, wait_seconds: float | None = None) -> bool:
+def _take_lease(service: Service, model_name: str, *, wait_briefly: bool = False) -> bool:
     """False if tuning is not due, or another process has the lease."""
-    with editing(service, model_name, wait_seconds=wait_seconds) as edit:
+    with editing(service, model_name, wait_briefly=wait_briefly) as edit:
         if is_free := edit.model.is_due_for_tuning and edit.model.lease_ends_at <= now():
             edit.model.lease_ends_at = now() + LEASE
     return is_free

@@ -15,9 +15,7 @@ from service.results import NextCursor, Timestamp, doc
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.filters import Filter, Row
-from service.usecases.core import inputs
-from service.usecases.core.edit import Edit, ModelView, editing, reading
-from service.usecases.core.service import Service
+from service.usecases.core import Edit, ModelView, Service, editing, inputs, reading
 from service.usecases.train.learning import Learned
 
 _LISTED_COLUMNS = ("id", "content", "label_id", "source", "created_at", "arrival")

@@ -8,9 +8,7 @@ from service.decision.rules import fold_label
 from service.errors import ConflictError
 from service.results import Version, doc
 from service.store.labels import LabelRow
-from service.usecases.core import inputs
-from service.usecases.core.edit import Edit, editing, reading
-from service.usecases.core.service import Service
+from service.usecases.core import Edit, Service, editing, inputs, reading
 
 
 class Label(Struct):

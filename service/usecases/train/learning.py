@@ -10,17 +10,14 @@ from typing import Annotated
 from msgspec import Struct
 
 from service import store
-from service.bayes.text.content import Content, in_batches, terms_of
-from service.bayes.text.spellings import Spellings
+from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.clock import now
 from service.config import Config
 from service.errors import ConflictError, InvalidError, TooLargeError
 from service.results import Version, doc
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
-from service.usecases.core import inputs
-from service.usecases.core.edit import Edit, ModelView, editing
-from service.usecases.core.service import Service
+from service.usecases.core import Edit, ModelView, Service, editing, inputs
 
 # From this size on, a single document's counts go to the backlog and not straight to their table.
 MIN_DOCUMENTS_TO_DEFER = 1000

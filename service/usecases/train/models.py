@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from service import store
 from service.model_settings import ModelSettings
 from service.results import NextCursor, Version, doc
-from service.usecases.core import inputs
-from service.usecases.core.edit import ModelView, editing, reading
-from service.usecases.core.service import DEFAULT_MODEL, Service
+from service.usecases.core import DEFAULT_MODEL, ModelView, Service, editing, inputs, reading
 
 
 class Model(Struct):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
-from service.bayes.methods.posterior import rank
+from service.bayes.methods.base import rank
 from service.bayes.tuning import metrics
 
 RANDOM = np.random.default_rng(0)
