@@ -29,18 +29,23 @@ def find_header(sample: Sequence[Row], options: ReadOptions) -> Header:
 
 def count_known_roles(cells: Sequence[str], options: ReadOptions) -> int:
     """How many of the text and the label these cells name: 0, 1 or 2."""
-    has_text = _has_name(cells, options.text_columns, names.TEXT, names.SUBJECT)
-    return has_text + _has_name(cells, [options.label_column or ""], names.LABEL)
+    # One last word proves nothing: `Where is my message` is a text. It takes a pair.
+    return 2 if _roles(cells, options, by_ending=True) == 2 else _roles(cells, options)
 
 
-def _has_name(cells: Sequence[str], asked: Sequence[str], *usual: names.UsualNames) -> bool:
+def _roles(cells: Sequence[str], options: ReadOptions, by_ending: bool = False) -> int:
+    text = _has_name(cells, options.text_columns, names.TEXT, names.SUBJECT, by_ending=by_ending)
+    return text + _has_name(cells, [options.label_column or ""], names.LABEL, by_ending=by_ending)
+
+
+def _has_name(
+    cells: Sequence[str], asked: Sequence[str], *usual: names.UsualNames, by_ending: bool = True
+) -> bool:
     wanted = {names.plain_name(name) for name in asked if not name.isdigit()} - {""}
     if wanted.intersection(map(names.plain_name, cells)):
         return True
-    # Alone on its line, `Got your message` is a text, however it ends.
-    alone = len(cells) == 1
     return any(
-        kind.rank(cell, by_ending=not alone) is not None
+        kind.rank(cell, by_ending) is not None
         for cell in cells
         if COLUMN_NAME.fullmatch(names.BRACKETED.sub("", cell).strip())
         for kind in usual
@@ -56,7 +61,8 @@ def _row_with_known_names(sample: Sequence[Row], options: ReadOptions) -> int | 
         roles = count_known_roles(row.cells, options)
         has_body = _has_name(row.cells, options.text_columns, names.TEXT)
         is_placed = start == first or (row.filled > 1 and (roles == 2 or has_body))
-        if roles and is_placed and (roles == 2 or not _is_data(row, sample[first:])):
+        is_sure = _roles(row.cells, options) == 2
+        if roles and is_placed and (is_sure or not _is_data(row, sample[first:])):
             fits[start] = (roles, has_body)
     best = max(fits, key=fits.__getitem__, default=first)
     follows_data = best > first and all(_is_data(row, sample) for row in sample[first:best])

@@ -1,13 +1,12 @@
 """From a row to a record, or to the reason why it is none."""
 
-from service.formats.cells import NUMBER, SeveralValues, without_zero_fraction
+from service.formats.cells import SeveralValues, without_zero_fraction
 from service.formats.columns import Columns
 from service.formats.records import Record, SkippedRow
 from service.formats.table import Row, Table
 
 TEXT_JOINT = "\n\n"
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
-TOTAL_CAPTIONS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
 class RowParser:
@@ -73,15 +72,9 @@ class RowParser:
             return None
         if label in self._names and self._trimmed(row)[: len(self._names)] == self._names:
             return "the header is repeated"
-        if NUMBER.fullmatch(label) and self._caption(row) in TOTAL_CAPTIONS:
-            return "it is a row of totals"
         return None
 
     @staticmethod
     def _trimmed(row: Row) -> list[str]:
         """Files that were joined end to end keep their byte-order marks."""
         return [cell.strip().lstrip("\ufeff") for cell in row.cells]
-
-    @staticmethod
-    def _caption(row: Row) -> str:
-        return next(filter(None, row.cells)).strip(" :").casefold()

@@ -96,3 +96,30 @@ def test_a_label_that_is_also_a_usual_name_makes_no_header(pairs):
 def test_source_is_read_only_among_our_own_field_names(read, more, source):
     (record,) = read(f"text,label,source,{more}\nhello,x,mail,a\n")
     assert record.source == source
+
+
+@pytest.mark.parametrize("text", ["Total", "Average", "Mean", "Sum:"])
+def test_a_text_that_could_caption_a_total_is_a_document(pairs, text):
+    content = f"review,stars\nA joy to read,5\n{text},3\n"
+    assert pairs(content) == [("A joy to read", "5"), (text, "3")]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ("I lost your message", "mail"),
+        ("Please read the description", "other"),
+        ("My seat was second class", "travel"),
+        ("I lost your message", "first class"),
+    ],
+    ids=" / ".join,
+)
+def test_a_first_row_is_not_a_header_because_of_its_last_word(pairs, first):
+    rows = [first, ("The box came open", "first class"), ("It is a week late", "first class")]
+    assert pairs("".join(f"{text},{label}\n" for text, label in rows)) == rows
+
+
+@pytest.mark.parametrize("above", ["", "Tickets of March\n", "Team,North\n"])
+def test_a_header_may_name_both_text_and_label_by_their_last_words(pairs, above):
+    content = f"{above}Ticket description,Ticket type\nIt is late,post\nIt broke,repair\n"
+    assert pairs(content) == [("It is late", "post"), ("It broke", "repair")]

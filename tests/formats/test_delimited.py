@@ -44,7 +44,6 @@ SAME_AS_CLEAN = {
     "no header, label first": table("\t", header="", row="{2}{0}{1}\n"),
     "unusual header": table(";", header="v1{0}v2\n"),
     "repeated header": CLEAN + "text,label\n",
-    "totals": CLEAN + "Total,4\n",
 }
 
 
