@@ -1,11 +1,13 @@
-"""Reading people's files as they are, and giving their data back."""
+"""Reads users' files into records, and writes them back. A new format goes in `readers/`."""
 
-from service.formats.columns import ColumnError
-from service.formats.export import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
-from service.formats.label_studio import annotation_id, task_id_prefix
-from service.formats.reader import InputFile, read_file
-from service.formats.records import Cell, HowRead, ReadOptions, Record, SkippedRow, spell_option
-from service.formats.survey import MAX_SKIPPED_LISTED
+from service.formats.guess.columns import ColumnError
+from service.formats.raw_file import ReadOptions, spell_option
+from service.formats.reader import HowRead, InputFile, read_file
+from service.formats.readers.label_studio import annotation_id, task_id_prefix
+from service.formats.records import Record, SkippedRow
+from service.formats.scan import MAX_SKIPPED_LISTED
+from service.formats.table import Cell
+from service.formats.writers import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
 
 __all__ = [
     "EXPORT_MEDIA_TYPES",

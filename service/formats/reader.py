@@ -1,62 +1,89 @@
-"""The one reader behind every command, route and page that takes a file."""
+"""The entry point for every command, route and page that takes a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
-from service.errors import InvalidError, NotFoundError, UnsupportedTypeError
-from service.formats.cells import as_text
-from service.formats.columns import ColumnChooser, ColumnError
-from service.formats.content import Content
-from service.formats.delimited import DelimitedTable
-from service.formats.folder import FolderTable
-from service.formats.json_items import holds_json, open_items
-from service.formats.json_table import JsonTable
-from service.formats.label_studio import LabelStudioTable, is_task
-from service.formats.parser import RowParser
-from service.formats.records import HowRead, ReadOptions, Record, SkippedRow, spell_option
-from service.formats.survey import Survey
-from service.formats.table import Table
-from service.formats.write_back import Fill, extended_rows, unused_names
+from more_itertools import constrained_batches
 
-ZIP_SIGNATURE = b"PK\x03\x04"
-OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+from service.errors import NotFoundError
+from service.formats.guess.columns import ColumnChooser, ColumnError
+from service.formats.guess.names import plain_name
+from service.formats.raw_file import RawFile, ReadOptions, spell_option
+from service.formats.readers import open_table
+from service.formats.records import Record, RowParser, SkippedRow
+from service.formats.scan import RowScan
+from service.formats.table import Cell, OutputRows, Row, Table, as_text
+from service.formats.writers import MEDIA_TYPES
+
+MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
+
+# Takes a batch of texts, and returns the cells to add to the row of each.
+Fill = Callable[[list[str]], Iterable[Sequence[Cell]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HowRead:
+    """How a file was read. `rows` counts records and skipped rows, but not empty ones."""
+
+    format: str
+    encoding: str | None
+    delimiter: str | None
+    sheet: str | None
+    header_row: int | None
+    title_lines: list[str]
+    columns: list[str]
+    text_columns: list[str]
+    label_column: str | None
+    id_column: str | None
+    ignored_columns: list[str]
+    rows: int
+    skipped_rows: int
+    notes: list[str]
 
 
 def read_file(
     path: Path, options: ReadOptions | None = None, name: str | None = None
 ) -> "InputFile":
-    """Check a whole file or folder, and refuse it here if it is to be refused at all.
+    """Check a whole file or folder, so that any error is raised before a row is used.
 
     `name` is what messages call it. The format is told from the content.
     """
-    options = options or ReadOptions()
-    name = as_text(name or path.absolute().name or str(path))
+    file = RawFile(
+        path, as_text(name or path.absolute().name or str(path)), options or ReadOptions()
+    )
     try:
-        return InputFile(_open_table(path, name, options), options)
+        return InputFile(open_table(file))
     except FileNotFoundError as error:
-        raise NotFoundError(f"{path} does not exist.") from error
+        raise NotFoundError(f"{path} does not exist.", "file_not_found") from error
     except OSError as error:
-        raise InvalidError(f"{name} cannot be read: {error.strerror}.") from error
+        raise file.invalid(f"cannot be read: {error.strerror}") from error
 
 
 class InputFile:
-    """Yields `report.rows` records and skipped rows, from disk, as often as it is iterated."""
+    """A checked file. Each iteration reads it again, and yields its records and skipped rows.
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self._table = table
-        self.name = table.name
+    `plain_notes` are the report's notes without the advice that names an option.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._table, self.name = table, table.file.name
         chooser = ColumnChooser(table)
-        options = table.with_known_columns(options)
+        options = table.with_known_columns(table.file.options)
         self._parser = RowParser(table, chooser.choose(options))
-        self._survey = Survey(table, self._parser, options.max_rows)
-        self.skipped = self._survey.first_skipped
-        self._require_records()
-        id_notes = self._settle_ids(chosen=options.id_column is not None)
-        self.report = self._report([*table.notes, *chooser.notes, *id_notes, *self._survey.notes])
-        stem = Path(table.name.removesuffix(".gz")).stem
-        self.written_name = f"{stem}-classified{table.written_suffix}"
-        self.written_media_type = table.written_media_type
+        self._scan = RowScan(table, self._parser)
+        self.skipped = self._scan.first_skipped
+        self._advice: dict[str, str] = {}
+        self.plain_notes = list(table.notes)
+        self._check_encoding()
+        self._check_ids(is_chosen=options.id_column is not None)
+        self.plain_notes += self._scan.notes()
+        self.report = self._report()
+        stem = Path(self.name.removesuffix(".gz")).stem
+        self.written_name = f"{stem}-classified.{table.output_format}"
+        self.written_media_type = MEDIA_TYPES[table.output_format]
 
     def __iter__(self) -> Iterator[Record | SkippedRow]:
         return filter(None, map(self._parser.parse, self._table.data_rows()))
@@ -66,36 +93,51 @@ class InputFile:
 
     def write_back(self, output: IO[bytes], columns: Sequence[str], fill: Fill) -> list[str]:
         """Write every row again with `columns` added, and return the names that they got."""
-        added = unused_names(columns, self._table.header.names)
-        rows = extended_rows(self._table, self._parser, added, fill)
-        self._table.write(output, rows, added, self._survey.width)
-        return added
+        names = [_unused_name(name, self._table.header.names) for name in columns]
+        self._table.write(output, self._output_rows(names, fill), names)
+        return names
 
-    def _require_records(self) -> None:
-        if not self._survey.records and self.skipped:
-            first = self.skipped[0]
-            raise InvalidError(
-                f"{self.name} has no usable row. In row {first.row}, {first.reason}."
+    def _output_rows(self, names: Sequence[str], fill: Fill) -> OutputRows:
+        header, parse = self._table.header, self._parser.parse
+        for batch in constrained_batches(
+            self._table.rows(), MAX_BATCH_LENGTH, MAX_BATCH_ROWS, _row_length, strict=False
+        ):
+            parsed = [parse(row) if row.number >= header.first_data_row else None for row in batch]
+            texts = [item.text for item in parsed if isinstance(item, Record)]
+            filled = iter(fill(texts) if texts else ())
+            for row, item in zip(batch, parsed, strict=True):
+                if item:
+                    yield row, next(filled) if isinstance(item, Record) else [None] * len(names)
+                else:
+                    yield row, names if row.number == header.row else ()
+
+    def _note(self, note: str, advice: str = "") -> None:
+        self.plain_notes.append(note)
+        self._advice[note] = advice
+
+    def _check_encoding(self) -> None:
+        if self._table.encoding and self._table.file.is_encoding_unsure:
+            self._note(
+                f"The first accent comes late, so {self._table.encoding} is only a guess.",
+                f"If letters come out wrong, pass {spell_option('encoding')}.",
             )
 
-    def _settle_ids(self, chosen: bool) -> list[str]:
-        """Ids that were only found by their name give way; chosen ones must be unique."""
-        columns, ids = self._parser.columns, self._survey.ids
-        if columns.id is None:
-            return []
-        repeat = ids.first_repeat(self.records())
-        if repeat and chosen:
-            raise ColumnError(self._table, repeat, "id_column")
-        if chosen or not (repeat or ids.only_numbers_rows):
-            return []
-        self._parser.columns = columns._replace(id=None)
-        reason = repeat or (
-            "it only numbers the rows, as another file's would. "
-            f"To use it, pass {spell_option('id_column')}"
+    def _check_ids(self, is_chosen: bool) -> None:
+        """A wrong id would replace another document, so a doubtful guessed id column is dropped."""
+        position, ids = self._parser.columns.id, self._scan.ids
+        duplicate = position is not None and ids.first_duplicate(self.records())
+        if duplicate and is_chosen:
+            raise ColumnError(self._table, duplicate, "id_column")
+        if position is None or is_chosen or not (duplicate or ids.are_row_numbers):
+            return
+        self._parser.columns = self._parser.columns._replace(id=None)
+        reason = duplicate or "it only numbers the rows, as another file's would"
+        self._note(
+            f"Did not take {self._table.header.titles[position]!r} as the id: {reason}.",
+            "" if duplicate else f"To use it, pass {spell_option('id_column')}.",
         )
-        return [f"Did not take {self._table.header.title_of(columns.id)!r} as the id: {reason}."]
 
-    def _report(self, notes: list[str]) -> HowRead:
+    def _report(self) -> HowRead:
         table, (texts, label, id_, source) = self._table, self._parser.columns
         titles = table.header.titles
         used = {*texts, label, id_, source}
@@ -111,34 +153,18 @@ class InputFile:
             label_column=None if label is None else titles[label],
             id_column=None if id_ is None else titles[id_],
             ignored_columns=[title for at, title in enumerate(titles) if at not in used],
-            rows=self._survey.records + self._survey.skipped,
-            skipped_rows=self._survey.skipped,
-            notes=notes,
+            rows=self._scan.records + self._scan.skipped,
+            skipped_rows=self._scan.skipped,
+            notes=[f"{note} {self._advice.get(note, '')}".rstrip() for note in self.plain_notes],
         )
 
 
-def _open_table(path: Path, name: str, options: ReadOptions) -> Table:
-    if path.is_dir():
-        return FolderTable(path, name, options)
-    if path.exists() and not path.is_file():
-        raise InvalidError(f"{name} is a pipe or a device. Save its content to a file first.")
-    content = Content(path, name, options)
-    content.check_gzip_size()
-    if content.starts_with(ZIP_SIGNATURE):
-        from service.formats.workbook import WorkbookTable
-
-        return WorkbookTable(content)
-    if content.starts_with(OLD_OFFICE_SIGNATURE):
-        raise UnsupportedTypeError(
-            f"{name} is in an old Office format or has a password. Save it as plain XLSX or CSV."
-        )
-    if not content.head.strip():
-        raise InvalidError(f"{name} is empty.")
-    return _open_json(content) if holds_json(content) else DelimitedTable(content)
+def _row_length(row: Row) -> int:
+    return sum(map(len, row.cells))
 
 
-def _open_json(content: Content) -> Table:
-    items = open_items(content)
-    _, first = next(iter(items), (0, None))
-    is_annotated = content.options.labelled and is_task(first)
-    return (LabelStudioTable if is_annotated else JsonTable)(content, items)
+def _unused_name(name: str, existing: Sequence[str]) -> str:
+    """`label`, or if the file has that, `predicted_label`, `predicted_label_2` and so on."""
+    taken = {plain_name(part) for title in existing for part in (title, title.partition(".")[0])}
+    choices = chain([name, f"predicted_{name}"], (f"predicted_{name}_{n}" for n in count(2)))
+    return next(choice for choice in choices if plain_name(choice) not in taken)

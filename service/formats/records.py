@@ -1,26 +1,15 @@
-"""What a caller gives to the reader, and what it gets back."""
+"""Turns a row into a record, or into the reason why it is skipped."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from service.bayes.text.content import Content
+from service.formats.table import Row, SeveralValues, Table
 
-Cell = str | int | float | bool | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """Whatever is left out is found from the file. A column is a name, or a position from 1."""
-
-    text_columns: Sequence[str] = ()
-    label_column: str | None = None
-    id_column: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    max_unpacked_bytes: int | None = None
-    max_rows: int | None = None
-    labelled: bool = True
+TEXT_SEPARATOR = "\n\n"
+SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 
 
 class Record(NamedTuple):
@@ -43,26 +32,82 @@ class SkippedRow:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class HowRead:
-    """How a file was read. `rows` counts records and skipped rows, but not empty ones."""
+class ColumnPositions(NamedTuple):
+    """Where each field of a record is in a row, counted from 0."""
 
-    format: str
-    encoding: str | None
-    delimiter: str | None
-    sheet: str | None
-    header_row: int | None
-    title_lines: list[str]
-    columns: list[str]
-    text_columns: list[str]
-    label_column: str | None
-    id_column: str | None
-    ignored_columns: list[str]
-    rows: int
-    skipped_rows: int
-    notes: list[str]
+    texts: list[int]
+    label: int | None
+    id: int | None
+    source: int | None
 
 
-def spell_option(option: str) -> str:
-    """An option as a message names it, for the command line and for a URL alike."""
-    return f"--{option.replace('_', '-')} (?{option}= in a URL)"
+class RowParser:
+    def __init__(self, table: Table, columns: ColumnPositions) -> None:
+        self.columns = columns
+        self._header, self._delimiter = table.header, table.delimiter
+        self._is_export, self._has_exact_labels = table.is_export, table.has_exact_labels
+        # An unquoted delimiter splits a text into extra cells. If the text is the last column they
+        # can be joined again, but a label that comes after the text has moved out of its column.
+        is_text_last = columns.texts[-1] == len(table.header.names) - 1
+        self.joins_extra_cells = bool(table.delimiter) and is_text_last
+        self._skips_extra_cells = table.delimiter and (columns.label or 0) > min(columns.texts)
+
+    def parse(self, row: Row) -> Record | SkippedRow | None:
+        """None for an empty row."""
+        if row.skip_reason:
+            return SkippedRow(row.number, row.skip_reason)
+        text, label = self._text(row), self._label(row)
+        if reason := self._skip_reason(row, text, label):
+            return SkippedRow(row.number, reason) if row.filled_cells else None
+        _, _, id_, source = self.columns
+        return Record(row.number, text, label, self._field(row, id_), self._field(row, source))
+
+    def has_extra_cells(self, row: Row) -> bool:
+        width = len(self._header.names)
+        return len(row.cells) > width and any(map(str.strip, row.cells[width:]))
+
+    def _text(self, row: Row) -> str:
+        texts = [row.cell(position) for position in self.columns.texts]
+        if self._delimiter and self.joins_extra_cells and self.has_extra_cells(row):
+            pieces = row.cells[self.columns.texts[-1] :]
+            texts[-1] = self._delimiter.join(pieces).rstrip(self._delimiter)
+        return texts[0] if len(texts) == 1 else TEXT_SEPARATOR.join(filter(str.strip, texts))
+
+    def _label(self, row: Row) -> str:
+        label = "" if self.columns.label is None else row.cell(self.columns.label).strip()
+        return label if self._has_exact_labels else _without_zero_fraction(label)
+
+    def _field(self, row: Row, position: int | None) -> str | None:
+        if position is None:
+            return None
+        cell = row.cell(position)
+        return (cell if self._is_export else _without_zero_fraction(cell.strip())) or None
+
+    def _skip_reason(self, row: Row, text: str, label: str) -> str | None:
+        if not text or text.isspace():
+            return "the text is blank"
+        if self.columns.label is None:
+            return None
+        if self._skips_extra_cells and self.has_extra_cells(row):
+            return f"more cells than columns; is a {self._delimiter!r} in the text not quoted?"
+        if not label:
+            return "the label is blank"
+        if isinstance(row.cell(self.columns.label), SeveralValues):
+            return "there are several labels"
+        if self._has_exact_labels:
+            return None
+        if label in SPREADSHEET_ERRORS:
+            return f"the label is the spreadsheet error {label}"
+        is_header = label in self._header.names and self._repeats_header(row)
+        return "the header is repeated" if is_header else None
+
+    def _repeats_header(self, row: Row) -> bool:
+        # Concatenated files keep a byte-order mark in front of each header.
+        cells = [cell.strip().lstrip("\ufeff") for cell in row.cells[: len(self._header.names)]]
+        return self._header.row is not None and cells == self._header.names
+
+
+def _without_zero_fraction(cell: str) -> str:
+    """`1` for the `1.0` that a spreadsheet or pandas made of it."""
+    match = WHOLE_NUMBER_WITH_ZEROS.fullmatch(cell)
+    return match[1] if match else cell

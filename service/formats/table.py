@@ -1,34 +1,42 @@
-"""What every format looks like to the reader: numbered rows of text under named columns."""
+"""What every format is read into: numbered rows of text cells under named columns."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from service.formats.export import EXPORT_COLUMNS
-from service.formats.records import Cell, ReadOptions
+from service.formats.raw_file import RawFile, ReadOptions
 
-SAMPLE_ROWS = 1000
-SAMPLE_CELL_LENGTH = 300
+# A file with exactly these columns is one of our exports, so its values are read as written.
+EXPORT_COLUMNS = ["id", "text", "label", "source", "created_at"]
+MAX_NAMES_LISTED = 40
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+REPLACEMENT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
+
+Cell = str | int | float | bool | None
+
+
+class SeveralValues(str):
+    """The text of a list or an object, which cannot be one label."""
 
 
 class Row(NamedTuple):
     number: int
     cells: list[str]
-    original: Any = None  # for writing back, where the cells do not hold everything
-    fault: str | None = None
+    original: Any = None  # The values with their types, for writing JSON or a workbook back.
+    skip_reason: str | None = None
 
     def cell(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""
 
     @property
-    def filled(self) -> int:
+    def filled_cells(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
 
 
-# A row, and the cells to write after its own.
-Extended = tuple[Row, Sequence[Cell]]
+# Each row of a file, with the cells to add to it.
+OutputRows = Iterable[tuple[Row, Sequence[Cell]]]
 
 
 @dataclass
@@ -40,24 +48,24 @@ class Header:
     first_data_row: int = 1
     title_lines: list[str] = field(default_factory=list)
 
-    def title_of(self, position: int) -> str:
-        return self.names[position] or f"column {position + 1}"
-
     @property
     def titles(self) -> list[str]:
-        return [self.title_of(position) for position in range(len(self.names))]
+        """The names as messages and reports show them."""
+        return [name or f"column {number}" for number, name in enumerate(self.names, 1)]
 
 
 class Table(ABC):
+    """The base class of the readers in `readers/`."""
+
     format: str
-    written_suffix: str
-    written_media_type: str
+    output_format = "csv"  # A key of `writers.MEDIA_TYPES`.
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
+    width = 0  # The number of cells in the widest row, set when `InputFile` checks the rows.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, file: RawFile) -> None:
+        self.file = file
         self.header = Header()
         self.notes: list[str] = []
 
@@ -66,14 +74,16 @@ class Table(ABC):
         """Every row from the top, with titles, the header and empty rows."""
 
     @abstractmethod
-    def write(
-        self, output: IO[bytes], rows: Iterable[Extended], added: Sequence[str], width: int
-    ) -> None:
-        """Write the rows back, with the `added` columns after `width` of their own."""
+    def write(self, output: IO[bytes], rows: OutputRows, added_names: Sequence[str]) -> None:
+        """Write the file back with the added columns."""
 
     def data_rows(self) -> Iterator[Row]:
         first = self.header.first_data_row
         return (row for row in self.rows() if row.number >= first)
+
+    def extend(self, cells: list[Any], added: Sequence[Cell]) -> list[Any]:
+        """A row's cells and the added ones, padded so that those line up in every row."""
+        return [*cells, *[None] * (self.width - len(cells)), *added] if added else cells
 
     @property
     def is_export(self) -> bool:
@@ -81,22 +91,26 @@ class Table(ABC):
 
     @property
     def has_exact_labels(self) -> bool:
-        """Whether `1.0` is meant as written, since no spreadsheet had a hand in it."""
+        """Whether the label `1.0` is meant as written, and is not a spreadsheet's way to say 1."""
         return self.is_export
 
     def with_known_columns(self, options: ReadOptions) -> ReadOptions:
-        """The options, with the columns filled in that this kind of file settles."""
+        """The options, plus the columns that this format fixes and that need no guess."""
         return replace(options, id_column=options.id_column or "id") if self.is_export else options
 
 
-def take_sample(rows: Iterable[Row]) -> list[Row]:
-    """The first rows that hold something, trimmed and clipped: enough to tell columns apart."""
-    return [
-        Row(row.number, [cell.strip()[:SAMPLE_CELL_LENGTH] for cell in row.cells])
-        for row in islice((row for row in rows if any(map(str.strip, row.cells))), SAMPLE_ROWS)
-    ]
+def as_text(value: object) -> str:
+    """A value of a JSON file or a workbook, as a person would have typed it."""
+    if isinstance(value, str):
+        return value if value.isascii() else LONE_SURROGATE.sub(REPLACEMENT_CHARACTER, value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return str(value).removesuffix(".0").replace("nan", "")
+    return "" if value is None else str(value)
 
 
-def extend(cells: Sequence[Any], added: Sequence[Cell], width: int) -> list[Any]:
-    """A row's cells, and the added ones lined up beyond those of the widest row."""
-    return [*cells, *[None] * (width - len(cells)), *added] if added else list(cells)
+def listed(names: Sequence[str]) -> str:
+    """Names of columns, sheets or keys, quoted for a message."""
+    more = f" and {len(names) - MAX_NAMES_LISTED} more" if len(names) > MAX_NAMES_LISTED else ""
+    return ", ".join(map(repr, names[:MAX_NAMES_LISTED])) + more

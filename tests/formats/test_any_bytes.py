@@ -1,4 +1,4 @@
-"""Whatever the bytes, there are records or a refusal, and a file once accepted stays readable."""
+"""Whatever the bytes, there are records or an error, and an accepted file stays readable."""
 
 import gzip
 import io
@@ -42,8 +42,9 @@ options = st.fixed_dictionaries(
 def check(read, content, options):
     try:
         file = read(content, **options)
-    except BayesdError as refusal:
-        assert refusal.detail.encode().count(b"\n") == 0  # noqa: PT017
+    except BayesdError as error:
+        assert error.detail.encode().count(b"\n") == 0  # noqa: PT017
+        assert error.code not in ("invalid", "malformed_request")  # noqa: PT017
         return
     records = list(file.records())
     assert len(list(file)) == file.report.rows == len(records) + file.report.skipped_rows

@@ -9,10 +9,9 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
 
 from service.errors import InvalidError
-from service.formats.cells import as_text
-from service.formats.columns import listed
-from service.formats.label_studio import LABEL_KINDS, answers_of
-from service.formats.parser import TEXT_JOINT
+from service.formats.readers.label_studio import LABEL_KINDS, answers_of
+from service.formats.records import TEXT_SEPARATOR
+from service.formats.table import as_text, listed
 
 _TEXT_TAGS = ("text", "hypertext")
 _VARIABLE = re.compile(r"\$(\w+(?:\.\w+)*)")
@@ -34,7 +33,7 @@ class Control:
 
     def text_of(self, data: Mapping[str, Any]) -> str:
         texts = [_plain(_member(data, field)) for field in self.fields]
-        return TEXT_JOINT.join(filter(str.strip, texts)) or _plain(data.get(_UNNAMED_FIELD))
+        return TEXT_SEPARATOR.join(filter(str.strip, texts)) or _plain(data.get(_UNNAMED_FIELD))
 
     def label_of(self, annotation: dict[str, Any]) -> str:
         """Blank unless exactly one was chosen."""

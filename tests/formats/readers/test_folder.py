@@ -49,5 +49,6 @@ def test_a_flat_folder_has_no_labels_but_is_written_back_as_csv(tmp_path):
 
 
 def test_a_missing_path_is_refused(tmp_path):
-    with pytest.raises(NotFoundError, match="does not exist"):
+    with pytest.raises(NotFoundError, match="does not exist") as caught:
         read_file(tmp_path / "nothing.csv")
+    assert caught.value.code == "file_not_found"

@@ -6,6 +6,8 @@ from datetime import datetime
 import openpyxl
 import pytest
 
+from service.errors import BayesdError
+
 
 def shout(texts):
     return [(text.upper(), 0.5) for text in texts]
@@ -93,3 +95,35 @@ def test_texts_are_handed_over_in_batches_and_stay_with_their_rows(read):
     lines = written(file, lambda texts: sizes.append(len(texts)) or shout(texts)).decode().split()
     assert sizes == [1000, 1000, 500]
     assert lines[1:] == [f"n{n},N{n},0.5" for n in range(2500)]
+
+
+def test_a_workbook_keeps_a_text_that_is_longer_than_excel_allows(read, xlsx):
+    text = " =" + "long " * 8000
+    file = read(xlsx(Data=[["text"], ["hi"]]), labelled=False)
+    workbook = openpyxl.load_workbook(io.BytesIO(written(file, lambda texts: [(text, 1)])))
+    assert (workbook["Data"]["B2"].value, workbook["Data"]["B2"].data_type) == (text, "s")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "code", "advised"),
+    [
+        ("", {}, "file_invalid", ""),
+        ('[{"text": ', {}, "file_invalid", ""),
+        (b"PK\3\4", {}, "file_invalid", ""),
+        (b"\xd0\xcf\x11\xe0", {}, "unsupported_type", ""),
+        (gzip.compress(b"a" * 11), {"max_unpacked_bytes": 10}, "too_large", ""),
+        ("text\nhi\n", {}, "column_unclear", "--label-column"),
+        ("text\nhi\n", {"encoding": "base64"}, "encoding_unclear", ""),
+        (b"caf\xe9 noir", {"encoding": "utf-8"}, "encoding_unclear", "--encoding"),
+        (b"%PDF-1.7\n", {}, "encoding_unclear", "--encoding"),
+    ],
+    ids=range(9),
+)
+def test_an_error_has_a_code_and_names_options_only_in_its_advice(
+    read, content, options, code, advised
+):
+    with pytest.raises(BayesdError) as caught:
+        read(content, **options)
+    assert caught.value.code == code
+    assert "--" not in caught.value.reason
+    assert advised in caught.value.advice

@@ -1,42 +1,46 @@
-"""XLSX workbooks. openpyxl is slow to import, so this module loads only when one is read."""
+"""XLSX workbooks."""
 
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 
-from service.errors import BayesdError, InvalidError, MalformedError, UnsupportedTypeError
-from service.formats.cells import BROKEN_CHARACTER, as_text
-from service.formats.columns import listed
-from service.formats.content import Content
-from service.formats.header import count_known_roles, find_header
-from service.formats.records import spell_option
-from service.formats.table import Extended, Header, Row, Table, extend, take_sample
+from service.errors import BayesdError, InvalidError, UnsupportedTypeError
+from service.formats.guess.header import count_known_roles, find_header
+from service.formats.raw_file import RawFile, spell_option
+from service.formats.table import (
+    REPLACEMENT_CHARACTER,
+    Header,
+    OutputRows,
+    Row,
+    Table,
+    as_text,
+    listed,
+)
 
 MAX_SHEET_ROWS = 2**20
+MAX_PLAIN_CELL_LENGTH = 32_767
 
-# They are about styles and extensions, which we do not read.
+# openpyxl warns about styles and extensions, which we do not read.
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-class WorkbookTable(Table):
-    format = "xlsx"
-    written_suffix = ".xlsx"
-    written_media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+class XlsxTable(Table):
+    format = output_format = "xlsx"
     sheet: str
 
-    def __init__(self, content: Content) -> None:
-        super().__init__(content.name)
-        self._content = content
+    def __init__(self, file: RawFile) -> None:
+        super().__init__(file)
         self._check_archive()
         with self._open() as sheets:
             headers = {
-                title: find_header(take_sample(self._rows_of(sheet)), content.options)
+                title: find_header(self._rows_of(sheet), file.options)
                 for title, sheet in sheets.items()
             }
             hidden = {title for title, sheet in sheets.items() if sheet.sheet_state != "visible"}
@@ -50,47 +54,45 @@ class WorkbookTable(Table):
         with self._open() as sheets:
             yield from self._rows_of(sheets[self.sheet])
 
-    def write(
-        self, output: IO[bytes], rows: Iterable[Extended], added: Sequence[str], width: int
-    ) -> None:
+    def write(self, output: IO[bytes], rows: OutputRows, added_names: Sequence[str]) -> None:
         workbook = openpyxl.Workbook(write_only=True)
         with self._open() as sheets:
             for title, sheet in sheets.items():
                 others = ((row, ()) for row in self._rows_of(sheet))
                 with closing(workbook.create_sheet(title)) as copy:
                     copy.sheet_state = sheet.sheet_state
-                    for row, cells in rows if title == self.sheet else others:
-                        copy.append(_inert(copy, v) for v in extend(row.original, cells, width))
+                    for row, added in rows if title == self.sheet else others:
+                        copy.append(_literal(copy, v) for v in self.extend(row.original, added))
         workbook.save(output)
 
     def _check_archive(self) -> None:
-        """The declared sizes can be trusted: zipfile unpacks no further."""
-        with self._content.open() as stream, self._refusing_damage():
+        """Guard against zip bombs. zipfile never unpacks more than the size a member declares."""
+        with self.file.open() as stream, self._reporting_damage():
             members = zipfile.ZipFile(stream).infolist()
-        self._content.check_unpacked_size(sum(member.file_size for member in members))
+        self.file.check_unpacked_size(sum(member.file_size for member in members))
         if not any(member.filename.startswith("xl/") for member in members):
             raise UnsupportedTypeError(
-                f"{self.name} is a ZIP archive, but not an XLSX workbook. "
+                f"{self.file.name} is a ZIP archive, but not an XLSX workbook. "
                 "Unpack it, or save it as XLSX or CSV."
             )
 
     def _choose_sheet(self, headers: dict[str, Header], hidden: set[str]) -> str:
-        options = self._content.options
+        options = self.file.options
         if not headers:
-            raise InvalidError(f"{self.name} is empty.")
+            raise self.file.invalid("is empty")
         if options.sheet:
             problem = f"no sheet with data is named {options.sheet!r}"
             matches = [title for title in headers if title.casefold() == options.sheet.casefold()]
         else:
             problem = "several sheets could hold the data"
-            fits = {
+            scores = {
                 title: (title not in hidden, count_known_roles(h.names, options), len(h.names) > 1)
                 for title, h in headers.items()
             }
-            matches = [title for title, fit in fits.items() if fit == max(fits.values())]
+            matches = [title for title, score in scores.items() if score == max(scores.values())]
         if len(matches) != 1:
             error = InvalidError(
-                f"{self.name}: {problem}. Its sheets are {listed(list(headers))}.",
+                f"{self.file.name}: {problem}. Its sheets are {listed(list(headers))}.",
                 "sheet_unclear",
                 advice=f"Choose with {spell_option('sheet')}.",
             )
@@ -100,8 +102,8 @@ class WorkbookTable(Table):
 
     @contextmanager
     def _open(self) -> Iterator[dict[str, Any]]:
-        with self._content.open() as stream:
-            with self._refusing_damage():
+        with self.file.open() as stream:
+            with self._reporting_damage():
                 workbook = openpyxl.load_workbook(
                     stream, read_only=True, data_only=True, keep_links=False
                 )
@@ -109,8 +111,8 @@ class WorkbookTable(Table):
                 yield {sheet.title: sheet for sheet in workbook.worksheets}
 
     def _rows_of(self, sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some programs declare too few rows
-        with self._refusing_damage():
+        sheet.reset_dimensions()  # Some programs declare too few rows.
+        with self._reporting_damage():
             for number, values in enumerate(sheet.values, 1):
                 if number > MAX_SHEET_ROWS:
                     raise ValueError("more rows than a sheet can have")
@@ -120,15 +122,14 @@ class WorkbookTable(Table):
                 yield Row(number, list(map(_text_of, original)), original)
 
     @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except BayesdError:
             raise
-        except Exception as error:  # openpyxl raises whatever the damage happens to cause
-            raise MalformedError(
-                f"{self.name} is a damaged workbook. Open it and save it again as XLSX or CSV."
-            ) from error
+        except Exception as error:  # openpyxl has no one exception type for a damaged file.
+            problem = "is a damaged workbook. Open it and save it again as XLSX or CSV"
+            raise self.file.malformed(problem) from error
 
 
 def _text_of(value: object) -> str:
@@ -136,11 +137,13 @@ def _text_of(value: object) -> str:
     return as_text(unescape(value) if isinstance(value, str) else value)
 
 
-def _inert(sheet: Any, value: Any) -> Any:
-    """Left alone, openpyxl makes a formula of text that starts with `=`, and clips long text."""
+def _literal(sheet: Any, value: Any) -> Any:
+    """Store text as text. By default, openpyxl makes a formula of any that starts with `=`."""
     if not isinstance(value, str):
         return value
-    cell: Any = WriteOnlyCell(sheet)
+    text = ILLEGAL_CHARACTERS_RE.sub(REPLACEMENT_CHARACTER, as_text(value))
+    # openpyxl truncates long plain text, but not rich text.
+    cell = WriteOnlyCell(sheet)
+    cell.value = CellRichText(text) if len(text) > MAX_PLAIN_CELL_LENGTH else text
     cell.data_type = "s"
-    cell._value = ILLEGAL_CHARACTERS_RE.sub(BROKEN_CHARACTER, as_text(value))
     return cell

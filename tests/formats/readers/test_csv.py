@@ -52,11 +52,6 @@ def test_the_way_a_table_was_saved_does_not_matter(pairs, variant):
     assert pairs(SAME_AS_CLEAN[variant]) == PAIRS
 
 
-@pytest.mark.parametrize("value", ["NA", "null", "None", "007", "007.0", "1.5", "1.000", "true"])
-def test_values_stay_as_typed(pairs, value):
-    assert pairs(f"text,label\n{value},{value}\n") == [(value, value)]
-
-
 def test_rows_are_numbered_as_in_a_spreadsheet_and_none_goes_unreported(read):
     file = read('Title\ntext,label,by\n"two\nlines",a,Al\n\n,b,Bo\nhi,,Cy\nhi,#N/A,Di\n')
     assert (
@@ -75,41 +70,9 @@ def test_rows_are_numbered_as_in_a_spreadsheet_and_none_goes_unreported(read):
     assert (report.rows, report.skipped_rows, report.notes) == (4, 3, ["Empty: row 4."])
 
 
-@pytest.mark.parametrize("last", ["see you", 'see you"'])
-def test_an_open_quote_between_tabs_swallows_no_row(pairs, last):
-    assert pairs(f'ham\t"Hello there\nspam\tWin now\nham\t{last}\n') == [
-        ('"Hello there', "ham"),
-        ("Win now", "spam"),
-        (last, "ham"),
-    ]
-
-
-def test_a_broken_quote_among_proper_ones_is_refused_with_its_row(read):
-    with pytest.raises(MalformedError, match="row 3 has a quote"):
-        read('label,text\na,"one, two"\nb,"open\na,"three"\n')
-
-
-def test_spill_after_the_text_is_joined_back_and_reported(read):
-    file = read("label,text,,\nham,Hello, you,\nspam,Win,,\n")
-    assert [record.text for record in file] == ["Hello, you", "Win"]
-    assert "spill into unnamed columns in row 2" in file.report.notes[0]
-
-
-def test_spill_that_displaces_the_label_skips_the_row(read):
-    skipped, record = read("text,label\nHello, you,ham\nWin,spam\n")
-    assert "more cells than columns" in skipped.reason
-    assert record.label == "spam"
-
-
 @pytest.mark.parametrize("text", ["word " * 2**18, "a NUL\0 " + "word " * 40], ids=["huge", "nul"])
 def test_awkward_texts_come_through_whole(pairs, text):
     assert pairs(f"text,label\n{text},a\n") == [(text, "a")]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_first_accent_far_down_still_settles_the_encoding(pairs, encoding):
-    content = "text,label\n" + f"{'plain words ' * 100},1\n" * 500 + CLEAN.partition("\n")[2]
-    assert pairs(content.encode(encoding))[-3:] == PAIRS
 
 
 def test_a_given_encoding_is_used(pairs):
@@ -150,7 +113,7 @@ def test_texts_without_labels(pairs, content, name, texts):
     ],
     ids=range(9),
 )
-def test_refusals_name_their_cause(read, content, options, error, message):
+def test_errors_name_their_cause(read, content, options, error, message):
     with pytest.raises(error, match=message):
         read(content, **options)
 

@@ -3,18 +3,18 @@
 import re
 from dataclasses import dataclass
 
-CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)")
+CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)")
 BRACKETED = re.compile(r"[(（\[][^(（\[]*[)）\]]")
 
 
 def plain_name(name: str) -> str:
     """`ticket id` for `Ticket_ID`, `ticketId` and ` TICKET-ID `."""
-    return " ".join(re.findall(r"[^\W_]+", CAMEL_CASE_JOINT.sub(" ", name).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", CAMEL_CASE_BOUNDARY.sub(" ", name).casefold()))
 
 
 @dataclass(frozen=True)
 class UsualNames:
-    """Names in tiers, the surest first; then last words, as in `Ticket description`."""
+    """Whole names in tiers, the surest first, then last words as in `Ticket description`."""
 
     tiers: tuple[str, ...]
     endings: str = ""
@@ -50,7 +50,7 @@ LABEL = UsualNames(
     ),
     endings="label category class intent topic sentiment score grade mark type queue rating",
 )
-# Not any name that ends in `id`: a customer's or a student's id does not name the text.
+# There are no endings here, because `Customer ID` or `Student ID` does not identify a text.
 ID = UsualNames(
     (
         "id",

@@ -54,11 +54,11 @@ def test_columns_are_found(read, header, kinds, texts, label, id_):
     ],
 )
 def test_doubt_lists_the_columns_and_names_the_option(read, header, kinds, options, option):
-    with pytest.raises(ColumnError) as refusal:
+    with pytest.raises(ColumnError) as caught:
         read(sheet(header, kinds), **options)
-    assert (refusal.value.option, refusal.value.columns) == (option, header.split(","))
+    assert (caught.value.option, caught.value.columns) == (option, header.split(","))
     for part in (f"--{option.replace('_', '-')}", f"?{option}=", *map(repr, header.split(","))):
-        assert part in refusal.value.detail
+        assert part in caught.value.detail
 
 
 def test_asked_columns_match_in_any_case_or_by_position_and_are_joined_in_order(read):
@@ -71,55 +71,7 @@ def test_asked_columns_match_in_any_case_or_by_position_and_are_joined_in_order(
     assert [record[1:4] for record in file] == [("a\n\nb", "x", "1"), ("c", "y", "2")]
 
 
-@pytest.mark.parametrize(
-    ("ids", "kept", "note"),
-    [
-        (["4711", "4712", "4713"], True, ""),
-        (["a", "", "b"], True, ""),
-        (["1", "2", "3"], False, "only numbers the rows"),
-        (["4", "0", "2"], False, "only numbers the rows"),
-        (["a", "b", "a"], False, "rows 2 and 4 have the same id 'a'"),
-    ],
-)
-def test_ids_that_would_collide_are_not_used(read, ids, kept, note):
-    file = read("id,text,label\n" + "".join(f"{id_},hello,x\n" for id_ in ids))
-    assert [record.id for record in file] == [(kept and id_) or None for id_ in ids]
-    assert note in " ".join(file.report.notes)
-
-
-def test_a_label_that_is_also_a_usual_name_makes_no_header(pairs):
-    content = "question\tHow do I pay\npraise\tWell done all\nquestion\tWhere is it\n"
-    assert [label for _, label in pairs(content)] == ["question", "praise", "question"]
-
-
 @pytest.mark.parametrize(("more", "source"), [("id", "mail"), ("agent", None)])
 def test_source_is_read_only_among_our_own_field_names(read, more, source):
     (record,) = read(f"text,label,source,{more}\nhello,x,mail,a\n")
     assert record.source == source
-
-
-@pytest.mark.parametrize("text", ["Total", "Average", "Mean", "Sum:"])
-def test_a_text_that_could_caption_a_total_is_a_document(pairs, text):
-    content = f"review,stars\nA joy to read,5\n{text},3\n"
-    assert pairs(content) == [("A joy to read", "5"), (text, "3")]
-
-
-@pytest.mark.parametrize(
-    "first",
-    [
-        ("I lost your message", "mail"),
-        ("Please read the description", "other"),
-        ("My seat was second class", "travel"),
-        ("I lost your message", "first class"),
-    ],
-    ids=" / ".join,
-)
-def test_a_first_row_is_not_a_header_because_of_its_last_word(pairs, first):
-    rows = [first, ("The box came open", "first class"), ("It is a week late", "first class")]
-    assert pairs("".join(f"{text},{label}\n" for text, label in rows)) == rows
-
-
-@pytest.mark.parametrize("above", ["", "Tickets of March\n", "Team,North\n"])
-def test_a_header_may_name_both_text_and_label_by_their_last_words(pairs, above):
-    content = f"{above}Ticket description,Ticket type\nIt is late,post\nIt broke,repair\n"
-    assert pairs(content) == [("It is late", "post"), ("It broke", "repair")]

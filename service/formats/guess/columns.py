@@ -1,26 +1,14 @@
-"""Choosing the text, label and id columns: as asked, else by name, else by content."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""Chooses the text, label and id columns: as asked, else by name, else by content."""
 
 from service.errors import InvalidError
-from service.formats import names
-from service.formats.export import EXPORT_COLUMNS
-from service.formats.profile import Profile
-from service.formats.records import ReadOptions, spell_option
-from service.formats.table import Table, take_sample
+from service.formats.guess import names
+from service.formats.guess.sample import ColumnStats, take_sample
+from service.formats.raw_file import ReadOptions, spell_option
+from service.formats.records import ColumnPositions
+from service.formats.table import EXPORT_COLUMNS, Table, listed
 
-MAX_LISTED = 40
-CLEARLY_LONGER = 3
-
-
-class Columns(NamedTuple):
-    """Positions, from 0."""
-
-    texts: list[int]
-    label: int | None
-    id: int | None
-    source: int | None
+# An unnamed column is taken as the text if it is this many times as long as any other.
+MIN_LENGTH_RATIO = 3
 
 
 class ColumnError(InvalidError):
@@ -30,7 +18,7 @@ class ColumnError(InvalidError):
         self.option = option
         self.columns = table.header.titles
         super().__init__(
-            f"{table.name}: {problem}. Its columns are {listed(self.columns)}.",
+            f"{table.file.name}: {problem}. Its columns are {listed(self.columns)}.",
             "column_unclear",
             advice=f"Choose with {spell_option(option)}.",
             problem=problem,
@@ -38,25 +26,19 @@ class ColumnError(InvalidError):
         self.fields = {option: [problem]}
 
 
-def listed(titles: Sequence[str]) -> str:
-    more = f" and {len(titles) - MAX_LISTED} more" if len(titles) > MAX_LISTED else ""
-    return ", ".join(map(repr, titles[:MAX_LISTED])) + more
-
-
 class ColumnChooser:
-    """Hands out each column once, and says in `notes` what it had to infer."""
+    """Gives each column at most one role, and adds what it had to infer to the table's notes."""
 
     def __init__(self, table: Table) -> None:
         sample = take_sample(table.data_rows())
         if not sample:
-            fault = next((row.fault for row in table.data_rows() if row.fault), None)
-            raise InvalidError(f"{table.name} has no rows of data{f': {fault}' if fault else ''}.")
+            reason = next((f": {row.skip_reason}" for row in table.rows() if row.skip_reason), "")
+            raise table.file.invalid(f"has no rows of data{reason}")
         self.table = table
         self.names = list(table.header.names)
-        self.free = {at: Profile(at, sample) for at in range(len(self.names))}
-        self.notes: list[str] = []
+        self.unused = {at: ColumnStats(at, sample) for at in range(len(self.names))}
 
-    def choose(self, options: ReadOptions) -> Columns:
+    def choose(self, options: ReadOptions) -> ColumnPositions:
         texts = [self._asked(name, "text_column") for name in options.text_columns]
         label = self._asked(options.label_column, "label_column") if options.label_column else None
         id_ = self._asked(options.id_column, "id_column") if options.id_column else self._usual_id()
@@ -68,10 +50,10 @@ class ColumnChooser:
         texts = texts or self._texts()
         if options.labelled and label is None:
             label = self._label_by_content()
-        return Columns(texts, label if options.labelled else None, id_, source)
+        return ColumnPositions(texts, label if options.labelled else None, id_, source)
 
     def _take(self, position: int) -> int:
-        self.free.pop(position, None)
+        self.unused.pop(position, None)
         return position
 
     def _asked(self, asked: str, option: str) -> int:
@@ -91,16 +73,16 @@ class ColumnChooser:
         return self._take(matches[0])
 
     def _surest(self, usual: names.UsualNames) -> list[int]:
-        """The free columns with the surest of these names."""
-        ranks = {at: rank for at in self.free if (rank := usual.rank(self.names[at])) is not None}
+        """The unused columns with the surest of these names."""
+        ranks = {at: rank for at in self.unused if (rank := usual.rank(self.names[at])) is not None}
         surest = min(ranks.values(), default=None)
         return [at for at, rank in ranks.items() if rank == surest]
 
     def _usual(self, usual: names.UsualNames, role: str) -> int | None:
         matches = self._surest(usual)
         if len(matches) > 1:
-            rivals = listed([self.names[at] for at in matches])
-            raise ColumnError(self.table, f"each of {rivals} could be the {role}", f"{role}_column")
+            tied = listed([self.names[at] for at in matches])
+            raise ColumnError(self.table, f"each of {tied} could be the {role}", f"{role}_column")
         return self._take(matches[0]) if matches else None
 
     def _usual_id(self) -> int | None:
@@ -108,13 +90,15 @@ class ColumnChooser:
         return self._take(matches[0]) if len(matches) == 1 else None
 
     def _source(self) -> int | None:
-        """Only among our own field names: in a help desk's export it means the channel."""
+        """`source` counts only beside our own field names. To a help desk it means the channel."""
         is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
         return self._take(self.names.index("source")) if is_ours else None
 
     def _texts(self) -> list[int]:
-        """The subject line and the body, whichever there are. `Subject: History` is no line."""
-        subjects = [at for at in self._surest(names.SUBJECT) if not self.free[at].has_few_values]
+        """The subject line and the body, whichever there are."""
+        # A `Subject` with few values is a school subject such as History, not a subject line.
+        named = self._surest(names.SUBJECT)
+        subjects = [at for at in named if not self.unused[at].has_few_values]
         subject = subjects[0] if len(subjects) == 1 else None
         body = self._usual(names.TEXT, "text")
         if body is None:
@@ -125,27 +109,27 @@ class ColumnChooser:
         return texts
 
     def _text_by_content(self) -> int | None:
-        worded = [profile for profile in self.free.values() if profile.has_letters]
-        varied = [profile for profile in worded if not profile.has_few_values] or worded
-        varied.sort(key=lambda profile: profile.mean_length, reverse=True)
+        worded = [column for column in self.unused.values() if column.has_letters]
+        varied = [column for column in worded if not column.has_few_values] or worded
+        varied.sort(key=lambda column: column.mean_length, reverse=True)
         is_clear = varied and all(
-            other.mean_length * CLEARLY_LONGER <= varied[0].mean_length for other in varied[1:]
+            other.mean_length * MIN_LENGTH_RATIO <= varied[0].mean_length for other in varied[1:]
         )
         return self._inferred(varied[0], "text") if is_clear else None
 
     def _label_by_content(self) -> int:
         left = [
-            profile
-            for profile in self.free.values()
-            if profile.values and (profile.has_few_values or not profile.is_numeric)
+            column
+            for column in self.unused.values()
+            if column.values and (column.has_few_values or not column.is_numeric)
         ]
         if len(left) != 1 or not left[0].has_few_values:
             problem = "cannot tell which column holds the label" if left else "found no labels"
             raise ColumnError(self.table, problem, "label_column")
         return self._inferred(left[0], "label")
 
-    def _inferred(self, profile: Profile, role: str) -> int:
+    def _inferred(self, column: ColumnStats, role: str) -> int:
         if len(self.names) > 1:
-            title = self.table.header.title_of(profile.position)
-            self.notes.append(f"Took {title!r} as the {role}, going by its content.")
-        return self._take(profile.position)
+            title = self.table.header.titles[column.position]
+            self.table.notes.append(f"Took {title!r} as the {role}, going by its content.")
+        return self._take(column.position)

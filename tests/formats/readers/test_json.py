@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from service.errors import BayesdError
-from service.formats import ColumnError, Record, SkippedRow, annotation_id, json_stream
+from service.errors import BayesdError, TooLargeError
+from service.formats import Record, SkippedRow
+from service.formats.readers import json as json_reader
 
 PAIRS = [("Où est ma carte", "1"), ("hello there", "true"), ("good day", "1")]
 ITEMS = [
@@ -25,10 +26,8 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("window", [1, 7, 100_000])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_every_shape_gives_the_same_records(pairs, monkeypatch, shape, window):
-    monkeypatch.setattr(json_stream, "BLOCK_SIZE", window)
+def test_every_shape_gives_the_same_records(pairs, shape):
     assert pairs(SHAPES[shape], name="wrong.csv") == PAIRS
 
 
@@ -63,7 +62,7 @@ def test_odd_values_are_mended_or_skipped_and_reported(read, layout):
     [
         (LINES + '{"text": "cut', "line 7 is not valid JSON"),
         ('[\n{"text": "a", "label": "b"},\n]', "line 3 is not valid JSON"),
-        ('[{"text": "a", "label": "b"}', "Expecting ']'"),
+        ('[{"text": "a", "label": "b"}', "line 1 is not valid JSON"),
         ('{\n"text": "a"}\n{\n"text": "b"}', "one whole object a line"),
         ('[{"text": ' + "1" * 5000 + "}]", "too long"),
         ("[" * 5000, "too deep"),
@@ -72,39 +71,18 @@ def test_odd_values_are_mended_or_skipped_and_reported(read, layout):
     ],
     ids=range(8),
 )
-def test_refusals_name_their_cause(read, content, message):
+def test_errors_name_their_cause(read, content, message):
     with pytest.raises(BayesdError, match=message):
         read(content)
 
 
-def annotation(id_, cancelled=False, **choices):
-    result = [{"from_name": name, "value": {"choices": [label]}} for name, label in choices.items()]
-    return {"id": id_, "was_cancelled": cancelled, "result": result}
-
-
-def task(id_, *annotations):
-    data = {"text": f"text {id_}", "label": "guess"}
-    return {"id": id_, "project": 3, "data": data, "annotations": annotations}
-
-
-def test_a_label_studio_export_gives_a_record_for_each_annotation(read):
-    tasks = [
-        task(40),
-        task(41, annotation(5, topic="spam"), annotation(6, topic="1.0")),
-        task(42, annotation(7, cancelled=True, topic="ham"), annotation(8)),
-    ]
-    assert list(read(tasks)) == [
-        SkippedRow(1, "the task has no annotation"),
-        Record(2, "text 41", "spam", "label-studio:3:41:5"),
-        Record(2, "text 41", "1.0", annotation_id(3, 41, 6)),
-        SkippedRow(3, "the annotation was cancelled"),
-        SkippedRow(3, "the label is blank"),
-    ]
-    assert [r.text for r in read(tasks, labelled=False)] == ["text 40", "text 41", "text 42"]
-
-
-def test_several_label_studio_controls_need_a_choice(pairs):
-    tasks = [task(41, annotation(5, topic="spam", mood="glad"))]
-    with pytest.raises(ColumnError, match="could be the label"):
-        pairs(tasks)
-    assert pairs(tasks, label_column="mood") == [("text 41", "glad")]
+@pytest.mark.parametrize(
+    ("limit", "size"), [("MAX_JSON_LENGTH", len(json.dumps(ITEMS))), ("MAX_JSON_BRACKETS", 7)]
+)
+def test_a_list_has_size_limits_that_json_lines_do_not(pairs, monkeypatch, limit, size):
+    monkeypatch.setattr(json_reader, limit, size)
+    assert pairs(ITEMS) == PAIRS
+    monkeypatch.setattr(json_reader, limit, size - 1)
+    with pytest.raises(TooLargeError, match="Save it as JSON Lines"):
+        pairs(ITEMS)
+    assert pairs(LINES * 2) == PAIRS * 2

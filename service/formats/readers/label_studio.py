@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from more_itertools import consume
+
 from service.errors import InvalidError
-from service.formats.columns import ColumnError, listed
-from service.formats.content import Content
-from service.formats.json_items import JsonLines, JsonList
-from service.formats.json_table import JsonTable
-from service.formats.records import ReadOptions
-from service.formats.table import Row
+from service.formats.guess.columns import ColumnError
+from service.formats.raw_file import ReadOptions
+from service.formats.readers.json import JsonItems, JsonTable
+from service.formats.table import Row, listed
 
 ID_COLUMN = "annotation id"
 LABEL_KINDS = ("choices", "rating")
@@ -50,18 +50,17 @@ class LabelStudioTable(JsonTable):
 
     has_exact_labels = True
 
-    def __init__(self, content: Content, items: JsonLines | JsonList) -> None:
-        super().__init__(content, items)
+    def __init__(self, items: JsonItems) -> None:
+        super().__init__(items)
         self.format = "label-studio"
         self._to_names: dict[str, str] = {}
-        # The first annotated task may be the last one, so it takes them all to know the controls.
-        for _ in self.rows():
-            pass
+        # Read every task to learn the controls, since the first annotated one may come last.
+        consume(self.rows())
 
     def rows(self) -> Iterator[Row]:
         for number, task in self._items:
             if not is_task(task):
-                yield Row(number, [], fault="not a Label Studio task")
+                yield Row(number, [], skip_reason="not a Label Studio task")
                 continue
             for annotation in _objects(task["annotations"]) or [{}]:
                 self._to_names |= _to_names_of(annotation)
@@ -70,12 +69,13 @@ class LabelStudioTable(JsonTable):
                     "data": task["data"],
                     "choices": answers_of(annotation),
                 }
-                yield Row(number, self._cells(fields), task, _fault_of(annotation))
+                yield Row(number, self._cells(fields), task, _skip_reason(annotation))
 
     def with_known_columns(self, options: ReadOptions) -> ReadOptions:
         controls = [name for name in self.header.names if name.startswith("choices.")]
         if not controls:
-            raise InvalidError(f"{self.name}: no task has an annotation with a choice or a rating.")
+            problem = "no task has an annotation with a choice or a rating"
+            raise InvalidError(f"{self.file.name}: {problem}.", "file_invalid")
         asked = options.label_column
         if asked is None and len(controls) > 1:
             problem = f"each of {listed(controls)} could be the label"
@@ -89,7 +89,7 @@ class LabelStudioTable(JsonTable):
         )
 
     def _texts_labelled_by(self, control: str) -> list[str]:
-        """An export lacks the configuration, but a `Text` tag is usually named after its field."""
+        """The control's text columns, assuming that each `Text` tag is named after its field."""
         columns = [f"data.{name.strip()}" for name in self._to_names.get(control, "").split(",")]
         return columns if set(columns) <= set(self.header.names) else []
 
@@ -100,19 +100,19 @@ def _objects(values: Any) -> list[dict[str, Any]]:
 
 def _id_of(task: dict[str, Any], annotation: dict[str, Any]) -> str | None:
     parts = [task.get("project", annotation.get("project")), task.get("id"), annotation.get("id")]
-    whole = [part for part in parts if isinstance(part, int | str)]
-    return annotation_id(*whole) if whole == parts else None
+    valid = [part for part in parts if isinstance(part, int | str)]
+    return annotation_id(*valid) if valid == parts else None
 
 
 def _to_names_of(annotation: dict[str, Any]) -> dict[str, str]:
-    """By column, the tags that each control is about."""
+    """For each control's column, its `toName`: the tags whose text it labels."""
     return {
         f"choices.{result.get('from_name')}": str(result.get("to_name"))
         for result in _objects(annotation.get("result"))
     }
 
 
-def _fault_of(annotation: dict[str, Any]) -> str | None:
+def _skip_reason(annotation: dict[str, Any]) -> str | None:
     if not annotation:
         return "the task has no annotation"
     return "the annotation was cancelled" if annotation.get("was_cancelled") else None

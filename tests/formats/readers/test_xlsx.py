@@ -29,8 +29,9 @@ def test_the_sheet_with_the_data_is_found_and_the_others_are_named(read, xlsx):
 
 def test_sheets_that_look_alike_need_a_choice(read, xlsx):
     content = xlsx(A=MARKED, B=MARKED)
-    with pytest.raises(InvalidError, match=r"'A', 'B'\. Choose with --sheet"):
+    with pytest.raises(InvalidError, match=r"'A', 'B'\. Choose with --sheet") as caught:
         read(content)
+    assert caught.value.code == "sheet_unclear"
     assert read(content, sheet="b").report.sheet == "B"
 
 

@@ -1,0 +1,43 @@
+"""The first rows of a file, from which the header and the columns are guessed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from statistics import fmean
+
+from service.formats.table import Row
+
+MAX_SAMPLE_ROWS, MAX_SAMPLE_CELL_LENGTH = 1000, 300
+FEW_VALUES = 5
+NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
+
+
+def take_sample(rows: Iterable[Row]) -> list[Row]:
+    filled = (row for row in rows if any(map(str.strip, row.cells)))
+    return [Row(row.number, clipped(row.cells)) for row in islice(filled, MAX_SAMPLE_ROWS)]
+
+
+def clipped(cells: Iterable[str]) -> list[str]:
+    return [cell.strip()[:MAX_SAMPLE_CELL_LENGTH] for cell in cells]
+
+
+class ColumnStats:
+    """What the sample shows about one column."""
+
+    def __init__(self, position: int, sample: Sequence[Row]) -> None:
+        self.position = position
+        self.values = [cell.casefold() for row in sample if (cell := row.cell(position))]
+        self.mean_length = fmean(map(len, self.values or [""]))
+
+    @property
+    def has_few_values(self) -> bool:
+        distinct, filled = len(set(self.values)), len(self.values)
+        return distinct < filled and distinct <= max(filled / 2, FEW_VALUES)
+
+    @property
+    def has_letters(self) -> bool:
+        return any(character.isalpha() for value in self.values for character in value)
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.values) and all(map(NUMBER.fullmatch, self.values))

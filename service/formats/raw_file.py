@@ -1,0 +1,152 @@
+"""A file before it is parsed: its bytes, unpacked if gzipped, and its text."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+import chardet
+
+from service.errors import InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
+
+# Room for the longest text, even if JSON writes every character as a six-character escape.
+MAX_LINE_LENGTH = 16 * 2**20
+HEAD_LENGTH = 100_000
+# chardet examines the first 200,000 bytes, but tells code pages apart by the first 16 KiB alone.
+ENCODING_SAMPLE_BYTES, CODE_PAGE_SAMPLE_BYTES = 2**18, 2**14
+GZIP_SIGNATURE = b"\x1f\x8b"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Whatever is left out is found from the file. A column is a name, or a position from 1."""
+
+    text_columns: Sequence[str] = ()
+    label_column: str | None = None
+    id_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    max_unpacked_bytes: int | None = None
+    max_rows: int | None = None
+    labelled: bool = True
+
+
+def spell_option(option: str) -> str:
+    """An option as a message names it, for the command line and for a URL alike."""
+    return f"--{option.replace('_', '-')} (?{option}= in a URL)"
+
+
+class RawFile:
+    """Can be opened any number of times, and holds nothing open in between."""
+
+    def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
+        self.path, self.name, self.options = path, name, options
+        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.path.open("rb") as file:
+                gzipped = file.peek().startswith(GZIP_SIGNATURE)
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if gzipped else file
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise self.malformed(f"is damaged or cut short: {error}") from error
+        except PermissionError as error:
+            raise self.invalid("cannot be read: permission denied") from error
+
+    def invalid(self, problem: str) -> InvalidError:
+        """The error for a file that cannot be used. `problem` follows the file's name."""
+        return InvalidError(f"{self.name} {problem}.", "file_invalid")
+
+    def malformed(self, problem: str) -> MalformedError:
+        """The error for a file that cannot be parsed."""
+        return MalformedError(f"{self.name} {problem}.", "file_invalid")
+
+    def first_bytes(self, count: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(count)
+
+    def check_gzip_size(self) -> None:
+        """Measure by unpacking up to the limit, because the size that gzip declares can lie."""
+        limit = self.options.max_unpacked_bytes
+        with self.open() as stream:
+            if limit is not None and isinstance(stream, gzip.GzipFile):
+                self.check_unpacked_size(stream.seek(limit + 1))
+
+    def check_unpacked_size(self, size: int) -> None:
+        limit = self.options.max_unpacked_bytes
+        if limit is not None and size > limit:
+            raise TooLargeError(f"{self.name} unpacks to more than {limit:,} bytes. Split it.")
+
+    @cached_property
+    def encoding(self) -> str:
+        name = self.options.encoding or self._detect_encoding()
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError) as error:
+            reason = f"{name!r} is not an encoding; try utf-8, utf-16 or windows-1252"
+            raise InvalidError.of("encoding", reason, "encoding_unclear") from error
+        return codecs.lookup(name).name
+
+    def _detect_encoding(self) -> str:
+        encoding = chardet.detect(
+            self.first_bytes(ENCODING_SAMPLE_BYTES),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            exclude_encodings=["utf-7"],
+            prefer_superset=False,
+        )["encoding"]
+        if encoding is None:
+            raise UnsupportedTypeError(
+                f"{self.name} does not look like text or an XLSX workbook.",
+                "encoding_unclear",
+                advice=f"If it is text, pass {spell_option('encoding')}.",
+            )
+        return encoding
+
+    @property
+    def is_encoding_unsure(self) -> bool:
+        """Whether chardet chose a code page although it saw only ASCII where it compares them."""
+        is_guess = not self.options.encoding and not self.encoding.startswith(("ascii", "utf"))
+        return is_guess and self.first_bytes(CODE_PAGE_SAMPLE_BYTES).isascii()
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """The text after any byte-order mark, with line ends as they are."""
+        # ASCII is a subset of UTF-8, and a file may have its first accent after chardet's sample.
+        encoding = "utf-8" if self.encoding == "ascii" else self.encoding
+        codec = "utf-8-sig" if encoding == "utf-8" else encoding
+        try:
+            with self.open() as stream, io.TextIOWrapper(stream, codec, newline="") as text:
+                yield text
+        except UnicodeError as error:
+            raise MalformedError(
+                f"{self.name} is not valid {encoding}{_bytes_near(error)}.",
+                "encoding_unclear",
+                advice=f"Save it as UTF-8, or pass {spell_option('encoding')}.",
+            ) from error
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, to tell the format by. It runs past a very long first line."""
+        with self.open_text() as text:
+            start = text.read(HEAD_LENGTH) + text.readline(MAX_LINE_LENGTH)
+            return start + text.readline(HEAD_LENGTH)
+
+    def lines(self) -> Iterator[str]:
+        with self.open_text() as text:
+            while line := text.readline(MAX_LINE_LENGTH):
+                if len(line) == MAX_LINE_LENGTH:
+                    raise TooLargeError(f"{self.name} has a line of over {len(line):,} characters.")
+                yield line
+
+
+def _bytes_near(error: UnicodeError) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    return f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"

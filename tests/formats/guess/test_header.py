@@ -1,0 +1,27 @@
+import pytest
+
+
+def test_a_label_that_is_also_a_usual_name_makes_no_header(pairs):
+    content = "question\tHow do I pay\npraise\tWell done all\nquestion\tWhere is it\n"
+    assert [label for _, label in pairs(content)] == ["question", "praise", "question"]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ("I lost your message", "mail"),
+        ("Please read the description", "other"),
+        ("My seat was second class", "travel"),
+        ("I lost your message", "first class"),
+    ],
+    ids=" / ".join,
+)
+def test_a_first_row_is_not_a_header_because_of_its_last_word(pairs, first):
+    rows = [first, ("The box came open", "first class"), ("It is a week late", "first class")]
+    assert pairs("".join(f"{text},{label}\n" for text, label in rows)) == rows
+
+
+@pytest.mark.parametrize("above", ["", "Tickets of March\n", "Team,North\n"])
+def test_a_header_may_name_both_text_and_label_by_their_last_words(pairs, above):
+    content = f"{above}Ticket description,Ticket type\nIt is late,post\nIt broke,repair\n"
+    assert pairs(content) == [("It is late", "post"), ("It broke", "repair")]
