@@ -18,8 +18,8 @@ DELIMITERS = "\t;|,"  # A tie goes to the first, because prose uses it least.
 EXCEL_SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?\s*?[\r\n]', re.IGNORECASE)
 # `csv` needs a delimiter even for a file of one column. Decoded text never holds this one.
 NO_DELIMITER = "\ud800"
-# Everything between two possible delimiters or line ends. Those inside quotes do not count.
-CELL_TEXT = re.compile(rf'(?:"[^"]*"|[^{DELIMITERS}\r\n])++')
+# The text of a cell under any of the delimiters. A quote counts only at the start of a cell.
+CELL_TEXT = re.compile(rf'(?:"[^"]*")+[^{DELIMITERS}\r\n]*|[^{DELIMITERS}\r\n]+')
 MAX_SNIFFED_LENGTH = 4000
 MIN_EVEN_SHARE = 0.9
 
@@ -61,7 +61,7 @@ def _find_delimiter(file: RawFile) -> str | None:
         return declared[1]
     scores = {each: _header_score(each, file) for each in DELIMITERS if each in file.head}
     best = [each for each, score in scores.items() if score == max(scores.values())]
-    delimiter = _sniff(file.head, best) if len(best) > 1 else first(best, None)
+    delimiter = _sniff(file, best) if len(best) > 1 else first(best, None)
     is_table = delimiter and (file.options.labelled or _is_table(delimiter, file))
     return delimiter if is_table else None
 
@@ -76,12 +76,15 @@ def _header_score(delimiter: str, file: RawFile) -> tuple[int, bool]:
     return 2, len(rows[0]) > 1 and _known_roles(rows[:1], file) == 2
 
 
-def _sniff(head: str, delimiters: list[str]) -> str:
+def _sniff(file: RawFile, delimiters: list[str]) -> str:
     import clevercsv  # Slow to import, and most files have a header that decides.
 
+    # CleverCSV favours more columns, so the commas of prose could outvote one tab in each row.
+    even = [each for each in delimiters if _even_share(each, file) >= MIN_EVEN_SHARE]
+    delimiters = [each for each in even if not _is_padded(CsvDialect(each), file)] or delimiters
     # With each cell cut down to one letter, a short sample holds many rows, and CleverCSV's
     # URL pattern, which can backtrack for many seconds, has nothing to match.
-    sample = CELL_TEXT.sub("a", head)[:MAX_SNIFFED_LENGTH]
+    sample = CELL_TEXT.sub("a", file.head)[:MAX_SNIFFED_LENGTH]
     dialect = clevercsv.Detector().detect(sample, delimiters)
     return (dialect and dialect.delimiter) or delimiters[0]
 
@@ -94,7 +97,7 @@ def _is_table(delimiter: str, file: RawFile) -> bool:
     """A file without labels may instead be one text a line, with the delimiter in its prose."""
     lines = CsvDialect(None, quoted=False).first_rows(file)
     has_header = _header_score(delimiter, file)[0] > 0
-    even_share = max(_even_share(CsvDialect(delimiter, quoted), file) for quoted in (True, False))
+    even_share = _even_share(delimiter, file)
     if delimiter not in lines[0][0] and _known_roles(lines[:1], file):
         return has_header and even_share >= 1 / 2  # The first line may head a single column.
     if delimiter != "\t" and _is_padded(CsvDialect(delimiter), file):
@@ -103,11 +106,14 @@ def _is_table(delimiter: str, file: RawFile) -> bool:
     return has_header or even_share + title_share >= MIN_EVEN_SHARE
 
 
-def _even_share(dialect: CsvDialect, file: RawFile) -> float:
-    """The share of the first rows that split into the commonest number of cells."""
-    rows = dialect.first_rows(file)
-    widths = [len(cells) for cells in rows if len(cells) > 1]
-    return widths.count(mode(widths)) / len(rows) if widths else 0
+def _even_share(delimiter: str, file: RawFile) -> float:
+    """The share of the first rows with the commonest number of cells, with or without quoting."""
+    shares = []
+    for quoted in (True, False):
+        rows = CsvDialect(delimiter, quoted).first_rows(file)
+        widths = [len(cells) for cells in rows if len(cells) > 1]
+        shares.append(widths.count(mode(widths)) / len(rows) if widths else 0)
+    return max(shares)
 
 
 def _is_padded(dialect: CsvDialect, file: RawFile) -> bool:

@@ -8,6 +8,8 @@ from statistics import fmean
 from service.formats.table import Row
 
 MAX_SAMPLE_ROWS, MAX_SAMPLE_CELL_LENGTH = 1000, 300
+# As many as a spreadsheet has. Guessing among millions of columns would take minutes.
+MAX_SAMPLE_COLUMNS = 16_384
 FEW_VALUES = 5
 NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 
@@ -18,7 +20,7 @@ def take_sample(rows: Iterable[Row]) -> list[Row]:
 
 
 def clipped(cells: Iterable[str]) -> list[str]:
-    return [cell.strip()[:MAX_SAMPLE_CELL_LENGTH] for cell in cells]
+    return [cell.strip()[:MAX_SAMPLE_CELL_LENGTH] for cell in islice(cells, MAX_SAMPLE_COLUMNS)]
 
 
 class ColumnStats:

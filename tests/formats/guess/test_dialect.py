@@ -34,3 +34,8 @@ def test_the_delimiter_is_found_without_a_header(pairs, delimiter, text):
 
 def test_a_single_row_is_split_at_the_delimiter_that_prose_uses_least(read):
     assert read("Hello, you\tham\n", labelled=False).report.delimiter == "\t"
+
+
+def test_stray_quotes_in_unquoted_texts_do_not_hide_the_delimiter(pairs):
+    rows = [(f'Well, a {n}" nail, I think', "ab"[n % 2]) for n in range(6)]
+    assert pairs("".join(f"{text}|{label}\n" for text, label in rows)) == rows

@@ -25,3 +25,10 @@ def test_a_first_row_is_not_a_header_because_of_its_last_word(pairs, first):
 def test_a_header_may_name_both_text_and_label_by_their_last_words(pairs, above):
     content = f"{above}Ticket description,Ticket type\nIt is late,post\nIt broke,repair\n"
     assert pairs(content) == [("It is late", "post"), ("It broke", "repair")]
+
+
+def test_cells_beyond_a_spreadsheets_last_column_are_reported_and_not_guessed_from(read):
+    more = ",x" * 20_000
+    report = read(f"label,text{more}\nham,hello{more}\n").report
+    assert (len(report.columns), report.text_columns) == (16_384, ["text"])
+    assert "spill into unnamed columns in row 2" in report.notes[0]
