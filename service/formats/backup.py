@@ -27,12 +27,18 @@ def write(output: IO[bytes], entries: Iterable[Entry]) -> None:
 def read(path: Path) -> Iterator[Entry]:
     """Only when the last entry is past has the file proved to be whole."""
     if not is_backup(path):
-        raise InvalidError(f"{path} is not a bayesd backup, or is damaged from its start.")
-    damaged = InvalidError(f"{path} is cut short or damaged, so nothing was restored.")
+        raise InvalidError(
+            f"{path} is not a bayesd backup, or is damaged from its start.", "file_invalid"
+        )
+    damaged = InvalidError(
+        f"{path} is cut short or damaged, so nothing was restored.", "file_invalid"
+    )
     try:
         with gzip.open(path) as file:
             if orjson.loads(file.readline())[1]["format"] > FORMAT:
-                raise InvalidError(f"{path} is from a newer release of bayesd. Upgrade first.")
+                raise InvalidError(
+                    f"{path} is from a newer release of bayesd. Upgrade first.", "file_invalid"
+                )
             for kind, content in map(orjson.loads, file):
                 if kind == _END and not file.read(1):  # Reading on makes gzip check its checksum.
                     return

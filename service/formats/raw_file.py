@@ -7,7 +7,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -18,8 +19,7 @@ from service.errors import InvalidError, MalformedError, TooLargeError, Unsuppor
 # Room for the longest text, even if JSON writes every character as a six-character escape.
 MAX_LINE_LENGTH = 16 * 2**20
 HEAD_LENGTH = 100_000
-# chardet examines the first 200,000 bytes, but tells code pages apart by the first 16 KiB alone.
-ENCODING_SAMPLE_BYTES, CODE_PAGE_SAMPLE_BYTES = 2**18, 2**14
+SAMPLE_BLOCK_BYTES, SAMPLE_BLOCKS = 4096, 48
 GZIP_SIGNATURE = b"\x1f\x8b"
 
 
@@ -95,8 +95,12 @@ class RawFile:
         return codecs.lookup(name).name
 
     def _detect_encoding(self) -> str:
+        with self.open() as stream:
+            # chardet goes by the start of what it is given, and ASCII there tells it nothing.
+            blocks: Iterator[bytes] = iter(partial(stream.read, SAMPLE_BLOCK_BYTES), b"")
+            sample = b"".join(islice(dropwhile(bytes.isascii, blocks), SAMPLE_BLOCKS))
         encoding = chardet.detect(
-            self.first_bytes(ENCODING_SAMPLE_BYTES),
+            sample or self.first_bytes(HEAD_LENGTH),
             encoding_era=chardet.EncodingEra.MODERN_WEB,
             exclude_encodings=["utf-7"],
             prefer_superset=False,
@@ -109,24 +113,16 @@ class RawFile:
             )
         return encoding
 
-    @property
-    def is_encoding_unsure(self) -> bool:
-        """Whether chardet chose a code page although it saw only ASCII where it compares them."""
-        is_guess = not self.options.encoding and not self.encoding.startswith(("ascii", "utf"))
-        return is_guess and self.first_bytes(CODE_PAGE_SAMPLE_BYTES).isascii()
-
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
         """The text after any byte-order mark, with line ends as they are."""
-        # ASCII is a subset of UTF-8, and a file may have its first accent after chardet's sample.
-        encoding = "utf-8" if self.encoding == "ascii" else self.encoding
-        codec = "utf-8-sig" if encoding == "utf-8" else encoding
+        codec = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         try:
             with self.open() as stream, io.TextIOWrapper(stream, codec, newline="") as text:
                 yield text
         except UnicodeError as error:
             raise MalformedError(
-                f"{self.name} is not valid {encoding}{_bytes_near(error)}.",
+                f"{self.name} is not valid {self.encoding}{_bytes_near(error)}.",
                 "encoding_unclear",
                 advice=f"Save it as UTF-8, or pass {spell_option('encoding')}.",
             ) from error

@@ -77,7 +77,6 @@ class InputFile:
         self.skipped = self._scan.first_skipped
         self._advice: dict[str, str] = {}
         self.plain_notes = list(table.notes)
-        self._check_encoding()
         self._check_ids(is_chosen=options.id_column is not None)
         self.plain_notes += self._scan.notes()
         self.report = self._report()
@@ -111,17 +110,6 @@ class InputFile:
                 else:
                     yield row, names if row.number == header.row else ()
 
-    def _note(self, note: str, advice: str = "") -> None:
-        self.plain_notes.append(note)
-        self._advice[note] = advice
-
-    def _check_encoding(self) -> None:
-        if self._table.encoding and self._table.file.is_encoding_unsure:
-            self._note(
-                f"The first accent comes late, so {self._table.encoding} is only a guess.",
-                f"If letters come out wrong, pass {spell_option('encoding')}.",
-            )
-
     def _check_ids(self, is_chosen: bool) -> None:
         """A wrong id would replace another document, so a doubtful guessed id column is dropped."""
         position, ids = self._parser.columns.id, self._scan.ids
@@ -132,10 +120,9 @@ class InputFile:
             return
         self._parser.columns = self._parser.columns._replace(id=None)
         reason = duplicate or "it only numbers the rows, as another file's would"
-        self._note(
-            f"Did not take {self._table.header.titles[position]!r} as the id: {reason}.",
-            "" if duplicate else f"To use it, pass {spell_option('id_column')}.",
-        )
+        note = f"Did not take {self._table.header.titles[position]!r} as the id: {reason}."
+        self.plain_notes.append(note)
+        self._advice[note] = "" if duplicate else f"To use it, pass {spell_option('id_column')}."
 
     def _report(self) -> HowRead:
         table, (texts, label, id_, source) = self._table, self._parser.columns

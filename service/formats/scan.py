@@ -3,6 +3,8 @@
 from array import array
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from service.errors import TooLargeError
 from service.formats.records import Record, RowParser, SkippedRow
 from service.formats.table import REPLACEMENT_CHARACTER, Row, Table
@@ -87,8 +89,6 @@ class IdCheck:
 
     def first_duplicate(self, records: Iterable[Record]) -> str | None:
         """Say where an id first comes twice. `records` is read only if two hashes are equal."""
-        import numpy as np  # Slow to import, and not needed for a file without ids.
-
         hashes = np.sort(np.asarray(self._hashes))
         repeated_hashes = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
         rows: dict[str | None, int] = {}

@@ -4,6 +4,7 @@ The browser sends the file again for each step, so the server keeps nothing betw
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -70,7 +71,7 @@ def preview(
     texts, label = _text_columns(page), page.field("label_column")
     try:
         file = read(page, labelled=labelled)
-        report, titles = file.report, file.report.columns
+        report, titles = replace(file.report, notes=file.plain_notes), file.report.columns
         texts, label = texts or report.text_columns, label or report.label_column or ""
         found = sample(file)
     except (InvalidError, MalformedError, UnsupportedTypeError) as error:

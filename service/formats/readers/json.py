@@ -10,8 +10,8 @@ from service.formats.raw_file import RawFile
 from service.formats.table import Cell, OutputRows, Row, SeveralValues, Table, as_text, listed
 
 MAX_COLUMNS = 2000
-# A JSON list is loaded whole. Each bracket opens a list or dict, which takes 60 to 200 bytes.
-MAX_JSON_LENGTH, MAX_JSON_BRACKETS = 64 * 2**20, 3_000_000
+# A JSON list is loaded whole, at up to 200 bytes for each value, so an upload's size is limited.
+MAX_UPLOAD_CHARACTERS, MAX_UPLOAD_VALUES = 64 * 2**20, 4_000_000
 # A bracket alone is not enough, since a text may start with `[URGENT]`.
 JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 # Real exports hold NaN and lone surrogates (halved emoji), which orjson and ijson do not accept.
@@ -60,11 +60,13 @@ class JsonItems:
 
     def _load(self) -> Any:
         with self.file.open_text() as stream:
-            text = stream.read(MAX_JSON_LENGTH + 1)
-        if len(text) > MAX_JSON_LENGTH or text.count("[") + text.count("{") > MAX_JSON_BRACKETS:
+            if self.file.options.max_unpacked_bytes is None:
+                return self._decode(stream.read())
+            text = stream.read(MAX_UPLOAD_CHARACTERS + 1)
+        if len(text) > MAX_UPLOAD_CHARACTERS or sum(map(text.count, ",[{")) > MAX_UPLOAD_VALUES:
             raise TooLargeError(
-                f"{self.file.name} has over {MAX_JSON_LENGTH:,} characters or "
-                f"{MAX_JSON_BRACKETS:,} opening brackets. Save it as JSON Lines, or split it."
+                f"{self.file.name} has over {MAX_UPLOAD_CHARACTERS:,} characters or "
+                f"{MAX_UPLOAD_VALUES:,} values. Save it as JSON Lines, or split it."
             )
         return self._decode(text)
 

@@ -76,13 +76,13 @@ def test_errors_name_their_cause(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize(
-    ("limit", "size"), [("MAX_JSON_LENGTH", len(json.dumps(ITEMS))), ("MAX_JSON_BRACKETS", 7)]
-)
-def test_a_list_has_size_limits_that_json_lines_do_not(pairs, monkeypatch, limit, size):
-    monkeypatch.setattr(json_reader, limit, size)
-    assert pairs(ITEMS) == PAIRS
-    monkeypatch.setattr(json_reader, limit, size - 1)
+@pytest.mark.parametrize("limit", ["MAX_UPLOAD_CHARACTERS", "MAX_UPLOAD_VALUES"])
+def test_only_an_uploaded_list_has_a_size_limit(pairs, monkeypatch, limit):
+    as_upload = {"max_unpacked_bytes": 1 << 20}
+    assert pairs(ITEMS, **as_upload) == PAIRS
+    monkeypatch.setattr(json_reader, limit, 3)
+
     with pytest.raises(TooLargeError, match="Save it as JSON Lines"):
-        pairs(ITEMS)
-    assert pairs(LINES * 2) == PAIRS * 2
+        pairs(ITEMS, **as_upload)
+    assert pairs(ITEMS) == PAIRS
+    assert pairs(LINES * 2, **as_upload) == PAIRS * 2
