@@ -97,10 +97,10 @@ class RawFile:
     def _detect_encoding(self) -> str:
         with self.open() as stream:
             # chardet goes by the start of what it is given, and ASCII there tells it nothing.
-            blocks: Iterator[bytes] = iter(partial(stream.read, SAMPLE_BLOCK_BYTES), b"")
-            sample = b"".join(islice(dropwhile(bytes.isascii, blocks), SAMPLE_BLOCKS))
+            blocks = iter(partial(stream.read, SAMPLE_BLOCK_BYTES), b"")
+            sample = list(islice(dropwhile(bytes.isascii, blocks), SAMPLE_BLOCKS))
         encoding = chardet.detect(
-            sample or self.first_bytes(HEAD_LENGTH),
+            b"".join(sample) or self.first_bytes(HEAD_LENGTH),
             encoding_era=chardet.EncodingEra.MODERN_WEB,
             exclude_encodings=["utf-7"],
             prefer_superset=False,
