@@ -116,7 +116,7 @@ def vocabulary(connection: sa.Connection, model: ModelRow) -> int:
 
 def spellings_in(some: Sequence[DocumentRow]) -> Spellings:
     found = Spellings()
-    for batch in in_batches(document.content for document in some):
+    for batch in in_batches([document.content for document in some]):
         found.note(terms_of(batch))
     return found
 

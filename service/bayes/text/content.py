@@ -1,6 +1,6 @@
 """What a user sends to be learned or classified, and the one way from there to terms."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from more_itertools import constrained_batches
@@ -32,8 +32,12 @@ def terms_of(contents: Sequence[Content]) -> SpelledTerms:
     return extract([content.normalised for content in contents])
 
 
-def in_batches(contents: Iterable[Content], max_count: int = 1000) -> Iterator[Sequence[Content]]:
+def in_batches(contents: Sequence[Content], max_count: int = 1000) -> Iterable[Sequence[Content]]:
     """Batches that are small enough for their terms and scores to take little memory."""
-    return constrained_batches(
-        contents, _MAX_BATCH_CHARACTERS, max_count, lambda each: len(each.normalised), strict=False
-    )
+    if 0 < len(contents) <= max_count and sum(map(_length, contents)) <= _MAX_BATCH_CHARACTERS:
+        return [contents]  # The usual request, for which splitting would add a tenth to the time.
+    return constrained_batches(contents, _MAX_BATCH_CHARACTERS, max_count, _length, strict=False)
+
+
+def _length(content: Content) -> int:
+    return len(content.normalised)

@@ -87,8 +87,9 @@ def classify_checked(
         for batch in in_batches(contents):
             terms, scores = scorer.score(batch)
             decided = scorer.decide(scores)
-            for text, result in enumerate(decided if options.explain else ()):
-                _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
+            if options.explain:
+                for text, result in enumerate(decided):
+                    _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
             results += decided
     method = scorer.method
     return Classifications(results, method.name, method.calibrated, mirror.model.version)

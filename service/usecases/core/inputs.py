@@ -79,13 +79,13 @@ def check_content(content: Content, config: Config, field: str = "text") -> None
 def check_contents(contents: Sequence[Content], config: Config, field: str) -> None:
     """`field` names a text by its index, as in `texts.{}`."""
     limit_batch(len(contents), config, field.partition(".")[0])
-    texts = [content.text for content in contents]
-    if all(map(str.isascii, texts)) and max(map(len, texts), default=0) <= config.max_text_bytes:
-        return  # Normalising does not change the size of ASCII.
-    characters = 0
+    characters = sum([len(content.text) for content in contents])
     for index, content in enumerate(contents):
+        if content.text.isascii() and len(content.text) <= config.max_text_bytes:
+            continue  # Normalising does not change the size of ASCII.
         check_content(content, config, field.format(index))
-        if (characters := characters + len(content.normalised)) > config.max_body_bytes:
+        characters += len(content.normalised) - len(content.text)
+        if characters > config.max_body_bytes:
             raise TooLargeError(
                 f"The texts come to more than {config.max_body_bytes:,} characters once their "
                 "ligatures are spelt out. Send fewer at a time."

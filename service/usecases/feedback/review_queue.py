@@ -91,7 +91,7 @@ def enqueue_new(
             raise TooLargeError(f"The queue holds at most {limit:,} texts. Add fewer at a time.")
 
     counts = QueuedCounts(repeated=given - len(by_id))
-    for batch in in_batches(by_id.values(), min(service.config.max_batch, 1000)):
+    for batch in in_batches(list(by_id.values()), min(service.config.max_batch, 1000)):
         ids = list(map(id_of, batch))
         with reading(service, model_name) as view:
             learned = view.documents(ids)

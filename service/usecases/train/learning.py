@@ -113,7 +113,7 @@ def check(draft: Draft, config: Config) -> None:
 def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings:
     """Give the drafts their terms, and return the spellings of their words."""
     spellings, remaining, counted = Spellings(), iter(drafts), 0
-    for batch in in_batches(draft.content for draft in drafts):
+    for batch in in_batches([draft.content for draft in drafts]):
         terms = terms_of(batch)
         if (counted := counted + len(terms.keys)) > max_terms:
             raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
