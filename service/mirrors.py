@@ -58,8 +58,10 @@ class Mirror:
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
         prometheus.mirror_loads.inc()
-        counts, max_rows = Counts(), sum(label.size for label in self.in_use)
-        for entries in store.term_counts.read(connection, self.model, max_rows=max_rows):
+        counts, estimated_rows = Counts(), sum(label.size for label in self.in_use)
+        for entries in store.term_counts.read(
+            connection, self.model, estimated_rows=estimated_rows
+        ):
             counts.apply(entries)
         totals = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
         counts.apply(np.array(totals, ENTRY))

@@ -43,7 +43,7 @@ class Route:
     path: str
     view: View  # Its docstring and return type go into the OpenAPI document.
     tag: str
-    # There is no default, so no route is open by oversight. None is open to all.
+    # Required, so that no route is left open by oversight. `role=None` needs no key.
     role: str | None
     query: RequestSchema | None = None
     body: RequestSchema | None = None

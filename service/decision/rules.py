@@ -34,7 +34,7 @@ class Cutoffs(NamedTuple):
 
 
 class DecisionRule:
-    """The default rule: a text has one label, the most probable. Other rules override it."""
+    """The default rule: a text has one label, the most probable. Other rules subclass it."""
 
     # The distinct documents that tuning needs, and how many of them must be in its sample.
     min_documents, min_sample = 100, 50

@@ -134,7 +134,7 @@ def sample(
 def duplicates(
     connection: sa.Connection, model_id: int, fingerprints: list[int] | None = None
 ) -> dict[int, dict[int, int]]:
-    """Numbers of documents by fingerprint and label id. With no fingerprints, those above one."""
+    """Numbers of documents by fingerprint and label id. By default, all groups of two or more."""
     group, count = documents.c["fingerprint", "label_id"], sa.func.count().label("copies")
     query = sa.select(*group, count).where(documents.c.model_id == model_id).group_by(*group)
     if fingerprints is None:

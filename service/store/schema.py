@@ -107,7 +107,7 @@ labels = sa.Table(
     sa.Column("former_names", sa.JSON(none_as_null=True)),
     _required("documents"),
     _required("words"),
-    _required("size"),
+    _required("size"),  # Each document's number of distinct terms, summed.
 )
 
 # No foreign key, because PostgreSQL would check it for every row. The model's lock already stops

@@ -76,13 +76,13 @@ class PendingCounts:
 
 
 def read(
-    connection: sa.Connection, model: ModelRow, keys: range = TERM_KEYS, max_rows: int = 0
+    connection: sa.Connection, model: ModelRow, keys: range = TERM_KEYS, estimated_rows: int = 0
 ) -> Iterator[Records]:
     """The counts in a range of keys, in pieces that the caller adds up.
 
-    `max_rows` is an upper estimate, by which a large table is split into pieces of equal range.
+    `estimated_rows` limits nothing. It only decides how many queries the range is split into.
     """
-    pieces = 1 + max_rows // _ROWS_PER_READ
+    pieces = 1 + estimated_rows // _ROWS_PER_READ
     width = keys.stop - keys.start
     for start, stop in pairwise(keys.start + width * each // pieces for each in range(pieces + 1)):
         parameters = {"model_id": model.id, "first": start, "last": stop - 1}

@@ -11,7 +11,7 @@ from service.store.engine import write_queue
 
 _CHUNK_BYTES = 1 << 20
 # A tiny JSON value takes thirty times its size once parsed, so the number of values is limited too.
-# The largest valid batch has about a twentieth of the number that is always allowed.
+# A full batch has about 50,000 values, well under the number that is always allowed.
 _VALUES_ALWAYS_ALLOWED, _BYTES_PER_VALUE = 1 << 20, 32
 
 

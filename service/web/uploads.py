@@ -1,4 +1,4 @@
-"""A file that arrives as multipart form data, kept on disk while the request lasts."""
+"""Uploads and downloads. Each file is kept on disk while its request lasts."""
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -54,7 +54,9 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
         except ValueError as error:
             raise MalformedError(f"The form data is malformed. {_HOW}") from error
         except OSError as error:
-            raise UnavailableError(f"The upload cannot be kept: {error.strerror}.") from error
+            raise UnavailableError(
+                f"The upload cannot be kept: {error.strerror}.", "disk_full"
+            ) from error
         if len(uploaded.getlist("file")) != 1:
             raise InvalidError.of("file", f"Exactly one is needed. {_HOW}")
         file = uploaded["file"]

@@ -26,3 +26,13 @@ def test_a_models_size_is_read_without_its_counts(taught, database_url):
 
     assert taught.get("/models")["models"][0]["vocabulary"] == 13
     assert taught.send("GET", "/console/models/default/labels").status == 200
+
+
+def test_a_locked_model_that_is_due_for_tuning_gives_its_last_evaluation(api, database_url):
+    api.learn(topics(120))
+    api.post("/tune")
+    api.learn(topics(30, seed=1))
+
+    with locked_by_another_program(database_url):
+        assert api.get("/evaluation")["sample"] == 120
+    assert api.get("/evaluation")["sample"] == 150

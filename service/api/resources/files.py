@@ -11,6 +11,7 @@ from service.api.fields import SHARE, RequestSchema, Text, about
 from service.api.routing import ApiRequest, Routes
 from service.errors import InvalidError
 from service.formats import InputFile, ReadOptions
+from service.formats.writers import MEDIA_TYPES
 from service.model_settings import METHODS
 from service.usecases.classify.scorer import Options
 from service.usecases.files import file_answers
@@ -18,14 +19,6 @@ from service.usecases.files.importing import Import, Imported
 from service.web import uploads
 
 routes = Routes("Files", per_model=True, takes_file=True)
-
-_WRITTEN_TYPES = [
-    "text/csv",
-    "text/tab-separated-values",
-    "application/json",
-    "application/jsonl",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-]
 
 
 class FileQuery(RequestSchema):
@@ -57,7 +50,12 @@ def import_file(request: ApiRequest) -> Imported:
         return checked.dry_run() if request.query.get("dry_run") else checked.learn()
 
 
-@routes("POST /classify/file", role="classify", query=ClassifyFileQuery, media_types=_WRITTEN_TYPES)
+@routes(
+    "POST /classify/file",
+    role="classify",
+    query=ClassifyFileQuery,
+    media_types=[*MEDIA_TYPES.values()],
+)
 def classify_file(request: ApiRequest) -> Response:
     """Get a file back in its own format, with a label and a probability added to each row."""
     service, model_name, options = request.service, request.model_name, Options.of(request.query)

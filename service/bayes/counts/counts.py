@@ -17,7 +17,7 @@ class Totals(NamedTuple):
 
     documents: Integers
     words: Integers  # Occurrences of words.
-    sizes: Integers  # Document counts of terms of every kind.
+    sizes: Integers  # Each document's number of distinct terms, summed.
 
 
 def entries_of(terms: Terms, labels: Integers, copies: Integers) -> Records:
@@ -110,7 +110,11 @@ def _sum_by_label(entries: Records) -> Integers:
 def _move_in_histograms(
     entries: Records, before: Integers, row_changes: Integers, moves: Records
 ) -> tuple[int, int]:
-    """Move each word from its old histogram bin to its new one. Also counts the new words."""
+    """Move each word from its old histogram bin to its new one. Also counts the new words.
+
+    In the histograms' table, a row's key is a label id, `label` is the bin, and `documents` is the
+    number of words in it.
+    """
     moved = new_words = 0
     for index, entry in enumerate(entries):
         if is_word(entry["key"]):

@@ -23,11 +23,11 @@ from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, also_co
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.hash_table import find_cell, find_slots, row_at
 from service.bayes.methods.base import Method, Scores, word_coverage
-from service.bayes.text.terms import KIND_NAMES, KIND_SHIFT, Terms
+from service.bayes.text.terms import KIND_SHIFT, KINDS, Terms
 
 _STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
 _TERM_FEATURES = len(_STARTING_TERM_WEIGHTS)
-STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len(KIND_NAMES), 0.2])  # The last is p.
+STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len(KINDS), 0.2])  # The last is p.
 
 _MAX_DENSE_WEIGHTS = 500_000
 

@@ -25,12 +25,10 @@ RULES_VERSION = 1
 
 # The kind is the top of the key, so that the words of a model are one range of its primary key.
 KIND_SHIFT = 60
-WORD, PAIR, STEM = 1, 2, 3
-KIND_NAMES = {WORD: "word", PAIR: "pair", STEM: "stem"}
+KINDS = WORD, PAIR, STEM = 1, 2, 3
 WORD_KEYS = range(WORD << KIND_SHIFT, (WORD + 1) << KIND_SHIFT)
-TERM_KEYS = range(WORD << KIND_SHIFT, (max(KIND_NAMES) + 1) << KIND_SHIFT)
+TERM_KEYS = range(WORD << KIND_SHIFT, (max(KINDS) + 1) << KIND_SHIFT)
 
-_KINDS = len(KIND_NAMES)
 _STEM_LENGTH = 4
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
@@ -181,7 +179,7 @@ def _extract(
         hashes[word] = _hash(code_points, spans[word, 0], spans[word, 1])
 
     offsets = np.zeros(len(ends) + 1, np.int64)
-    keys = np.empty(_KINDS * len(spans), np.int64)
+    keys = np.empty(len(KINDS) * len(spans), np.int64)
     occurrences = np.empty(len(keys), np.int64)
     first_words = np.empty(len(keys), np.int32)
     for text in range(len(ends)):

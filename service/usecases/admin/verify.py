@@ -16,7 +16,7 @@ _EVERY_KEY = range(-(1 << 63), 1 << 63)
 
 
 class CheckResult(Struct):
-    """After a repair, the counts say what was wrong, and `ok` whether all is well now."""
+    """After a repair, the `wrong_` fields are from before it, and `ok` is from after."""
 
     model: str
     documents: int
@@ -45,8 +45,8 @@ def check(service: Service, model_name: str) -> CheckResult:
         totals = np.array(totals_of(difference.entries())).T.tolist()
         vocabulary = np.count_nonzero(is_word(difference.slots["key"]))
         wrong_counts = int(vocabulary != store.term_counts.vocabulary(connection, model))
-        max_rows = sum(size for _, _, size in totals)
-        for entries in store.term_counts.read(connection, model, _EVERY_KEY, max_rows):
+        estimated_rows = sum(size for _, _, size in totals)
+        for entries in store.term_counts.read(connection, model, _EVERY_KEY, estimated_rows):
             wrong_counts += int(np.count_nonzero(entries["documents"] == 0))
             entries["documents"] *= -1
             entries["occurrences"] *= -1

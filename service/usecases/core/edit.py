@@ -21,10 +21,11 @@ from service.store.models import ModelRow
 from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
 
-_BRIEF_WAIT_SECONDS = 1
+_SHORT_LOCK_TIMEOUT_SECONDS = 1
 # An emptied label is kept for its former names and fitted bias, but every write reads them all.
 MAX_EMPTIED_LABELS = 100
-# Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms.
+# Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms,
+# which is more than a full batch of prose has, so that such a batch is written in one go.
 _MAX_PENDING_BYTES, _TERM_BYTES_PER_CHECK = 256 * MIB, 72 * MIB
 
 
@@ -43,7 +44,7 @@ def editing(
 
     `wait_briefly` is for work that can be skipped or tried again if the model is locked.
     """
-    wait_seconds = _BRIEF_WAIT_SECONDS if wait_briefly else None
+    wait_seconds = _SHORT_LOCK_TIMEOUT_SECONDS if wait_briefly else None
     with service.database.transaction(model_name, wait_seconds) as connection:
         is_new = create and store.models.create(connection, model_name)
         model = store.models.get(connection, model_name, lock=True)
@@ -88,19 +89,20 @@ class Edit(ModelView):
         self._before = copy.copy(model)
         self._pending = store.term_counts.PendingCounts()
         self._has_changed = self._has_started_over = False
+        self._recounted: set[int] = set()  # The ids of the labels whose totals have changed.
         # What mirrors need to follow this edit, or None if they have to load the model again.
         self._feed: list[Records] | None = []
 
     def add(
         self, new: Sequence[DocumentRow], spellings: Spellings | None = None, *, defer: bool = False
     ) -> None:
-        """With `defer`, documents that are all this edit changes are left in the backlog."""
+        """With `defer`, their counts go to the backlog, unless this edit has other changes."""
         if not new:
             return
         if defer and not self._has_changed:
             if self.model.backlog_after is None:
                 self.model.backlog_after = new[0].position - 1
-            self._publish(store.documents.counts_of(new))
+            self._record_counts(store.documents.counts_of(new))
         else:
             self.settle_backlog()
             self._count(new, spellings)
@@ -213,9 +215,9 @@ class Edit(ModelView):
 
     def _flush(self, beyond_bytes: int = 0) -> None:
         if self._pending.nbytes > beyond_bytes:
-            self._publish(self._pending.write(self.connection, self.model))
+            self._record_counts(self._pending.write(self.connection, self.model))
 
-    def _publish(self, entries: Records) -> None:
+    def _record_counts(self, entries: Records) -> None:
         """Add counts to the labels' totals, and to this edit's entry in the feed."""
         totals = np.array(totals_of(entries)).T
         changed = [self.labels.by_id[each] for each in np.flatnonzero(totals.any(axis=1)).tolist()]
@@ -225,6 +227,7 @@ class Edit(ModelView):
             label.words += more_words
             label.size += more_size
         store.labels.save(self.connection, self.model.id, changed)
+        self._recounted.update(label.id for label in changed)
 
         if self._feed is not None:
             self._feed.append(entries)
@@ -232,7 +235,10 @@ class Edit(ModelView):
                 self._feed = None
 
     def _purge_emptied_labels(self) -> None:
+        """Keeps renamed labels first, then those that were just emptied, then the newest."""
         emptied = [label for label in self.labels.by_id.values() if not label.documents]
-        emptied.sort(key=lambda label: (not label.former_names, label.id))
+        emptied.sort(
+            key=lambda label: (not label.former_names, label.id not in self._recounted, -label.id)
+        )
         if surplus := emptied[MAX_EMPTIED_LABELS:]:
             store.labels.delete(self.connection, self.model.id, surplus)

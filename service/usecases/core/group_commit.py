@@ -9,7 +9,7 @@ from service.errors import BayesdError, UnavailableError
 from service.store.engine import write_queue
 
 Write = TypeVar("Write")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(slots=True)
@@ -28,8 +28,8 @@ class GroupCommit:
         self._waiting: dict[str, list[_Ticket]] = {}
 
     def submit(
-        self, model_name: str, write: Write, commit: Callable[[list[Write]], list[Result]]
-    ) -> Result:
+        self, model_name: str, write: Write, commit: Callable[[list[Write]], list[Outcome]]
+    ) -> Outcome:
         """`commit` makes all of the writes or none, and returns a result for each."""
         ticket = _Ticket(write, threading.Lock())
         ticket.ready.acquire()
@@ -43,7 +43,7 @@ class GroupCommit:
                 self._lead(model_name, commit)
         if isinstance(ticket.outcome, BaseException):
             raise ticket.outcome
-        result: Result = ticket.outcome
+        result: Outcome = ticket.outcome
         return result
 
     def _lead(self, model_name: str, commit: Callable[[list[Any]], list[Any]]) -> None:

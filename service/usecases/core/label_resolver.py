@@ -46,7 +46,7 @@ class LabelResolver:
         return label
 
     def _keeps_its_name(self, label: LabelRow, given: str) -> bool:
-        """An emptied label takes the given spelling, unless it was renamed to a valid name."""
+        """True if it has documents, or if `given` is a former name and its present one is valid."""
         if label.id in self._in_use:
             return True
         return not self._labels.is_current_name(label, given) and self._rule.accepts(label.name)

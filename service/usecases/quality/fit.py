@@ -94,7 +94,8 @@ def fit_and_evaluate(
 
     fit = _fit(mirror, evidence, float(right_unfitted[chosen].mean()), by_method)
     if left_out > _MAX_CORRECTIONS * mirror.labels.documents:
-        # If the sample now looks harder than before, the fit could have learned negative weights.
+        # Corrections can bias the sample and invert the weights. So if the accuracy of the starting
+        # weights has fallen, the old fit is kept.
         majority_share = np.bincount(truths).max() / len(truths)
         before = mirror.fit.unfitted_accuracy if mirror.fit else majority_share
         safe_fit = fit if fit.unfitted_accuracy >= before else mirror.fit

@@ -11,7 +11,7 @@ from service.bayes.compiled import Integers
 from service.bayes.tuning import metrics
 from service.bayes.tuning.leave_one_out import Predictions
 from service.decision.rules import DecisionRule
-from service.results import doc
+from service.results import counted, doc
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 
@@ -125,7 +125,7 @@ def advice_on_data(labels: Sequence[LabelRow], rule: DecisionRule, missing: int)
     advice = []
     if missing:
         advice.append(
-            f"Learn {missing} more distinct document{'s' * (missing > 1)}. "
+            f"Learn {counted(missing, 'more distinct document')}. "
             "From then on the model tunes itself and can tell how accurate it is."
         )
     if thin := [label for label in labels if label.documents < _FEW_DOCUMENTS]:

@@ -50,7 +50,7 @@ def by_label(
     with reading(service, model_name) as view:
         in_use = view.labels.in_use()
         wanted = in_use if label is None else [view.labels.require(label)]
-        entries = _read(view, WORD_KEYS, max_rows=sum(each.words for each in in_use))
+        entries = _read(view, WORD_KEYS, estimated_rows=sum(each.words for each in in_use))
         documents = np.zeros(view.model.last_label_id + 1, np.int64)
         documents[[each.id for each in in_use]] = [each.documents for each in in_use]
         best, log_odds = top_entries(entries, documents, [each.id for each in wanted], limit)
@@ -62,6 +62,6 @@ def by_label(
     return {each.name: words[each.id] for each in wanted}
 
 
-def _read(view: ModelView, keys: range, max_rows: int = 0) -> Records:
-    pieces = store.term_counts.read(view.connection, view.model, keys, max_rows)
+def _read(view: ModelView, keys: range, estimated_rows: int = 0) -> Records:
+    pieces = store.term_counts.read(view.connection, view.model, keys, estimated_rows)
     return HashTable.sum_of(pieces).entries()

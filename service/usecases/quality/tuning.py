@@ -1,7 +1,7 @@
-"""When a model is tuned, by which process, and how the result is published."""
+"""When a model is tuned, by which process, and how the result is saved."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgspec
@@ -44,41 +44,42 @@ def tune(service: Service, model_name: str) -> Evaluation:
     """Fit now, and return the evaluation."""
     with _one_at_a_time(service):
         _take_lease(service, model_name)  # Only so that other processes do not do the same.
-        _publish(service, tuning := _compute(service, model_name))
+        _save(service, tuning := _compute(service, model_name))
     return _with_live_accuracy(service, model_name, tuning.evaluation)
 
 
 def evaluate(service: Service, model_name: str) -> Evaluation:
-    return _with_live_accuracy(service, model_name, tune_if_due(service, model_name))
+    """The latest evaluation. It is made afresh if that is due and the model can be written to."""
+    try:
+        evaluation = tune_if_due(service, model_name, wait_briefly=True)
+    except UnavailableError:
+        evaluation = _latest(service, model_name, even_if_due=True) or _unsaved(service, model_name)
+    return _with_live_accuracy(service, model_name, evaluation)
 
 
-def tune_if_due(service: Service, model_name: str) -> StoredEvaluation:
-    """The latest evaluation. If the model is locked, a new one is returned without being saved."""
-    if evaluation := _current_evaluation(service, model_name):
+def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -> StoredEvaluation:
+    if evaluation := _latest(service, model_name):
         return evaluation
     with _one_at_a_time(service):
         # The thread that we waited for may have tuned it.
-        if evaluation := _current_evaluation(service, model_name):
+        if evaluation := _latest(service, model_name):
             return evaluation
-        try:
-            _take_lease(service, model_name, wait_briefly=True)
-        except UnavailableError:
-            return _compute(service, model_name).evaluation
-        tuning = _compute(service, model_name)
-        with suppress(UnavailableError):
-            _publish(service, tuning)
-        return tuning.evaluation
+        _take_lease(service, model_name, wait_briefly=wait_briefly)
+        _save(service, tuning := _compute(service, model_name))
+    return tuning.evaluation
 
 
 def tune_under_lease(service: Service, model_name: str) -> bool:
     """Tune a due model, unless another process has the lease. Says whether it did."""
     with _one_at_a_time(service):
         if has_lease := _take_lease(service, model_name, wait_briefly=True):
-            _publish(service, _compute(service, model_name))
+            _save(service, _compute(service, model_name))
     return has_lease
 
 
-def _current_evaluation(service: Service, model_name: str) -> StoredEvaluation | None:
+def _latest(
+    service: Service, model_name: str, even_if_due: bool = False
+) -> StoredEvaluation | None:
     """None if the model has to be tuned first."""
     with reading(service, model_name) as view:
         connection, model = view.connection, view.model
@@ -87,16 +88,22 @@ def _current_evaluation(service: Service, model_name: str) -> StoredEvaluation |
             # There is nothing to fit yet, and the advice changes with every document.
             advice = report.advice_on_data(view.labels.in_use(), model.settings.rule, missing)
             return StoredEvaluation(**asdict(report.no_figures(model)), advice=advice)
-        stored = None if model.is_due_for_tuning else store.tunings.evaluation(connection, model.id)
+        is_stale = model.is_due_for_tuning and not even_if_due
+        stored = None if is_stale else store.tunings.evaluation(connection, model.id)
     return None if stored is None else msgspec.convert(stored, StoredEvaluation)
+
+
+def _unsaved(service: Service, model_name: str) -> StoredEvaluation:
+    with _one_at_a_time(service):
+        return _compute(service, model_name).evaluation
 
 
 def _take_lease(service: Service, model_name: str, *, wait_briefly: bool = False) -> bool:
     """False if tuning is not due, or another process has the lease."""
     with editing(service, model_name, wait_briefly=wait_briefly) as edit:
-        if is_free := edit.model.is_due_for_tuning and edit.model.lease_ends_at <= now():
+        if is_taken := edit.model.is_due_for_tuning and edit.model.lease_ends_at <= now():
             edit.model.lease_ends_at = now() + LEASE
-    return is_free
+    return is_taken
 
 
 @contextmanager
@@ -137,14 +144,14 @@ def _documents_missing(connection: sa.Connection, model: ModelRow) -> int:
     return needed - store.documents.count_distinct(connection, model.id, needed)
 
 
-def _publish(service: Service, tuning: _Tuning) -> None:
-    tuned = tuning.model
-    with editing(service, tuned.name) as edit:
+def _save(service: Service, tuning: _Tuning) -> None:
+    then = tuning.model
+    with editing(service, then.name) as edit:
         model = edit.model
-        if model.id != tuned.id or not model.tuned_version <= tuned.version <= model.version:
+        if model.id != then.id or not model.tuned_version <= then.version <= model.version:
             return  # A newer fit is there, or the model was emptied or restored meanwhile.
         edit.save_tuning(tuning.fit, msgspec.to_builtins(tuning.evaluation))
-        model.tuned_version, model.lease_ends_at = tuned.version, 0
+        model.tuned_version, model.lease_ends_at = then.version, 0
         # A change that was made meanwhile, such as a merge, may have asked for another tuning.
-        if model.tune_at <= tuned.edits or model.tune_at == tuned.tune_at:
-            model.tune_at = tuned.edits + tuning.edits_until_next
+        if model.tune_at <= then.edits or model.tune_at == then.tune_at:
+            model.tune_at = then.edits + tuning.edits_until_next

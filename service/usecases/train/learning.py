@@ -19,7 +19,7 @@ from service.store import packing
 from service.store.documents import Arrival, DocumentRow
 from service.usecases.core import Edit, ModelView, Service, editing, inputs
 
-# From this size on, a single document's counts go to the backlog and not straight to their table.
+# In a model with this many documents, a single new document's counts go to the backlog.
 MIN_DOCUMENTS_TO_DEFER = 1000
 
 

@@ -167,11 +167,23 @@ def test_a_mark_is_learned_though_its_emptied_label_was_renamed_to_a_word(api):
 def test_only_a_hundred_emptied_labels_are_kept_and_renamed_ones_go_last(api, database_url):
     api.learn([("x", f"wrong {number}") for number in range(300)], source="mistake")
     api.learn([("x", "kept")])
-    api.patch("/labels", label="wrong 299", rename_to="renamed")
+    api.patch("/labels", label="wrong 0", rename_to="renamed")
 
     api.delete("/documents", source="mistake")
 
     assert sql(database_url, "SELECT count(*) FROM labels") == [(101,)]
-    assert api.learn([("x", "wrong 299"), ("x", "wrong 298")])["created"] == 2
-    assert names(api) == {"kept": 1, "renamed": 1, "wrong 298": 1}
+    assert api.learn([("x", "wrong 0"), ("x", "wrong 1")])["created"] == 2
+    assert names(api) == {"kept": 1, "renamed": 1, "wrong 1": 1}
     assert api.classify("x")["coverage"] == 1
+
+
+def test_old_emptied_labels_do_not_crowd_out_one_that_was_just_predicted(api):
+    api.post("/documents", id="only", text="prize", label="spam")
+    api.post("/documents", text="lunch", label="ham")
+    api.learn([("x", f"wrong {number}") for number in range(100)], source="mistake")
+    api.delete("/documents", source="mistake")
+    api.classify("prize", remember=True, id="mail")
+
+    api.delete("/documents/only")
+
+    assert api.post("/feedback", id="mail", label="spam")["predicted"] == "spam"
