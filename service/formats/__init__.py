@@ -3,7 +3,7 @@
 from service.formats.guess.columns import ColumnError
 from service.formats.raw_file import ReadOptions, spell_option
 from service.formats.reader import HowRead, InputFile, read_file
-from service.formats.readers.label_studio import annotation_id, task_id_prefix
+from service.formats.readers.label_studio import annotation_id
 from service.formats.records import Record, SkippedRow
 from service.formats.scan import MAX_SKIPPED_LISTED
 from service.formats.table import Cell
@@ -24,5 +24,4 @@ __all__ = [
     "export_documents",
     "read_file",
     "spell_option",
-    "task_id_prefix",
 ]

@@ -44,16 +44,12 @@ class HowRead:
     notes: list[str]
 
 
-def read_file(
-    path: Path, options: ReadOptions | None = None, name: str | None = None
-) -> "InputFile":
+def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "InputFile":
     """Check a whole file or folder, so that any error is raised before a row is used.
 
     `name` is what messages call it. The format is told from the content.
     """
-    file = RawFile(
-        path, as_text(name or path.absolute().name or str(path)), options or ReadOptions()
-    )
+    file = RawFile(path, as_text(name or path.absolute().name or str(path)), options)
     try:
         return InputFile(open_table(file))
     except FileNotFoundError as error:

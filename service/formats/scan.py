@@ -36,22 +36,19 @@ class RowScan:
 
     def _add(self, row: Row, parsed: Record | SkippedRow | None) -> None:
         if isinstance(parsed, Record):
-            self._add_record(row, parsed)
+            self.records += 1
+            if parsed.id:
+                self.ids.add(parsed.id)
+            if self._parser.has_extra_cells(row):
+                self._extra_cells.append(row.number)
+            if REPLACEMENT_CHARACTER in parsed.text:
+                self._broken.append(row.number)
         elif parsed:
             self.skipped += 1
             if self.skipped <= MAX_SKIPPED_LISTED:
                 self.first_skipped.append(parsed)
         else:
             self._empty.append(row.number)
-
-    def _add_record(self, row: Row, record: Record) -> None:
-        self.records += 1
-        if record.id:
-            self.ids.add(record.id)
-        if self._parser.has_extra_cells(row):
-            self._extra_cells.append(row.number)
-        if REPLACEMENT_CHARACTER in record.text:
-            self._broken.append(row.number)
 
     def notes(self) -> list[str]:
         outcome = "joined back on to the text" if self._parser.joins_extra_cells else "not read"

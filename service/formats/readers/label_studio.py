@@ -16,14 +16,9 @@ ID_COLUMN = "annotation id"
 LABEL_KINDS = ("choices", "rating")
 
 
-def task_id_prefix(project: int | str, task: int | str) -> str:
-    """What the ids of all a task's annotations start with."""
-    return f"label-studio:{project}:{task}:"
-
-
 def annotation_id(project: int | str, task: int | str, annotation: int | str) -> str:
     """The id of an annotation's document, whether an export or the webhook brings it."""
-    return f"{task_id_prefix(project, task)}{annotation}"
+    return f"label-studio:{project}:{task}:{annotation}"
 
 
 def answers_of(annotation: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def test_subfolders_are_labels_and_every_other_file_is_reported(tmp_path):
         "spam/c.txt": b"",
         "spam/d.pdf": b"%PDF-1.7\n",
     }
-    file = read_file(fill(tmp_path, files))
+    file = read_file(fill(tmp_path, files), ReadOptions())
     *items, binary = file
     assert items == [
         SkippedRow(1, ".git is hidden"),
@@ -38,7 +38,7 @@ def test_subfolders_are_labels_and_every_other_file_is_reported(tmp_path):
 def test_a_flat_folder_has_no_labels_but_is_written_back_as_csv(tmp_path):
     fill(tmp_path, {"a.txt": b"One", "b.txt": b"=Two"})
     with pytest.raises(InvalidError, match="not in a subfolder"):
-        read_file(tmp_path)
+        read_file(tmp_path, ReadOptions())
     file = read_file(tmp_path, ReadOptions(labelled=False))
     file.write_back(output := io.BytesIO(), ["label"], lambda texts: [["x"]] * len(texts))
     assert output.getvalue().decode("utf-8-sig").splitlines() == [
@@ -50,5 +50,5 @@ def test_a_flat_folder_has_no_labels_but_is_written_back_as_csv(tmp_path):
 
 def test_a_missing_path_is_refused(tmp_path):
     with pytest.raises(NotFoundError, match="does not exist") as caught:
-        read_file(tmp_path / "nothing.csv")
+        read_file(tmp_path / "nothing.csv", ReadOptions())
     assert caught.value.code == "file_not_found"
