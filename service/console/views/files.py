@@ -92,7 +92,7 @@ def _text_columns(page: PageRequest) -> list[str]:
 def _columns(titles: list[str]) -> list[tuple[str, str]]:
     """Each column's form value and title. The value is its position if its title is not unique."""
     return [
-        (title if title and titles.count(title) == 1 else str(position), title)
+        (title if titles.count(title) == 1 else str(position), title)
         for position, title in enumerate(titles, 1)
     ]
 
