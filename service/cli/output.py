@@ -33,7 +33,7 @@ output_option = click.option(
 
 
 def require_suffix(path: Path | None, suffix: str) -> None:
-    """A spreadsheet goes by the name, and would not open CSV that is called `.xlsx`."""
+    """Reject another format's extension: a spreadsheet would not open CSV named `.xlsx`."""
     if path and _KINDS.get(path.suffix.lower()) not in (None, _KINDS[suffix]):
         raise InvalidError(f"The output is a {suffix} file, so it cannot be called {path.name}.")
 

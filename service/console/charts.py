@@ -1,7 +1,6 @@
 """The geometry of the charts, which the templates draw as SVG."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -20,8 +19,7 @@ class Cell(NamedTuple):
     shade: float
 
 
-@dataclass
-class HeatMap:
+class HeatMap(NamedTuple):
     """A row per true label and a column per answer. Empty cells are left out."""
 
     labels: list[str]

@@ -34,6 +34,6 @@ def for_error(error: BayesdError) -> str:
 
 
 def _located(error: BayesdError, location: list[str], sentence: str) -> str:
-    """Only a field is given its title, since a file may have the same name as one."""
+    """Prefix where the error is. Only fields get titles, as a file may also be named `alpha`."""
     titles = {field: _FIELD_TITLES.get(field, field) for field in error.fields}
     return ": ".join(filter(None, [*(titles.get(place, place) for place in location), sentence]))

@@ -19,7 +19,7 @@ class RowScan:
         self.records = self.skipped = 0
         self.first_skipped: list[SkippedRow] = []
         self.ids = IdCheck()
-        # The numbers of the rows that get a note.
+        # Row numbers, for `notes` to cite.
         self._empty, self._extra_cells, self._broken = array("I"), array("I"), array("I")
         table.width = len(table.header.names)
         for count, row in enumerate(table.data_rows()):

@@ -26,14 +26,14 @@ class Parameters(NamedTuple):
     weights: Floats
     biases: Floats
     slopes: Floats
-    lengths: tuple[float, float, float]
+    lengths: tuple[float, float, float]  # The lowest, mean and highest log(known terms + 1).
 
 
 def predict_unfitted(evidence: Evidence, labels: int) -> Integers:
     """The columns that the starting weights predict."""
-    nothing = np.zeros(labels)
-    start = Parameters(STARTING_WEIGHTS, nothing, nothing, (0.0, 0.0, 0.0))
-    return predictions(evidence, start, nothing, nothing).columns
+    zeros = np.zeros(labels)
+    start = Parameters(STARTING_WEIGHTS, zeros, zeros, (0.0, 0.0, 0.0))
+    return predictions(evidence, start, zeros, zeros).columns
 
 
 def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
@@ -48,12 +48,12 @@ def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
     l2 = np.repeat(penalties, [_WEIGHTS, labels, labels])
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
-    def unpacked(numbers: Floats) -> Parameters:
-        weights, biases, slopes = np.split(numbers, [_WEIGHTS, _WEIGHTS + labels])
+    def unpacked(vector: Floats) -> Parameters:
+        weights, biases, slopes = np.split(vector, [_WEIGHTS, _WEIGHTS + labels])
         return Parameters(weights, biases, slopes, lengths)
 
-    def loss_and_gradient(numbers: Floats) -> tuple[float, Floats]:
-        scores = _scores(evidence, unpacked(numbers))
+    def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
+        scores = _scores(evidence, unpacked(vector))
         scores -= scores.max(axis=1, keepdims=True)
         errors = np.exp(scores)
         totals = errors.sum(axis=1, keepdims=True)
@@ -65,8 +65,8 @@ def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
             np.bincount(candidates, errors.ravel(), labels),
             np.bincount(candidates, (errors * centred).ravel(), labels),
         ]
-        drift = numbers - start
-        return loss + l2 @ drift**2 / 2, np.concatenate(gradient) + l2 * drift
+        distance = vector - start
+        return loss + l2 @ distance**2 / 2, np.concatenate(gradient) + l2 * distance
 
     # Leaving a document out makes its own label smaller. A negative weight on the prior could
     # exploit that leak, so it is ruled out.
@@ -91,15 +91,15 @@ def cross_validated_predictions(
         folds = np.arange(len(evidence.truths)) % _FOLDS
         for fold in range(_FOLDS):
             part, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            without = fit(evidence[rest], len(values), penalties)
-            predicted[part] = predictions(evidence[part], without, shift, values)
+            fitted_to_rest = fit(evidence[rest], len(values), penalties)
+            predicted[part] = predictions(evidence[part], fitted_to_rest, shift, values)
     return predicted
 
 
 def predictions(
     evidence: Evidence, parameters: Parameters, shift: Floats, values: Floats
 ) -> Predictions:
-    """What the tuned method says of each example, with `shift` added to each label's score."""
+    """The tuned method's predictions, with `shift` added to each label's score."""
     scores = _scores(evidence, parameters) + shift[evidence.candidates]
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     means = np.average(values[evidence.candidates], axis=1, weights=chances)
@@ -109,7 +109,7 @@ def predictions(
 
 
 def min_coverage(evidence: Evidence) -> float:
-    """The coverage below which a text is unlike nearly all that was learned."""
+    """The coverage below which a text is off topic: the examples' 1st percentile, less a margin."""
     return float(np.percentile(evidence.coverage, 1)) - 0.03
 
 
@@ -123,7 +123,6 @@ def _scores(evidence: Evidence, parameters: Parameters) -> Floats:
     weighed = evidence.features.reshape(-1, _WEIGHTS) @ parameters.weights.astype(np.float32)
     scores: Floats = weighed.reshape(evidence.candidates.shape) + evidence.log_multiples
     scores += parameters.biases[evidence.candidates]
-    scores += parameters.slopes[evidence.candidates] * _centred_lengths(
-        evidence, parameters.lengths
-    )
+    centred = _centred_lengths(evidence, parameters.lengths)
+    scores += parameters.slopes[evidence.candidates] * centred
     return scores

@@ -23,7 +23,7 @@ _MIN_PROBABILITY = 1e-12
 
 class Example(NamedTuple):
     terms: Terms  # Of one text.
-    column: int
+    column: int  # Of its true label, in an array of scores.
     duplicates: Mapping[int, int]  # By label id, the documents with these terms, itself included.
 
 
@@ -38,14 +38,14 @@ class _PerExample:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(values, field.name)
 
-    def with_room_for(self, size: int) -> Self:
+    def empty_like(self, size: int) -> Self:
         arrays = (getattr(self, field.name) for field in fields(self))
         return type(self)(*(np.empty((size, *each.shape[1:]), each.dtype) for each in arrays))
 
 
 @dataclass
 class Predictions(_PerExample):
-    columns: Integers
+    columns: Integers  # Of the predicted label.
     probabilities: Floats  # Of the predicted label.
     losses: Floats  # Minus the log-probability of the true label.
     means: Floats  # The expected value of the label, where labels are numbers.
@@ -59,8 +59,8 @@ class Evidence(_PerExample):
     log_multiples: Floats  # The log of how many labels each sampled candidate represents.
     features: NDArray[np.float32]  # Per candidate and weight.
     truths: Integers  # Which candidate is right.
-    known: Integers
-    coverage: Floats
+    known: Integers  # How many of the text's terms the model knows.
+    coverage: Floats  # The share of its words that the model knows.
 
 
 @contextmanager
@@ -99,11 +99,11 @@ def leave_one_out(
                     log_scores += np.nan_to_num(method.shift_to(priors), posinf=0)
                 predicted = predict(log_scores, truths, values)
                 if not start:
-                    by_method[method.name] = predicted.with_room_for(len(examples))
+                    by_method[method.name] = predicted.empty_like(len(examples))
                 by_method[method.name][rows] = predicted
             found = _evidence(*tuned().features(terms), coverage, truths, random)
         if not start:
-            evidence = found.with_room_for(len(examples))
+            evidence = found.empty_like(len(examples))
         evidence[rows] = found
     return evidence, by_method
 
@@ -111,8 +111,8 @@ def leave_one_out(
 def predict(log_scores: Floats, truths: Integers, values: Floats) -> Predictions:
     best, probabilities, means = rank(log_scores, 1, values)
     rows = np.arange(len(truths))
-    behind = log_scores[rows, best[:, 0]] - log_scores[rows, truths]
-    losses = np.minimum(behind - np.log(probabilities[:, 0]), -np.log(_MIN_PROBABILITY))
+    margins = log_scores[rows, best[:, 0]] - log_scores[rows, truths]
+    losses = np.minimum(margins - np.log(probabilities[:, 0]), -np.log(_MIN_PROBABILITY))
     return Predictions(best[:, 0], probabilities[:, 0], losses, means)
 
 

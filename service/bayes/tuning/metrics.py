@@ -53,15 +53,15 @@ def threshold(
     Uses the lower Wilson bound at one standard error, so that luck in the sample cannot pick it.
     """
     order = np.argsort(-probabilities)
-    falling, answered = probabilities[order], np.arange(1, len(order) + 1)
+    descending, answered = probabilities[order], np.arange(1, len(order) + 1)
     hits = np.cumsum(right[order])
     spread = np.sqrt(hits * (answered - hits) / answered + 0.25)
     good_enough = (hits + 0.5 - spread) / (answered + 1) >= precision
-    ends_a_tie = np.append(falling[1:] < falling[:-1], True)
+    ends_a_tie = np.append(descending[1:] < descending[:-1], True)
     possible = np.flatnonzero(good_enough & ends_a_tie)
     if not len(possible):
         return None
-    return float(falling[possible[-1]]), float(answered[possible[-1]] / len(order))
+    return float(descending[possible[-1]]), float(answered[possible[-1]] / len(order))
 
 
 def nearest(scale: Floats, means: Floats) -> Integers:

@@ -1,4 +1,4 @@
-"""Upload examples and Score a file, and the preview that they share with Review's Add texts.
+"""The Upload examples and Score a file pages, and the file preview that Review also uses.
 
 The browser sends the file again for each step, so the server keeps nothing between them.
 """

@@ -72,32 +72,32 @@ class ColumnChooser:
             raise ColumnError(self.table, problem, option)
         return self._take(matches[0])
 
-    def _surest(self, usual: names.UsualNames) -> list[int]:
-        """The unused columns with the surest of these names."""
+    def _best_named(self, usual: names.UsualNames) -> list[int]:
+        """The unused columns whose names rank best among the usual ones."""
         ranks = {at: rank for at in self.unused if (rank := usual.rank(self.names[at])) is not None}
-        surest = min(ranks.values(), default=None)
-        return [at for at, rank in ranks.items() if rank == surest]
+        best = min(ranks.values(), default=None)
+        return [at for at, rank in ranks.items() if rank == best]
 
     def _usual(self, usual: names.UsualNames, role: str) -> int | None:
-        matches = self._surest(usual)
+        matches = self._best_named(usual)
         if len(matches) > 1:
             tied = listed([self.names[at] for at in matches])
             raise ColumnError(self.table, f"each of {tied} could be the {role}", f"{role}_column")
         return self._take(matches[0]) if matches else None
 
     def _usual_id(self) -> int | None:
-        matches = self._surest(names.ID)
+        matches = self._best_named(names.ID)
         return self._take(matches[0]) if len(matches) == 1 else None
 
     def _source(self) -> int | None:
-        """`source` counts only beside our own field names. To a help desk it means the channel."""
+        """Only among our export's columns, since a help desk's `source` is email or phone."""
         is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
         return self._take(self.names.index("source")) if is_ours else None
 
     def _texts(self) -> list[int]:
         """The subject line and the body, whichever there are."""
         # A `Subject` with few values is a school subject such as History, not a subject line.
-        named = self._surest(names.SUBJECT)
+        named = self._best_named(names.SUBJECT)
         subjects = [at for at in named if not self.unused[at].has_few_values]
         subject = subjects[0] if len(subjects) == 1 else None
         body = self._usual(names.TEXT, "text")

@@ -21,7 +21,7 @@ NO_DELIMITER = "\ud800"
 # The text of a cell under any of the delimiters. A quote counts only at the start of a cell.
 CELL_TEXT = re.compile(rf'(?:"[^"]*")+[^{DELIMITERS}\r\n]*|[^{DELIMITERS}\r\n]+')
 MAX_SNIFFED_LENGTH = 4000
-MIN_EVEN_SHARE = 0.9
+MIN_CONSISTENCY = 0.9
 
 csv.field_size_limit(2 * MAX_LINE_LENGTH)
 
@@ -67,7 +67,7 @@ def _find_delimiter(file: RawFile) -> str | None:
 
 
 def _header_score(delimiter: str, file: RawFile) -> tuple[int, bool]:
-    """How many roles a header names when split at the delimiter, and whether it is on top."""
+    """How many roles (text, label) a header names with this delimiter, and if it is on top."""
     rows = CsvDialect(delimiter).first_rows(file)
     split = [cells for cells in rows if len(cells) > 1][:MAX_TITLE_LINES]
     # Below the first split row, one usual name by itself is more likely a word of some text.
@@ -80,8 +80,9 @@ def _sniff(file: RawFile, delimiters: list[str]) -> str:
     import clevercsv  # Slow to import, and most files have a header that decides.
 
     # CleverCSV favours more columns, so the commas of prose could outvote one tab in each row.
-    even = [each for each in delimiters if _even_share(each, file) >= MIN_EVEN_SHARE]
-    delimiters = [each for each in even if not _is_padded(CsvDialect(each), file)] or delimiters
+    consistent = [each for each in delimiters if _consistency(each, file) >= MIN_CONSISTENCY]
+    unpadded = [each for each in consistent if not _is_padded(CsvDialect(each), file)]
+    delimiters = unpadded or delimiters
     # With each cell cut down to one letter, a short sample holds many rows, and CleverCSV's
     # URL pattern, which can backtrack for many seconds, has nothing to match.
     sample = CELL_TEXT.sub("a", file.head)[:MAX_SNIFFED_LENGTH]
@@ -97,16 +98,16 @@ def _is_table(delimiter: str, file: RawFile) -> bool:
     """A file without labels may instead be one text a line, with the delimiter in its prose."""
     lines = CsvDialect(None, quoted=False).first_rows(file)
     has_header = _header_score(delimiter, file)[0] > 0
-    even_share = _even_share(delimiter, file)
+    consistency = _consistency(delimiter, file)
     if delimiter not in lines[0][0] and _known_roles(lines[:1], file):
-        return has_header and even_share >= 1 / 2  # The first line may head a single column.
+        return has_header and consistency >= 1 / 2  # The first line may head a single column.
     if delimiter != "\t" and _is_padded(CsvDialect(delimiter), file):
-        return has_header and even_share >= MIN_EVEN_SHARE  # Prose has spaces after its commas.
-    title_share = min(2 / len(lines), 1 / 4)
-    return has_header or even_share + title_share >= MIN_EVEN_SHARE
+        return has_header and consistency >= MIN_CONSISTENCY  # Prose has spaces after its commas.
+    title_share = min(2 / len(lines), 1 / 4)  # Allows for two title lines without the delimiter.
+    return has_header or consistency + title_share >= MIN_CONSISTENCY
 
 
-def _even_share(delimiter: str, file: RawFile) -> float:
+def _consistency(delimiter: str, file: RawFile) -> float:
     """The share of the first rows with the commonest number of cells, with or without quoting."""
     shares = []
     for quoted in (True, False):

@@ -86,7 +86,7 @@ def _is_data(row: Row, sample: Sequence[Row]) -> bool:
 
 
 def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
-    """Without a usual name, a header is told by words above numbers, or short above long text."""
+    """Without a usual name, a header is words above numbers, or short cells above long text."""
     if row.filled_cells < 2 or not below or _is_data(row, below):
         return False
     columns = [(cell, ColumnStats(at, below)) for at, cell in enumerate(row.cells) if cell]

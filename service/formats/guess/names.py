@@ -14,19 +14,19 @@ def plain_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class UsualNames:
-    """Whole names in tiers, the surest first, then last words as in `Ticket description`."""
+    """Whole names in tiers of priority, and then last words, as in `Ticket description`."""
 
     tiers: tuple[str, ...]
     endings: str = ""
 
     def rank(self, name: str, by_ending: bool = True) -> int | None:
-        """Lower is surer. A remark in brackets, as in `Mark (out of 10)`, does not count."""
+        """Lower is better. A remark in brackets, as in `Mark (out of 10)`, does not count."""
         plain = plain_name(BRACKETED.sub("", name))
         for rank, tier in enumerate(self.tiers):
             if plain in tier.split(", "):
                 return rank
-        ends_so = by_ending and plain.rpartition(" ")[2] in self.endings.split()
-        return len(self.tiers) if ends_so else None
+        has_ending = by_ending and plain.rpartition(" ")[2] in self.endings.split()
+        return len(self.tiers) if has_ending else None
 
 
 TEXT = UsualNames(

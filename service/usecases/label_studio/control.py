@@ -32,18 +32,19 @@ class Control:
     labels: list[str]
 
     def text_of(self, data: Mapping[str, Any]) -> str:
-        texts = [_plain(_member(data, field)) for field in self.fields]
-        return TEXT_SEPARATOR.join(filter(str.strip, texts)) or _plain(data.get(_UNNAMED_FIELD))
+        texts = [_scalar_text(_lookup(data, field)) for field in self.fields]
+        joined = TEXT_SEPARATOR.join(filter(str.strip, texts))
+        return joined or _scalar_text(data.get(_UNNAMED_FIELD))
 
     def label_of(self, annotation: dict[str, Any]) -> str:
-        """Blank unless exactly one was chosen."""
+        """The annotation's label, or blank unless it has exactly one."""
         answer = answers_of(annotation).get(self.name)
         if isinstance(answer, list) and len(answer) == 1:
             answer = answer[0]
-        return _plain(answer).strip()
+        return _scalar_text(answer).strip()
 
     def result(self, label: str) -> dict[str, Any]:
-        """How a prediction says that this control should show that label."""
+        """The item of a prediction's `result` that selects this label."""
         value = {self.kind: [label] if self.kind == "choices" else int(label)}
         return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
 
@@ -65,8 +66,8 @@ def find_control(configuration: str, model_name: str) -> Control:
             'that holds the text itself, as in <Text name="text" value="$text"/>.'
         )
     tag = controls[0] if len(controls) == 1 else _named(controls, model_name)
-    about = _text_fields_of(tag, fields)[:_MAX_FIELDS]
-    return Control(tag.tag, tag.get("name", ""), tag.get("toname", ""), about, _labels(tag))
+    text_fields = _text_fields_of(tag, fields)[:_MAX_FIELDS]
+    return Control(tag.tag, tag.get("name", ""), tag.get("toname", ""), text_fields, _labels(tag))
 
 
 def _tags(configuration: str) -> list[Element]:
@@ -112,7 +113,7 @@ def _labels(control: Element) -> list[str]:
     return [str(rating) for rating in range(1, min(stars_allowed, _MAX_STARS) + 1)]
 
 
-def _member(data: Any, dotted_name: str) -> Any:
+def _lookup(data: Any, dotted_name: str) -> Any:
     if dotted_name in data:
         return data[dotted_name]
     for name in dotted_name.split("."):
@@ -120,5 +121,5 @@ def _member(data: Any, dotted_name: str) -> Any:
     return data
 
 
-def _plain(value: Any) -> str:
+def _scalar_text(value: Any) -> str:
     return "" if isinstance(value, list | dict) else as_text(value)

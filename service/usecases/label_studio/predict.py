@@ -40,14 +40,12 @@ def set_up(service: Service, model_name: str, label_config: str | None) -> Label
 def predict(
     service: Service, model_name: str, label_config: str, tasks: Sequence[Json]
 ) -> LabelStudioPredictions:
-    """One entry for each task, or Label Studio would discard them all."""
+    """Returns an entry for every task, since Label Studio discards a reply that lacks one."""
     control = find_control(label_config, model_name)
     contents = [task_content(control, task["data"], service.config) for task in tasks]
     batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
-    choices, version = (
-        _choices(service, model_name, control),
-        _version_name(model_name, batch.version),
-    )
+    choices = _choices(service, model_name, control)
+    version = _version_name(model_name, batch.version)
     predictions = []
     for result in batch.results:
         if (choice := choices.get(result.label or "")) and result.probability:
@@ -60,7 +58,7 @@ def predict(
 
 
 def task_content(control: Control, data: Mapping[str, Any], config: Config) -> Content:
-    """Blank if it is over the limit, so that one task does not make the whole request fail."""
+    """The task's text. Blank if too long, so that one task cannot fail the whole request."""
     content = Content(control.text_of(data))
     try:
         inputs.check_content(content, config)
@@ -70,12 +68,12 @@ def task_content(control: Control, data: Mapping[str, Any], config: Config) -> C
 
 
 def _version_name(model_name: str, version: int) -> str:
-    """Label Studio asks again about a task only once this has changed."""
+    """Label Studio keeps a task's prediction until this name changes."""
     return f"{model_name}-v{version}"
 
 
 def _choices(service: Service, model_name: str, control: Control) -> dict[str, str]:
-    """By the model's name for a label, the labelling configuration's name for it."""
+    """Maps each of the model's labels to its name in the labelling configuration."""
     choices: dict[str, str] = {}
     with reading(service, model_name) as view:
         for choice in control.labels:

@@ -18,7 +18,7 @@ from service.usecases.train.learning import Draft
 
 _SOURCE_PREFIX = "label-studio:"
 _WILDCARD = "%"
-# Where in a document's id, counted in parts from its end, Label Studio's ids are.
+# Indices into a document's id, `label-studio:PROJECT:TASK:ANNOTATION`, split at its colons.
 _TASK_PART, _ANNOTATION_PART = -2, -1
 
 
@@ -41,7 +41,7 @@ class _Annotation:
     draft: Draft
     # By Label Studio's clock. It is stored as the document's time, to detect out-of-order events.
     edited_at: int | None
-    # Why it cannot be learned. What it taught before is then forgotten.
+    # Why it cannot be learned. Any document from an earlier version of it is then deleted.
     problem: str | None
 
 
@@ -54,7 +54,7 @@ def learn(
     *,
     in_bulk: bool,
 ) -> LabelStudioOutcome:
-    """Make each annotation's document say what it now says, all in one transaction."""
+    """Create, update or delete each annotation's document, all in one transaction."""
     config, control = service.config, find_control(project["label_config"], model_name)
     contents = {task["id"]: task_content(control, task["data"], config) for task in tasks}
     annotations = [
@@ -144,12 +144,13 @@ def _one_or_wildcard(ids: Collection[int]) -> int | str:
 def _forget(
     service: Service, model_name: str, pattern: str, ids: Collection[int], part: int
 ) -> LabelStudioOutcome:
-    wanted, case_sensitive = set(map(str, ids)), pattern.replace(_WILDCARD, "*")
+    """SQLite's LIKE ignores case, so each id that it finds is matched again as a glob."""
+    wanted, glob = set(map(str, ids)), pattern.replace(_WILDCARD, "*")
     with editing(service, model_name) as edit:
         found = [
             id_
             for id_ in store.documents.ids_like(edit.connection, edit.model.id, pattern)
-            if id_.split(":")[part] in wanted and fnmatchcase(id_, case_sensitive)
+            if id_.split(":")[part] in wanted and fnmatchcase(id_, glob)
         ]
         deleted, _ = documents.forget_ids(edit, found)
     return LabelStudioOutcome(0, 0, 0, deleted, [])
