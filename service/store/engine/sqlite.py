@@ -15,8 +15,12 @@ from service.config import MIB, Config
 from service.errors import InvalidError, UnavailableError
 from service.store.engine.database import BUSY, FULL, Database, Outage, seconds_until
 
+_MIN_VERSION = (3, 35)  # The first with RETURNING.
+# Without fullfsync, a flush on macOS stops at the drive's cache. Other systems ignore it.
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA checkpoint_fullfsync = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;
     PRAGMA wal_autocheckpoint = 8000;
@@ -42,6 +46,12 @@ class Sqlite(Database):
     driver_error = sqlite3.Error
 
     def __init__(self, config: Config, url: sa.URL) -> None:
+        if sqlite3.sqlite_version_info < _MIN_VERSION:
+            raise UnavailableError(
+                "bayesd needs SQLite 3.35 or later, and this Python has "
+                f"{sqlite3.sqlite_version}. Use a Python with a newer one, or PostgreSQL.",
+                "database_unavailable",
+            )
         if not url.database or url.database == ":memory:":
             raise InvalidError("DATABASE_URL must name a file, as in sqlite:///bayesd.db.")
         # Resolved, so that every name for the file leads to the same lock.
