@@ -39,7 +39,7 @@ def open_database(config: Config) -> Database:
 def migrate(database: Database) -> bool:
     """Bring the schema up to date, and say whether there was anything to do."""
     with database.snapshot() as connection:
-        if _revision(connection) == REVISION and database.is_set_up(connection):
+        if database.is_set_up(connection) and _revision(connection) == REVISION:
             return False
 
     from alembic import command
