@@ -65,24 +65,28 @@ class Postgres(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
-        with self._translating_errors(), self.engine.begin() as connection:
+        with self._translating_errors(), self.engine.connect() as connection:
+            _begin(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
+            connection.commit()
 
     def _begin_snapshot(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql(
-            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;" + self._time_limits
+        _begin(
+            connection,
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;" + self._time_limits,
         )
 
     @contextmanager
     def _writing(self, deadline: float) -> Iterator[sa.Connection]:
         with self.engine.connect() as connection:
             # The idle timeout releases a model's lock if the replica that holds it freezes.
-            connection.exec_driver_sql(
+            _begin(
+                connection,
                 f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self._time_limits}"
                 f"SET LOCAL lock_timeout = '{seconds_until(deadline) * 1000:.0f}ms';"
                 "SET LOCAL idle_in_transaction_session_timeout = "
-                f"'{self.config.statement_timeout_seconds}s'"
+                f"'{self.config.statement_timeout_seconds}s'",
             )
             yield connection
 
@@ -109,6 +113,18 @@ class Postgres(Database):
             )
             return next(reasons, _UNREACHABLE), "database_unavailable"
         return outage
+
+
+def _begin(connection: sa.Connection, settings: str) -> None:
+    """Send a transaction's first statement, which changes no data and so is safe to repeat."""
+    try:
+        connection.exec_driver_sql(settings)
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        # The server had closed it. SQLAlchemy has dropped the whole pool, and connects afresh.
+        connection.rollback()
+        connection.exec_driver_sql(settings)
 
 
 @cache
