@@ -1,6 +1,7 @@
 """PostgreSQL, directly or through a pooler in transaction mode: no state outlives a transaction."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +12,21 @@ import psycopg
 import sqlalchemy as sa
 
 from service.config import Config
+from service.errors import UnavailableError
 from service.store.engine.database import BUSY, FULL, Database, Outage, seconds_until
 
+_log = logging.getLogger(__name__)
+
 _MIGRATION_LOCK = int.from_bytes(b"bayesd")
+# The release with this revision used any tables on the search path, whichever schema came first.
+_FALL_THROUGH_REVISION = "0001"
+_SCHEMAS_WITH_OUR_TABLES = """
+    SELECT schemaname FROM pg_tables
+    WHERE schemaname = ANY(current_schemas(false))
+        AND tablename IN ('alembic_version', 'term_counts')
+    GROUP BY schemaname HAVING count(*) = 2
+    ORDER BY array_position(current_schemas(false), schemaname)
+"""
 _UNREACHABLE = "The database cannot be reached. Try again shortly."
 _OUTAGES = {
     psycopg.errors.DiskFull: FULL,
@@ -63,11 +76,16 @@ class Postgres(Database):
             "SET LOCAL jit = off;"
         )
 
+    def is_set_up(self, connection: sa.Connection) -> bool:
+        installed = _installed_schemas(connection)
+        return _home_schema(connection, installed) in installed
+
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         with self._translating_errors(), self.engine.connect() as connection:
             _begin(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            _enter_home_schema(connection)
             yield connection
             connection.commit()
 
@@ -125,6 +143,65 @@ def _begin(connection: sa.Connection, settings: str) -> None:
         # The server had closed it. SQLAlchemy has dropped the whole pool, and connects afresh.
         connection.rollback()
         connection.exec_driver_sql(settings)
+
+
+def _installed_schemas(connection: sa.Connection) -> list[str]:
+    return list(connection.exec_driver_sql(_SCHEMAS_WITH_OUR_TABLES).scalars())
+
+
+def _search_path(connection: sa.Connection) -> list[str]:
+    """The names as written. PostgreSQL's own list silently omits schemas that do not exist."""
+    setting = connection.exec_driver_sql("SHOW search_path").scalar_one()
+    entries = re.findall(r'"((?:[^"]|"")*)"|([^,\s]+)', setting)
+    names = (quoted.replace('""', '"') or plain.lower() for quoted, plain in entries)
+    return [name for name in names if name and not name.startswith("pg_")]
+
+
+def _home_schema(connection: sa.Connection, installed: list[str]) -> str:
+    """Where our tables belong: the first schema on the path, though "$user" is optional."""
+    user, usable = connection.exec_driver_sql("SELECT current_user, current_schemas(false)").one()
+    path = _search_path(connection)
+    named = next((name for name in path if name != "$user"), None)
+    # A user's schema that was created after our tables must not hide them.
+    if path[:1] == ["$user"] and user in usable and (user in installed or named not in installed):
+        return str(user)
+    if named is None:
+        raise _unusable("search_path names no schema that exists. Create one, or add public.")
+    if named not in usable:
+        raise _unusable(
+            f'search_path starts with the schema "{named}", which does not exist or which this '
+            "user may not use. Create it and grant USAGE, or take it out of search_path."
+        )
+    return named
+
+
+def _enter_home_schema(connection: sa.Connection) -> str:
+    """Hide the other schemas from this transaction, so that a migration cannot use their tables."""
+    installed = _installed_schemas(connection)
+    home = _home_schema(connection, installed)
+    if installed and home not in installed:
+        _require_not_ours(connection, installed[0], home)
+        _log.warning('Making new tables in "%s", and not using those in "%s".', home, installed[0])
+    connection.execute(sa.select(sa.func.set_config("search_path", sa.func.quote_ident(home), True)))
+    return home
+
+
+def _require_not_ours(connection: sa.Connection, other: str, home: str) -> None:
+    """Tables that the first release left further down the path may be this installation's data."""
+    versions = sa.table("alembic_version", sa.column("version_num"), schema=other)
+    name = sa.func.quote_ident(other).concat(".alembic_version")
+    if (
+        connection.scalar(sa.select(sa.func.has_table_privilege(name, "SELECT")))
+        and connection.scalar(sa.select(versions)) == _FALL_THROUGH_REVISION
+    ):
+        raise _unusable(
+            f'search_path starts with "{home}", but an earlier release has its tables in '
+            f'"{other}". Set search_path to "{other}" to keep them, or to "{home}" to start empty.'
+        )
+
+
+def _unusable(reason: str) -> UnavailableError:
+    return UnavailableError(reason, "database_unavailable")
 
 
 @cache
