@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from service.config import Config
 from service.errors import ConflictError, InvalidError, UnavailableError
 from service.store.engine.database import Database
+from service.store.schema import term_counts
 
 if TYPE_CHECKING:
     import alembic.config
@@ -49,7 +50,7 @@ def migrate(database: Database) -> bool:
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     with database.migrating() as connection:
         revision = _revision(connection)
-        if revision is not None and revision not in known:
+        if revision is not None and not (revision in known and _has_our_tables(connection)):
             raise ConflictError(
                 f"The database is from a newer release of bayesd (schema {revision}), or another "
                 "program's. Upgrade bayesd, or check DATABASE_URL.",
@@ -83,6 +84,11 @@ def _migrations_folder() -> Path:
     package = Path(__file__).parents[2]
     packaged = package / "migrations"
     return packaged if packaged.is_dir() else package.parent / "migrations"
+
+
+def _has_our_tables(connection: sa.Connection) -> bool:
+    """Other programs use Alembic too, and may number their revisions as we do."""
+    return sa.inspect(connection).has_table(term_counts.name)
 
 
 def _revision(connection: sa.Connection) -> str | None:

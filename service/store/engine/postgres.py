@@ -1,6 +1,7 @@
 """PostgreSQL, directly or through a pooler in transaction mode: no state outlives a transaction."""
 
 import itertools
+import json
 import logging
 import re
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import psycopg
 import sqlalchemy as sa
 
 from service.config import Config
-from service.errors import UnavailableError
+from service.errors import InvalidError, UnavailableError
 from service.store.engine.database import BUSY, FULL, Database, Outage, seconds_until
 
 _log = logging.getLogger(__name__)
@@ -28,8 +29,17 @@ _SCHEMAS_WITH_OUR_TABLES = """
     ORDER BY array_position(current_schemas(false), schemaname)
 """
 _UNREACHABLE = "The database cannot be reached. Try again shortly."
+_NEEDS_UTF8 = (
+    "The database's encoding is {}, which cannot hold every text. Use one created with "
+    "ENCODING 'UTF8'."
+)
+_OPTIONS = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
 _OUTAGES = {
     psycopg.errors.DiskFull: FULL,
+    psycopg.errors.InsufficientPrivilege: (
+        "The database user lacks a privilege. Grant it the use of bayesd's tables and sequences.",
+        "database_unavailable",
+    ),
     psycopg.errors.LockNotAvailable: BUSY,
     psycopg.errors.QueryCanceled: BUSY,
     psycopg.errors.DeadlockDetected: BUSY,
@@ -37,13 +47,49 @@ _OUTAGES = {
     psycopg.errors.IdleInTransactionSessionTimeout: BUSY,
 }
 # A failed connection has no SQLSTATE, so its message is matched. It is never passed on, because it
-# may quote part of a badly escaped password.
+# may quote part of a badly escaped password. The first pattern that matches wins.
 _CONNECTION_ERRORS = {
+    "does not support SSL": "The database does not offer TLS, which sslmode demands.",
+    "root certificate file": "The sslrootcert file is missing or unreadable, and sslmode needs it.",
+    "weak sslmode": "sslrootcert=system needs sslmode=verify-full.",
+    "certificate verify failed": (
+        "The database's TLS certificate failed verification. Check sslrootcert and the expiry date."
+    ),
+    "does not match host name": (
+        "The database's TLS certificate is for another host name. Check DATABASE_URL."
+    ),
+    "private key file": (
+        "The sslkey file is missing, unreadable, open to other users or not the key of sslcert."
+    ),
+    "certificate file": "The sslcert file cannot be read as a certificate.",
+    "client certificate|certificate authentication|alert (unknown ca|.*certificate)": (
+        "The database wants a client certificate that it trusts. Check sslcert and sslkey."
+    ),
+    "SSL error: .*(alert|protocol|version)|SSL negotiation": (
+        "The TLS handshake with the database failed. Check the port and the ssl options."
+    ),
+    "channel binding": "The database does not offer what channel_binding demands.",
     "authentication failed": "The database refused the user or password. Check DATABASE_URL.",
     "no password supplied": "The database wants a password. Check DATABASE_URL.",
+    "pg_hba.conf": "The database's pg_hba.conf does not admit this host, user and sslmode.",
+    "SSL required": "The database demands TLS. Check sslmode.",
+    "permission denied for database|not permitted to log in": (
+        "The database user may not connect. Grant it LOGIN and CONNECT."
+    ),
+    "(configuration|startup|for) parameter|command-line argument": (
+        "The database or its pooler refused a setting in DATABASE_URL's options."
+    ),
+    "MULE_INTERNAL": _NEEDS_UTF8.format("MULE_INTERNAL"),
     "does not exist": "The database or its user does not exist. Check DATABASE_URL.",
-    "too many clients": "The database has no connection to spare. Try again shortly.",
-    "connection slots": "The database has no connection to spare. Try again shortly.",
+    "too many clients|connection slots": (
+        "The database has no connection to spare. Try again shortly."
+    ),
+    **{
+        f'(invalid|bad value for|connection option) "?{option}\\b': (
+            f"DATABASE_URL has an invalid value for {option}."
+        )
+        for option in _OPTIONS
+    },
 }
 
 
@@ -51,6 +97,7 @@ class Postgres(Database):
     driver_error = psycopg.Error
 
     def __init__(self, config: Config, url: sa.URL) -> None:
+        _require_known_options(url, config.database_url)
         # Without these a server that vanishes would hold a request for a quarter of an hour.
         timeouts = {
             "connect_timeout": "5",
@@ -62,14 +109,21 @@ class Postgres(Database):
             drivername="postgresql+psycopg",
             query={
                 "application_name": "bayesd",
-                "client_encoding": "utf8",
                 **timeouts,
                 **url.query,
+                "client_encoding": "utf8",
             },
         )
         # Few enough that blocked writers leave connections in the pool for readers.
         writers = min(config.threads, 4)
-        super().__init__(config, url, writers, connect_args={"prepare_threshold": None})
+        try:
+            for host in (url.host or "").split(","):
+                if not host.startswith("/"):
+                    host.encode("idna")  # The resolver would raise this at every connection.
+            super().__init__(config, url, writers, connect_args={"prepare_threshold": None})
+        except (sa.exc.ArgumentError, UnicodeError):
+            # Their messages quote the URL.
+            raise InvalidError("DATABASE_URL has an invalid host or port.") from None
         self._time_limits = (
             f"SET LOCAL lock_timeout = '{config.lock_timeout_seconds}s';"
             f"SET LOCAL statement_timeout = '{config.statement_timeout_seconds}s';"
@@ -77,6 +131,7 @@ class Postgres(Database):
         )
 
     def is_set_up(self, connection: sa.Connection) -> bool:
+        _require_unicode(connection)
         installed = _installed_schemas(connection)
         return _home_schema(connection, installed) in installed
 
@@ -85,8 +140,8 @@ class Postgres(Database):
         with self._translating_errors(), self.engine.connect() as connection:
             _begin(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            _enter_home_schema(connection)
-            yield connection
+            with _explaining_refusals(_enter_home_schema(connection)):
+                yield connection
             connection.commit()
 
     def _begin_snapshot(self, connection: sa.Connection) -> None:
@@ -125,12 +180,57 @@ class Postgres(Database):
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
             return "The database is read-only for now. Try again shortly.", "database_unavailable"
         outage = next((each for kind, each in _OUTAGES.items() if isinstance(error, kind)), None)
-        if outage is None and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
-            reasons = (
-                reason for words, reason in _CONNECTION_ERRORS.items() if words in str(error)
-            )
-            return next(reasons, _UNREACHABLE), "database_unavailable"
+        if outage is None and (reason := _connection_failure(error)):
+            return reason, "database_unavailable"
         return outage
+
+
+def _connection_failure(error: BaseException) -> str | None:
+    reasons = (
+        reason for pattern, reason in _CONNECTION_ERRORS.items() if re.search(pattern, str(error))
+    )
+    if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
+        return next(reasons, _UNREACHABLE)
+    # psycopg checks some options itself, and its errors have no SQLSTATE.
+    if isinstance(error, psycopg.ProgrammingError) and error.sqlstate is None:
+        return next(reasons, None)
+    return None
+
+
+def _require_known_options(url: sa.URL, written: str) -> None:
+    if unknown := sorted(url.query.keys() - _OPTIONS):
+        # The rest of a badly escaped password can look like an option.
+        if re.search("@|password", written.partition("?")[2]):
+            raise InvalidError(
+                "DATABASE_URL has an unknown option, or a password that needs percent-encoding."
+            )
+        raise InvalidError(f"DATABASE_URL has an unknown option, {json.dumps(unknown[0])}.")
+
+
+def _require_unicode(connection: sa.Connection) -> None:
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+    if encoding not in ("UTF8", "SQL_ASCII"):  # SQL_ASCII stores UTF-8 as it is given.
+        raise _unusable(_NEEDS_UTF8.format(encoding))
+
+
+@contextmanager
+def _explaining_refusals(schema: str) -> Iterator[None]:
+    """Name what stops a migration from making its tables."""
+    try:
+        yield
+    except sa.exc.ProgrammingError as error:
+        cause = error.orig
+        if isinstance(cause, psycopg.errors.InsufficientPrivilege):
+            raise _unusable(
+                f'The database user may not create or change tables in the schema "{schema}". '
+                "Grant it CREATE there, or run bayesd migrate as the owner."
+            ) from cause
+        if isinstance(cause, psycopg.errors.DuplicateTable | psycopg.errors.DuplicateObject):
+            raise _unusable(
+                f"A name that bayesd needs is taken: {cause.diag.message_primary}. "
+                "Give bayesd a database or schema of its own."
+            ) from cause
+        raise
 
 
 def _begin(connection: sa.Connection, settings: str) -> None:
@@ -182,7 +282,9 @@ def _enter_home_schema(connection: sa.Connection) -> str:
     if installed and home not in installed:
         _require_not_ours(connection, installed[0], home)
         _log.warning('Making new tables in "%s", and not using those in "%s".', home, installed[0])
-    connection.execute(sa.select(sa.func.set_config("search_path", sa.func.quote_ident(home), True)))
+    connection.execute(
+        sa.select(sa.func.set_config("search_path", sa.func.quote_ident(home), True))
+    )
     return home
 
 

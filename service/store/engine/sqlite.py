@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import sqlite3
 import stat
 import threading
@@ -30,6 +31,7 @@ _PRAGMAS = f"""
 """
 _PRIVATE = 0o600
 _MANY_ROWS = 50_000
+_NAME_TAKEN = re.compile(r"(table|view|index) \S+ already exists|there is already an? .+")
 _OUTAGES = {
     sqlite3.SQLITE_BUSY: BUSY,
     sqlite3.SQLITE_LOCKED: BUSY,
@@ -59,6 +61,8 @@ class Sqlite(Database):
             )
         if not url.database or url.database == ":memory:":
             raise InvalidError("DATABASE_URL must name a file, as in sqlite:///bayesd.db.")
+        if url.query or url.host or url.username or url.port:
+            raise InvalidError("For SQLite, DATABASE_URL takes a file and no host or options.")
         # Resolved, so that every name for the file leads to the same lock.
         self.path = Path(url.database).resolve()
         self._file_lock = _FileLock(self.path)
@@ -141,6 +145,9 @@ class Sqlite(Database):
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _FILE_ERRORS:
             return _FILE_ERRORS[code], "database_unavailable"
+        if _NAME_TAKEN.fullmatch(str(error)):  # It has no error code of its own.
+            reason = f"A name that bayesd needs is taken: {error}. Give bayesd a file of its own."
+            return reason, "database_unavailable"
         return _OUTAGES.get(code)
 
 

@@ -57,7 +57,7 @@ def test_the_first_schema_gets_its_own_tables(taught, make_api, database_url, sc
     staging = make_api(database_url=with_path(database_url, path))
     staging.post("/documents", text="vote", label="news")
 
-    assert staging.classify("vote")["label"] == "news"
+    assert staging.classify("vote")["coverage"] == 1
     assert (documents(staging), documents(taught)) == (1, len(MESSAGES))
     assert documents(make_api(database_url=with_path(database_url, path))) == 1
     assert 'those in "public"' in caplog.text
