@@ -53,14 +53,8 @@ def usable_cores() -> int:
 
 def _application(config: Config) -> Any:
     from service.app import create_app
-    from service.usecases.admin import keys
-    from service.web.access import is_loopback
 
     app = create_app(config)
-    if not is_loopback(config.host.strip("[]")) and not keys.any_exist(app.service):
-        raise InvalidError(
-            f"Refusing to serve {config.host} while no API key exists. {keys.HOW_TO_MAKE_A_KEY}"
-        )
     _require_free_port(config)
     return app
 
