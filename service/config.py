@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
@@ -12,6 +13,13 @@ from service.errors import InvalidError
 MIB = 1 << 20
 _PREFIX = "BAYESD_"
 _KEY_FILE = "BAYESD_API_KEY_FILE"
+# What Kubernetes injects for a Service named `bayesd` or `bayesd-…`, matched against NAME=value.
+_SERVICE_LINK = re.compile(
+    r"BAYESD(_\w+)?_("
+    r"SERVICE_(HOST|PORT(_\w+)?)="
+    r"|PORT_\d+_(TCP|UDP|SCTP)(_ADDR|_PORT|_PROTO)?="
+    r"|PORT=(tcp|udp|sctp)://)"
+)
 
 
 def _number(default: int, minimum: int = 1, maximum: int = 1 << 62) -> Any:
@@ -48,6 +56,11 @@ class Config:
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Config":
+        environment = {
+            variable: value
+            for variable, value in environment.items()
+            if not _SERVICE_LINK.match(f"{variable}={value}")
+        }
         _refuse_misspelt(environment)
         given = {
             setting.name: _parse(variable, environment[variable], setting)
