@@ -24,6 +24,8 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data bayesd \
     && install --directory --owner bayesd --group bayesd /data
 COPY --from=build /opt/bayesd /opt/bayesd
 COPY deploy/bayesd deploy/bayesd-ready /usr/local/bin/
+# COPY keeps the clone's permissions, which may let only the owner run them.
+RUN chmod 755 /usr/local/bin/bayesd /usr/local/bin/bayesd-ready
 
 ENV BAYESD_HOST=0.0.0.0 DATABASE_URL=sqlite:////data/bayesd.db
 USER 10001:10001
