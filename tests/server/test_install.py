@@ -1,11 +1,38 @@
-"""The wheel holds all that the package needs. tests/image installs it and serves from it."""
+"""From a clone to an installation. tests/image goes on to serve from the wheel and the image."""
 
+import http.client
+import runpy
+import shutil
 import subprocess
 import sys
 import zipfile
+from unittest.mock import Mock
+
+import pytest
+
+from tests.support.checkout import CHECKOUT, clone_with_crlf, git, source_files
+from tests.support.server import clean_environment
+
+# Stands in for any version of Python. Like the real `venv`, it keeps a Python that is there.
+FAKE_PYTHON = """#!{real}
+import os, shutil, sys
 from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[2]
+sys.version_info, sys.version = (3, {minor}, 0), "3.{minor}.0"
+if sys.argv[1] == "-c":
+    exec(sys.argv[2])
+    sys.exit()
+programs = Path(sys.argv[-1], "bin")
+if "--clear" in sys.argv:
+    shutil.rmtree(programs.parent, ignore_errors=True)
+programs.mkdir(parents=True, exist_ok=True)
+if not (programs / "python").is_symlink():
+    (programs / "python").symlink_to(Path(__file__).resolve())
+(programs / "pip").write_text("#!/bin/sh\\necho installing\\n")
+(programs / "bayesd").write_text("#!/bin/sh\\necho serving on 3.{minor}\\n")
+for name in ("pip", "bayesd"):
+    os.chmod(programs / name, 0o755)
+"""
 
 
 def files_under(folder):
@@ -26,3 +53,79 @@ def test_the_wheel_holds_the_migrations_and_every_file_of_the_package(tmp_path):
         f"service/{name}" for name in files_under("migrations")
     }
     assert "service/migrations/versions/0001_schema.py" in held
+
+
+def test_a_clone_that_asks_for_crlf_gets_every_file_unchanged(require, tmp_path):
+    require(shutil.which("git") and (CHECKOUT / ".git").exists(), "a git checkout")
+    clone = clone_with_crlf(tmp_path)
+
+    changed = [
+        name
+        for name in source_files()
+        if (clone / name).read_bytes() != (CHECKOUT / name).read_bytes()
+    ]
+
+    assert changed == []
+    assert git(clone, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("value", "port"), [("9000", 9000), ("", 8000), ("tcp://192.0.2.1:80", 8000)]
+)
+def test_the_health_check_asks_the_port_that_the_server_takes(monkeypatch, value, port):
+    connect = Mock(**{"return_value.getresponse.return_value.status": 200})
+    monkeypatch.setattr(http.client, "HTTPConnection", connect)
+    monkeypatch.setenv("BAYESD_PORT", value)
+
+    with pytest.raises(SystemExit, match=r"^0$"):
+        runpy.run_path(str(CHECKOUT / "deploy/bayesd-ready"))
+
+    assert connect.call_args.args == ("127.0.0.1", port)
+
+
+@pytest.fixture
+def make(require, tmp_path):
+    """Runs make where `python3` is 3.10, and `python3.11` and `python3.12` are there too."""
+    require(shutil.which("make"), "make")
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    for name, minor in {"python3": 10, "python3.11": 11, "python3.12": 12}.items():
+        (tmp_path / name).write_text(FAKE_PYTHON.format(real=sys.executable, minor=minor))
+        (tmp_path / name).chmod(0o755)
+    # Only the PATH, because the make that runs these tests passes its own variables down.
+    environment = {"PATH": f"{tmp_path}:{clean_environment()['PATH']}"}
+    return lambda *arguments: subprocess.run(
+        ["make", *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments", ["run", "test", "lint", ".venv-hadolint/installed", "run PYTHON=absent"]
+)
+def test_too_old_a_python_gets_one_line_and_nothing_is_made(make, tmp_path, arguments):
+    made = make(*arguments.split())
+
+    (line,) = (made.stdout + made.stderr).splitlines()
+    assert made.returncode != 0
+    assert "Python 3.11 or later" in line
+    assert "PYTHON=" in line
+    assert not list(tmp_path.glob(".venv*"))
+
+
+def test_a_venv_of_too_old_a_python_is_replaced(make, tmp_path):
+    subprocess.run([tmp_path / "python3", "-m", "venv", tmp_path / ".venv"], check=True)
+    assert make("run", "PYTHON=python3.12").stdout.endswith("serving on 3.12\n")
+
+
+def test_naming_another_python_replaces_the_venv_and_installs_again(make):
+    make("run", "PYTHON=python3.11")
+    assert "serving on 3.12" in (said := make("run", "PYTHON=python3.12").stdout)
+    assert "installing" in said
+    assert "installing" not in make("run", "PYTHON=python3.12").stdout
+
+
+def test_a_good_venv_is_kept_unless_another_good_python_is_named(make):
+    make("run", "PYTHON=python3.12")
+
+    assert make("run", "PYTHON=python3").returncode != 0
+    assert make("--silent", "run").stdout == "serving on 3.12\n"
