@@ -1,4 +1,4 @@
-# `make up` writes .env and starts this. docs/operations.md lists what .env may hold.
+# Needs Docker Compose 2.24 or later. .env is optional, and docs/operations.md lists what it may hold.
 
 x-confined: &confined
   restart: unless-stopped
@@ -12,12 +12,15 @@ x-confined: &confined
 x-bayesd: &bayesd
   <<: *confined
   build: .
-  env_file: .env
+  # The key comes only from this file. Named under `environment`, the shell's value would win.
+  env_file: [{ path: .env, required: false }]
   environment:
-    BAYESD_API_KEY: ${BAYESD_API_KEY:?Run make up, or set it in .env}
+    BAYESD_COMMAND: docker compose exec bayesd bayesd
     BAYESD_HOST: 0.0.0.0
     BAYESD_PORT: "8000"
-    DATABASE_URL: postgresql://bayesd:${POSTGRES_PASSWORD}@postgres/bayesd
+    # PostgreSQL asks for no password on its Unix socket, which only these containers can reach.
+    DATABASE_URL: postgresql://bayesd@/bayesd?host=/run/postgresql
+  volumes: ["socket:/run/postgresql:ro"]
   networks:
     default: { aliases: [backends] }
   depends_on:
@@ -33,8 +36,9 @@ services:
     command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: bayesd
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Run make up, or set it in .env}
-    volumes: ["postgres:/var/lib/postgresql"]
+      # Over the network it does ask for one. A new database gets a random one that nobody knows.
+      POSTGRES_PASSWORD_FILE: /proc/sys/kernel/random/uuid
+    volumes: ["postgres:/var/lib/postgresql", "socket:/var/run/postgresql"]
     shm_size: 256m
     logging: { driver: local }
     healthcheck:
@@ -67,3 +71,4 @@ services:
 
 volumes:
   postgres:
+  socket:

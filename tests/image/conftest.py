@@ -1,17 +1,44 @@
 """Builds the Dockerfile with buildah, on a base made with debootstrap. No registry is needed."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.image.container import Builder
+from tests.support.checkout import CHECKOUT, clone_with_crlf
+from tests.support.server import clean_environment
 
-CHECKOUT = Path(__file__).parents[2]
 CERTIFICATES = "etc/ssl/certs/ca-certificates.crt"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The deployment's files, away from the developer's own .env."""
+    for name in ("Makefile", "compose.yaml", "Dockerfile"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    shutil.copytree(CHECKOUT / "deploy", tmp_path / "deploy")
+    return tmp_path
+
+
+@pytest.fixture
+def compose_services(require, folder):
+    """The services as Compose reads them, in a shell that exports these variables."""
+    program = ["docker", "compose"]
+    if not shutil.which("docker") or subprocess.run(program, capture_output=True).returncode:
+        program = [require(shutil.which("docker-compose"), "Docker Compose 2.24 or later")]
+
+    def read(**exported):
+        command = [*program, "--profile", "replicas", "config", "--format", "json"]
+        environment = clean_environment(**exported)
+        config = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+        assert (config.returncode, config.stderr) == (0, b"")
+        return json.loads(config.stdout)["services"]
+
+    return read
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +50,8 @@ def image(require, tmp_path_factory):
     try:
         builder = Builder(folder / "storage")
         builder.commit_folder(_debian_with_python(folder / "base"), "base")
-        yield builder.build(CHECKOUT, BASE_IMAGE="localhost/base")
+        # Neither a clone's line endings nor its permissions may matter to the image.
+        yield builder.build(clone_with_crlf(folder, umask=0o077), BASE_IMAGE="localhost/base")
     finally:
         shutil.rmtree(folder)
 

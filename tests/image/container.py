@@ -13,7 +13,7 @@ from tests.support.server import wait_until
 
 # `buildah run` has no read-only mode. These mounts live and die with the container's namespace.
 _MOUNTS = """
-root=$1 volume=$2; shift 2
+root=$1 volume=$2 socket=$3; shift 3
 mount --bind "$root" "$root"
 mount -o remount,bind,ro "$root"
 mount --rbind /dev "$root/dev"
@@ -21,6 +21,11 @@ mount -t tmpfs -o noexec,mode=1777 tmpfs "$root/dev/shm"
 mount -t tmpfs -o noexec,mode=1777 tmpfs "$root/tmp"
 mount -t proc proc "$root/proc"
 [ -z "$volume" ] || mount --bind "$volume" "$root/data"
+if [ -n "$socket" ]; then
+    mount -t tmpfs tmpfs "$root/run"
+    mkdir "$root/run/postgresql"
+    mount --bind -o ro "$socket" "$root/run/postgresql"
+fi
 exec "$@"
 """
 
@@ -55,12 +60,12 @@ class Builder:
 class Container(HttpClient):
     """The image's own user, environment and command, on a read-only root and the host's network."""
 
-    def __init__(self, image, log, volume="", **variables):
+    def __init__(self, image, log, volume="", socket="", **variables):
         port = free_port()
         super().__init__(f"http://127.0.0.1:{port}", variables.get("BAYESD_API_KEY"))
         self.image, self._log = image, log
         self._variables = {"BAYESD_HOST": "127.0.0.1", "BAYESD_PORT": port, **variables}
-        mounted = ["unshare", "--mount", "sh", "-ec", _MOUNTS, "sh", image.root, volume]
+        mounted = ["unshare", "--mount", "sh", "-ec", _MOUNTS, "sh", image.root, volume, socket]
         command = self._inside(*image.config["Entrypoint"], *image.config["Cmd"])
         with log.open("wb") as output:
             self.process = subprocess.Popen(

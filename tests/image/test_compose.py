@@ -1,7 +1,6 @@
 """What can be checked of the Docker files with no engine."""
 
 import re
-import shutil
 import stat
 import subprocess
 from pathlib import Path
@@ -26,15 +25,6 @@ def secrets_in(folder):
 
 
 @pytest.fixture
-def folder(tmp_path):
-    """The deployment's files, away from the developer's own .env."""
-    for name in ("Makefile", "compose.yaml", "Dockerfile"):
-        shutil.copy(CHECKOUT / name, tmp_path)
-    shutil.copytree(CHECKOUT / "deploy", tmp_path / "deploy")
-    return tmp_path
-
-
-@pytest.fixture
 def make_up(folder):
     """Runs `make up` with a `docker` that only says what it was asked."""
     docker = folder / "bin/docker"
@@ -42,15 +32,7 @@ def make_up(folder):
     docker.write_text('#!/bin/sh\necho "docker was asked: $*"\n')
     docker.chmod(0o755)
     path = f"{docker.parent}:{clean_environment()['PATH']}"
-    return lambda: run(folder, "make", "up", PATH=path).stdout
-
-
-@pytest.fixture
-def compose(require, folder):
-    is_plugin = shutil.which("docker") and run(folder, "docker", "compose").returncode == 0
-    require(is_plugin or shutil.which("docker-compose"), "docker-compose")
-    program = ["docker", "compose"] if is_plugin else ["docker-compose"]
-    return lambda *arguments: run(folder, *program, *arguments)
+    return lambda **exported: run(folder, "make", "up", PATH=path, **exported).stdout
 
 
 def test_hadolint_finds_nothing(require):
@@ -59,36 +41,91 @@ def test_hadolint_finds_nothing(require):
     assert (linted.returncode, linted.stdout) == (0, "")
 
 
-def test_make_up_writes_private_secrets_and_says_how_to_get_in(folder, make_up):
-    said, secrets = make_up(), secrets_in(folder)
+def test_make_up_writes_a_private_key_and_says_how_to_get_in(folder, make_up):
+    said, key = make_up(), secrets_in(folder)["BAYESD_API_KEY"]
 
     assert stat.S_IMODE((folder / ".env").stat().st_mode) == 0o600
-    assert re.fullmatch("bayesd_[0-9a-f]{64}", secrets["BAYESD_API_KEY"])
-    assert re.fullmatch("[0-9a-f]{64}", secrets["POSTGRES_PASSWORD"])
-    assert secrets["BAYESD_API_KEY"] in said
-    assert secrets["POSTGRES_PASSWORD"] not in said
+    assert re.fullmatch("bayesd_[0-9a-f]{64}", key)
+    assert key in said
     assert "http://127.0.0.1:8000" in said
     assert "docker was asked: compose up --build" in said
 
 
 def test_make_up_keeps_the_settings_that_exist(folder, make_up):
     (folder / ".env").write_text("BAYESD_API_KEY=mine\nPUBLISH_PORT=9000\n")
-    assert "http://127.0.0.1:9000" in make_up()
+    assert "key is BAYESD_API_KEY in .env" in (said := make_up())
+    assert "http://127.0.0.1:9000" in said
     assert secrets_in(folder) == {"BAYESD_API_KEY": "mine", "PUBLISH_PORT": "9000"}
 
 
-def test_compose_accepts_its_file_and_publishes_only_on_loopback(folder, make_up, compose):
-    make_up()
-    config = compose("--profile", "replicas", "config")
-
-    assert config.returncode == 0, config.stderr
-    assert f"bayesd:{secrets_in(folder)['POSTGRES_PASSWORD']}@postgres/" in config.stdout
-    assert len(re.findall(r"host_ip: 127\.0\.0\.1|- 127\.0\.0\.1:", config.stdout)) == 2
-    assert config.stdout.count("read_only: true") >= 3
+@pytest.mark.parametrize("settings", ["", "BAYESD_API_KEY=\n", 'BAYESD_API_KEY=""\r\n'])
+def test_make_up_says_how_to_make_a_key_if_the_settings_hold_none(folder, make_up, settings):
+    (folder / ".env").write_text(settings)
+    assert "docker compose exec bayesd bayesd keys create" in (said := make_up())
+    assert "key is" not in said
 
 
-def test_compose_refuses_to_start_without_secrets(folder, compose):
-    (folder / ".env").touch()
-    config = compose("config")
-    assert config.returncode != 0
-    assert "Run make up" in config.stderr
+def test_the_printed_key_is_the_one_in_use_whatever_the_shell_exports(make_up, compose_services):
+    said = make_up(BAYESD_API_KEY="exported")
+    services = compose_services(BAYESD_API_KEY="exported")
+
+    for name in ("bayesd", "replica"):
+        assert f"key is {services[name]['environment']['BAYESD_API_KEY']}\n" in said
+    assert "BAYESD_API_KEY in your shell is not used" in said
+
+
+@pytest.mark.parametrize("exported", [{}, {"PUBLISH_PORT": "9001"}, {"PUBLISH_PORT": ""}])
+@pytest.mark.parametrize("line", ["PUBLISH_PORT=9000", 'export PUBLISH_PORT="9000" # mine\r'])
+def test_the_printed_port_is_the_one_in_use(folder, make_up, compose_services, line, exported):
+    (folder / ".env").write_text(f"{line}\n")
+    (port,) = compose_services(**exported)["bayesd"]["ports"]
+    assert f"http://127.0.0.1:{port['published']}\n" in make_up(**exported)
+
+
+def test_a_fresh_clone_has_no_key_and_names_the_command_that_makes_one(compose_services):
+    environment = compose_services()["bayesd"]["environment"]
+
+    assert "BAYESD_API_KEY" not in environment
+    assert environment["BAYESD_COMMAND"] == "docker compose exec bayesd bayesd"
+
+
+def test_only_confined_services_are_published_and_only_on_loopback(compose_services):
+    services = compose_services()
+    published = {name: each["ports"] for name, each in services.items() if "ports" in each}
+
+    assert set(published) == {"bayesd", "proxy"}
+    assert {port["host_ip"] for ports in published.values() for port in ports} == {"127.0.0.1"}
+    assert all(services[name]["read_only"] for name in ("bayesd", "replica", "proxy"))
+
+
+def test_the_database_gets_a_password_that_nobody_knows(compose_services):
+    environment = compose_services(POSTGRES_PASSWORD="postgres")["postgres"]["environment"]
+    source = Path(environment["POSTGRES_PASSWORD_FILE"])
+
+    assert set(environment) == {"POSTGRES_USER", "POSTGRES_PASSWORD_FILE"}
+    assert source.read_text() != source.read_text()
+
+
+def test_only_bayesd_shares_the_socket_of_the_database(compose_services):
+    sharing = {
+        name
+        for name, service in compose_services().items()
+        if any(volume["source"] == "socket" for volume in service["volumes"])
+    }
+    assert sharing == {"postgres", "bayesd", "replica"}
+
+
+def test_an_installation_of_the_first_release_keeps_its_key_and_data(folder, compose_services):
+    (folder / ".env").write_text("BAYESD_API_KEY=mine\nPOSTGRES_PASSWORD=old\nBAYESD_WORKERS=3\n")
+    services = compose_services()
+    environment, database = services["bayesd"]["environment"], services["postgres"]
+
+    assert (environment["BAYESD_API_KEY"], environment["BAYESD_WORKERS"]) == ("mine", "3")
+    assert (database["image"], database["environment"]["POSTGRES_USER"]) == (
+        "postgres:18",
+        "bayesd",
+    )
+    volumes = {volume["source"]: volume["target"] for volume in database["volumes"]}
+    assert volumes["postgres"] == "/var/lib/postgresql"
+    # The image refuses to start if it is given both a password and a file.
+    assert "POSTGRES_PASSWORD" not in database["environment"]

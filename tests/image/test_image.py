@@ -4,6 +4,7 @@ import re
 from contextlib import ExitStack
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.image.container import Container
@@ -28,9 +29,9 @@ def volume(image, tmp_path):
 def start(image, tmp_path):
     with ExitStack() as stack:
 
-        def start(volume="", **variables):
+        def start(volume="", socket="", **variables):
             variables = {"BAYESD_API_KEY": "secret", **variables}
-            container = Container(image, tmp_path / "log", volume, **variables)
+            container = Container(image, tmp_path / "log", volume, socket, **variables)
             stack.callback(container.kill)
             return container
 
@@ -46,6 +47,28 @@ def test_it_serves_without_root_or_a_writable_root_file_system(start, postgresql
     assert container.send("GET", "/docs").status == 200
     assert Path(f"/proc/{container.process.pid}").stat().st_uid == 10001
     assert "Read-only file system" in container.run("touch", "/data/file").stderr
+
+
+def test_as_compose_sets_it_up_it_is_healthy_with_no_key_and_takes_one_made_inside(
+    start, compose_services
+):
+    service = compose_services()["bayesd"]
+    variables = {**service["environment"], "BAYESD_API_KEY": ""}
+    del variables["BAYESD_PORT"]
+    assert [volume["target"] for volume in service["volumes"]] == ["/run/postgresql"]
+    with postgres.Cluster() as cluster:
+        with psycopg.connect(cluster.url, autocommit=True) as connection:
+            connection.execute("CREATE ROLE bayesd LOGIN PASSWORD 'unknown to the container'")
+            connection.execute("CREATE DATABASE bayesd OWNER bayesd")
+        cluster.folder.chmod(0o3775)  # As the postgres image leaves the folder of its socket.
+        container = start(socket=cluster.folder, PGPORT=cluster.port, **variables).await_health()
+
+        outside = {"X-Forwarded-For": "192.0.2.1"}
+        assert container.send("GET", "/models", headers=outside).status in (401, 403)
+        created = container.run("bayesd", "keys", "create", "--role", "admin", "--json")
+        admin = container.with_key(json.loads(created.stdout)["key"])
+
+        assert admin.send("GET", "/models", headers=outside).status == 200
 
 
 def test_nothing_is_compiled_again(start, volume):
