@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
@@ -22,8 +22,8 @@ _WITH_BACKLOG = sa.select(models.c.name).where(models.c.backlog_after.is_not(Non
 _UPDATE = models.update().where(models.c.id == sa.bindparam("model_id"))
 _CHANGING = [column.name for column in models.c if column.name not in ("id", "name")]
 _CREATE = sa.text(
-    "INSERT INTO models (name, settings, term_rules, stamp) "
-    "VALUES (:name, :settings, :term_rules, :stamp) ON CONFLICT (name) DO NOTHING"
+    "INSERT INTO models (name, settings, term_rules, stamp, uid) "
+    "VALUES (:name, :settings, :term_rules, :stamp, :uid) ON CONFLICT (name) DO NOTHING"
 ).bindparams(sa.bindparam("settings", type_=models.c.settings.type))
 
 
@@ -45,6 +45,8 @@ class ModelRow:
     tuned_version: int = 0
     lease_ends_at: int = 0
     vocabulary: int = 0
+    uid: int = field(default_factory=lambda: secrets.randbits(63))
+    staging_id: int | None = None
 
     @property
     def is_due_for_tuning(self) -> bool:
@@ -107,13 +109,12 @@ def create(connection: sa.Connection, name: str) -> bool:
     """Returns False if it exists already."""
     if exists(connection, name):
         return False  # A conflicting INSERT would use up a number of PostgreSQL's sequence.
-    values = {"name": name, "settings": ModelSettings(), "term_rules": RULES_VERSION}
-    return connection.execute(_CREATE, {**values, "stamp": new_stamp()}).rowcount == 1
+    model = ModelRow(0, name, ModelSettings(), stamp=new_stamp())
+    return connection.execute(_CREATE, {"name": name, **_values(model)}).rowcount == 1
 
 
 def save(connection: sa.Connection, model: ModelRow) -> None:
-    values = {name: getattr(model, name) for name in _CHANGING}
-    connection.execute(_UPDATE, {"model_id": model.id, **values})
+    connection.execute(_UPDATE, {"model_id": model.id, **_values(model)})
 
 
 def empty(connection: sa.Connection, model_id: int) -> None:
@@ -126,3 +127,7 @@ def empty(connection: sa.Connection, model_id: int) -> None:
 def delete(connection: sa.Connection, model_id: int) -> None:
     empty(connection, model_id)
     connection.execute(models.delete().where(models.c.id == model_id))
+
+
+def _values(model: ModelRow) -> dict[str, object]:
+    return {name: getattr(model, name) for name in _CHANGING}

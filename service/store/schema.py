@@ -86,8 +86,15 @@ models = sa.Table(
     _required("lease_ends_at", server_default="0"),
     # The distinct words in `term_counts`, kept so that no request has to count them.
     _required("vocabulary", server_default="0"),
+    # A random id that backups carry. It tells a model from others that have had the same name.
+    _required("uid", server_default="0"),
+    # If set, the model is hidden: it is being built or deleted by the holder of that lease.
+    sa.Column("staging_id", sa.BigInteger),
     sqlite_autoincrement=True,
 )
+
+# A lease on hidden models. It runs out if its process dies, and housekeeping then deletes them.
+stagings = sa.Table("stagings", metadata, _key("id"), _required("expires_at"))
 
 # Not in `models`, because every write rewrites that row.
 tunings = sa.Table(
@@ -189,4 +196,13 @@ api_keys = sa.Table(
     _required("created_at"),
     sa.Column("last_used_at", sa.BigInteger),
     sa.Column("revoked_at", sa.BigInteger),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    _key("digest", sa.Text),
+    sa.Column("key_id", sa.Text),  # NULL stands for BAYESD_API_KEY.
+    _required("expires_at"),
+    sa.Index(None, "key_id", "expires_at"),
 )
