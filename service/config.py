@@ -30,6 +30,7 @@ def _number(default: int, minimum: int = 1, maximum: int = 1 << 62) -> Any:
 class Config:
     database_url: str = field(default="sqlite:///bayesd.db", repr=False)
     api_key: str | None = field(default=None, repr=False)
+    command: str = "bayesd"  # How the operator runs our commands, for messages that give one.
     host: str = "127.0.0.1"
     port: int = _number(8000, maximum=65535)
     workers: int = _number(0, minimum=0)  # 0 is one per usable core.

@@ -26,6 +26,7 @@ def mount(app: Flask, service: Service) -> None:
     for route in ROUTES:
         add(route.path, route.endpoint, partial(route.respond, service), methods=[route.method])
     add(f"{PREFIX}/sign-in", "sign_in", partial(sign_in.respond, service), methods=["GET", "POST"])
+    console.register_error_handler(BayesdError, partial(_refusal, service))
     app.register_blueprint(console)
     # On the application, since a blueprint's hooks do not run for a path that has no route.
     app.after_request(_add_security_headers)
@@ -36,8 +37,6 @@ def owns_request() -> bool:
 
 
 def error_page(error: Exception) -> Response:
-    if isinstance(error, UnauthenticatedError):
-        return sign_in.prompt()
     status, _, detail, headers = describe(error)
     if isinstance(error, BayesdError):
         detail = messages.for_error(error)
@@ -49,6 +48,11 @@ def error_page(error: Exception) -> Response:
         response = rendering.render("error.html", status, status_code=status, detail=detail)
     response.headers.extend(headers)
     return response
+
+
+def _refusal(service: Service, error: BayesdError) -> Response:
+    needs_key = isinstance(error, UnauthenticatedError) or error.code == "local_only"
+    return sign_in.prompt(service) if needs_key else error_page(error)
 
 
 def _add_security_headers(response: Response) -> Response:

@@ -91,8 +91,9 @@ class Route(NamedTuple):
     takes_file: bool = False
 
     def respond(self, service: Service, name: str | None = None) -> Response:
-        key = sessions.key_in(service, auth.session())
-        caller, _ = access.authorise(service, request.environ, key, self.role, name)
+        possible_name = name if name and inputs.is_model_name(name) else None
+        caller, stamp = sessions.identify(service, auth.session(), possible_name)
+        access.require(request.environ, caller, self.role, name, stamp)
         if self.method == "GET":
             return self.view(PageRequest(service, caller, name or "", request.args))
         limit = service.config.max_body_bytes

@@ -11,6 +11,7 @@ from service.store import (
     labels,
     models,
     review_items,
+    sessions,
     term_counts,
     tunings,
 )
@@ -23,6 +24,7 @@ __all__ = [
     "labels",
     "models",
     "review_items",
+    "sessions",
     "term_counts",
     "tunings",
 ]

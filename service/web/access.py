@@ -44,8 +44,8 @@ def authorise(
     caller, stamp = keys.identify(service, secret, model_name if could_exist else None)
     if not caller.has_key and not is_local(environ):
         raise ForbiddenError(
-            "No API key exists yet, so only direct requests from this machine to localhost are "
-            f"served. {keys.HOW_TO_MAKE_A_KEY}",
+            "The service is locked: no API key exists yet, so only direct requests from its own "
+            f"machine to localhost are served. {caller.advice}",
             "local_only",
         )
     caller.require(role)
@@ -54,6 +54,28 @@ def authorise(
         if stamp is None and must_exist:
             raise not_found(model_name)
     return caller, stamp
+
+
+def require(
+    environ: WSGIEnvironment,
+    caller: Caller,
+    role: str,
+    model_name: str | None,
+    stamp: int | None,
+    must_exist: bool = True,
+) -> None:
+    """Require this role on the model, of a caller who has been identified."""
+    if not caller.has_key and not is_local(environ):
+        raise ForbiddenError(
+            "The service is locked: no API key exists yet, so only direct requests from its own "
+            f"machine to localhost are served. {caller.advice}",
+            "local_only",
+        )
+    caller.require(role)
+    if model_name is not None:
+        caller.require_model(model_name)
+        if stamp is None and must_exist:
+            raise not_found(model_name)
 
 
 def is_local(environ: WSGIEnvironment) -> bool:

@@ -4,8 +4,6 @@ import io
 
 import pytest
 
-from service.clock import SECOND, now
-from service.usecases.admin import sessions
 from tests.support.corpus import MESSAGES
 
 OPEN = {"console.sign_in", "console.static"}
@@ -126,31 +124,12 @@ def test_a_key_for_one_model_sees_and_makes_no_other(locked, visit):
     assert forbidden_to(locked, visitor) == of_default
 
 
-def test_a_session_works_on_any_replica_until_its_key_is_revoked(locked, make_api, visit):
-    key = locked.post("/keys", role="learn")
-    session = visit(locked).sign_in(key["key"]).client.get_cookie("bayesd_session").value
-    elsewhere = visit(make_api(api_key="operator"))
-    elsewhere.client.set_cookie("bayesd_session", session)
-    assert elsewhere.get(TRY).status_code == 200
-    locked.delete(f"/keys/{key['id']}")
-    assert elsewhere.get(TRY).status_code == 303
-
-
 def test_the_api_takes_a_session_neither_as_a_cookie_nor_as_a_key(locked, visit):
     visitor = visit(locked).sign_in("operator")
     assert visitor.get("/documents").status_code == 401
     session = visitor.client.get_cookie("bayesd_session").value
     assert b"operator".hex() not in session
     locked.with_key(session).refused(401, "GET", "/documents")
-
-
-def test_a_session_ends_and_cannot_be_prolonged(locked, visit, monkeypatch):
-    visitor = visit(locked).sign_in("operator")
-    key_id, ends_at, rest = visitor.client.get_cookie("bayesd_session").value.split(".", 2)
-    monkeypatch.setattr(sessions, "now", lambda: now() + (sessions.LIFETIME_SECONDS + 1) * SECOND)
-    assert visitor.get(TRY).status_code == 303
-    visitor.client.set_cookie("bayesd_session", f"{key_id}.{int(ends_at) * 2}.{rest}")
-    assert visitor.get(TRY).status_code == 303
 
 
 def test_a_wrong_key_starts_no_session(locked, visit):

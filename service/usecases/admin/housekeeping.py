@@ -48,13 +48,15 @@ def expire(service: Service) -> None:
     oldest = review_queue.oldest_kept(service)
     with service.database.snapshot() as connection:
         has_old_changes = store.changes.any_expired(connection)
+        has_old_sessions = store.sessions.any_expired(connection)
         names = store.review_items.models_with_older(connection, oldest)
     for name in names:
         with _isolated("expiry"), editing(service, name) as edit:
             store.review_items.delete_older(edit.connection, edit.model, oldest)
-    if has_old_changes:
+    if has_old_changes or has_old_sessions:
         with service.database.transaction() as connection:
             store.changes.delete_expired(connection)
+            store.sessions.delete_expired(connection)
 
 
 def release_memory(service: Service) -> None:

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from service import store
 from service.clock import SECOND, now, to_rfc3339
+from service.config import Config
 from service.errors import ForbiddenError, NotFoundError, UnauthenticatedError
 from service.results import NextCursor, Timestamp, doc
 from service.store.filters import Row
@@ -18,7 +19,6 @@ from service.usecases.core import Service, inputs
 
 # Each role may do all that those before it may.
 ROLES = ("classify", "learn", "admin")
-HOW_TO_MAKE_A_KEY = "Set BAYESD_API_KEY, or make a key with: bayesd keys create --role admin"
 
 _LAST_USE_PRECISION = 60 * SECOND
 
@@ -46,6 +46,8 @@ class Caller(NamedTuple):
     role: str
     only_model: str | None = None
     has_key: bool = True
+    key_id: str | None = None  # Only a stored key has one.
+    advice: str = ""  # For a caller without a key: how to make the first.
 
     def may(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
@@ -62,7 +64,6 @@ class Caller(NamedTuple):
 
 
 _OPERATOR = Caller("admin")
-_KEYLESS = Caller("admin", has_key=False)
 
 
 def identify(
@@ -73,7 +74,14 @@ def identify(
     While no key exists, every caller is an admin without one. The interface must then check
     that the caller is local.
     """
-    digest, operators_key = digest_of(secret or ""), service.config.api_key
+    return identify_by_digest(service, digest_of(secret) if secret else "", model_name)
+
+
+def identify_by_digest(
+    service: Service, digest: str, model_name: str | None
+) -> tuple[Caller, int | None]:
+    """As `identify`. An empty digest means that no key was given."""
+    operators_key = service.config.api_key
     if operators_key and hmac.compare_digest(digest, _operators_digest(operators_key)):
         return _OPERATOR, store.keys.stamp_of(service.database, model_name) if model_name else None
     stamp, key, keys_exist = store.keys.lookup_key_and_stamp(
@@ -82,10 +90,10 @@ def identify(
     if key is not None:
         if now() - key.last_used_at > _LAST_USE_PRECISION:
             service.key_uses[key.id] = now()
-        return Caller(key.role, key.model), stamp
+        return Caller(key.role, key.model, key_id=key.id), stamp
     if not (keys_exist or operators_key):
-        return _KEYLESS, stamp
-    if secret:
+        return Caller("admin", has_key=False, advice=how_to_make_a_key(service.config)), stamp
+    if digest:
         raise UnauthenticatedError("The key is not valid, or has been revoked.", "key_invalid")
     raise UnauthenticatedError("Send an API key in the header Authorization: Bearer <key>.")
 
@@ -94,6 +102,14 @@ def any_exist(service: Service) -> bool:
     return (
         bool(service.config.api_key) or store.keys.lookup_key_and_stamp(service.database, "", "")[2]
     )
+
+
+def command_to_make_a_key(config: Config) -> str:
+    return f"{config.command} keys create --role admin"
+
+
+def how_to_make_a_key(config: Config) -> str:
+    return f"Make a key with: {command_to_make_a_key(config)}"
 
 
 def create(

@@ -1,57 +1,65 @@
-"""Stateless sign-in sessions for the console.
+"""The console's sessions. The browser holds a random token, and the database only a digest of it.
 
-A session is an API key, masked with a pad that only the service can make: one drawn from the
-key's stored digest, a nonce and the time at which the session ends. So a session is no use as a
-key, the database alone cannot forge one, and any change to it unmasks to a key that is not valid.
+`BAYESD_API_KEY` has no row that could be revoked, so it is mixed into the digests of its sessions,
+which then match nothing once it changes. It may be weak, but a guess at it cannot be tested
+against a digest without the token.
 """
 
-import hashlib
-import re
+import hmac
 import secrets
 
 from service import store
 from service.clock import SECOND, now
+from service.errors import UnauthenticatedError
 from service.usecases.admin import keys
 from service.usecases.core import Service
 
 LIFETIME_SECONDS = 7 * 24 * 3600
-
-_OPERATOR = "operator"
-_SESSION = re.compile(r"(\w+)\.(\d{1,12})\.([0-9a-f]{32})\.((?:[0-9a-f]{2})+)", re.ASCII)
-
-
-def start(service: Service, secret: str) -> str:
-    """A session for this key, or an error if the key is not valid."""
-    keys.identify(service, secret, None)
-    digest = keys.digest_of(secret)
-    _, stored, _ = store.keys.lookup_key_and_stamp(service.database, "", digest)
-    ends_at, nonce = now() // SECOND + LIFETIME_SECONDS, secrets.token_hex(16)
-    masked = _mask(secret.encode(), f"{digest}.{ends_at}.{nonce}")
-    return f"{stored.id if stored else _OPERATOR}.{ends_at}.{nonce}.{masked.hex()}"
+# For each key, so that the holder of one cannot push out the sessions of another.
+MAX_PER_KEY = 100
 
 
-def key_in(service: Service, session: str) -> str | None:
-    """The key that the session holds. `keys.identify` then checks that it is valid."""
-    parts = _SESSION.fullmatch(session)
-    if parts is None:
-        return None
-    key_id, ends_at, nonce, masked = parts.groups()
-    digest = _stored_digest(service, key_id)
-    if digest is None or int(ends_at) <= now() // SECOND:
-        return None
-    return _mask(bytes.fromhex(masked), f"{digest}.{ends_at}.{nonce}").decode(errors="replace")
+def start(service: Service, secret: str, previous_token: str = "") -> str:
+    """A new token for this key, in place of the previous one. Raises if the key is not valid."""
+    caller, _ = keys.identify(service, secret, None)
+    if not caller.has_key:
+        raise UnauthenticatedError("No API key exists yet.", "key_invalid")
+    token = secrets.token_urlsafe(32)
+    digest = _digest(token, "" if caller.key_id else secret)
+    with service.database.transaction() as connection:
+        store.sessions.delete(connection, _possible_digests(service, previous_token))
+        store.sessions.insert(connection, digest, caller.key_id, now() + LIFETIME_SECONDS * SECOND)
+        store.sessions.keep_newest(connection, caller.key_id, MAX_PER_KEY)
+    return token
 
 
-def _stored_digest(service: Service, key_id: str) -> str | None:
-    if key_id == _OPERATOR:
-        return keys.digest_of(service.config.api_key) if service.config.api_key else None
+def identify(
+    service: Service, token: str, model_name: str | None
+) -> tuple[keys.Caller, int | None]:
+    """As `keys.identify`, for the key that started this session."""
+    return keys.identify_by_digest(service, _key_digest(service, token), model_name)
+
+
+def end(service: Service, token: str) -> None:
+    with service.database.transaction() as connection:
+        store.sessions.delete(connection, _possible_digests(service, token))
+
+
+def _key_digest(service: Service, token: str) -> str:
+    """Empty if there is no such session."""
+    if not token:
+        return ""
     with service.database.snapshot() as connection:
-        return next(
-            (key.digest for key in store.keys.read_all(connection) if key.id == key_id), None
-        )
+        session = store.sessions.find(connection, _possible_digests(service, token))
+    if session is None:
+        return ""
+    return session.key_digest if session.key_id else keys.digest_of(service.config.api_key or "")
 
 
-def _mask(content: bytes, seed: str) -> bytes:
-    """XOR with a pad made from the seed, so that masking again unmasks."""
-    pad = hashlib.shake_256(seed.encode()).digest(len(content))
-    return bytes(byte ^ other for byte, other in zip(content, pad, strict=True))
+def _possible_digests(service: Service, token: str) -> list[str]:
+    """A token does not say whether a stored key or the operator's started its session."""
+    return [_digest(token, ""), _digest(token, service.config.api_key or "")]
+
+
+def _digest(token: str, operators_key: str) -> str:
+    return hmac.digest(token.encode(), operators_key.encode(errors="replace"), "sha256").hex()
