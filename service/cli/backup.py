@@ -10,7 +10,7 @@ import click
 from msgspec import Struct, json, structs
 
 from service.cli import files
-from service.cli.common import json_option, open_service
+from service.cli.common import json_option, open_service, printable
 from service.cli.output import written
 from service.errors import ConflictError, InvalidError
 
@@ -54,7 +54,8 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
 def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None:
     """Put back a backup from FILE, or from standard input for -: all of it or nothing.
 
-    Models that are not in the backup stay as they are.
+    Models that are not in the backup stay as they are. Keys limited to a model that is replaced
+    by a different one of the same name are revoked, and listed.
 
     \b
     Example:
@@ -70,9 +71,13 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
         with open_service() as service, files.progress("Restoring"):
             summary = backups.restore(service, file, model, replace=replace)
     click.echo(json.encode(summary) if as_json else _sentence("Restored", summary))
+    for key in [] if as_json else summary.revoked_keys:
+        holder = f" ({printable(key.name)})" if key.name else ""
+        limit = f", which was limited to the model {key.model}" if key.model else ""
+        click.echo(f"Revoked the key {key.id}{holder}{limit}.")
 
 
 def _sentence(done: str, summary: Struct) -> str:
-    counts = structs.asdict(summary).items()
+    counts = [each for each in structs.asdict(summary).items() if isinstance(each[1], int)]
     listed = ", ".join(f"{kind.replace('_', ' ')}: {count:,}" for kind, count in counts)
     return f"{done} {listed}."

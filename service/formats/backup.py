@@ -10,7 +10,8 @@ import orjson
 
 from service.errors import InvalidError
 
-FORMAT = 1
+# Format 2 added each model's `uid`.
+FORMAT = 2
 Entry = tuple[str, Any]
 
 _HEADER, _END = "bayesd backup", "end"

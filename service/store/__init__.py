@@ -12,6 +12,7 @@ from service.store import (
     models,
     review_items,
     sessions,
+    stagings,
     term_counts,
     tunings,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "models",
     "review_items",
     "sessions",
+    "stagings",
     "term_counts",
     "tunings",
 ]

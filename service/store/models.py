@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from service.bayes.text.terms import RULES_VERSION
 from service.clock import now
-from service.errors import NotFoundError
+from service.errors import NotFoundError, UnavailableError
 from service.model_settings import ModelSettings
 from service.store import schema
 from service.store.engine import bulk
@@ -16,9 +16,10 @@ from service.store.schema import models
 
 DEFAULT = "default"
 
-_BY_NAME = sa.select(models).where(models.c.name == sa.bindparam("name"))
+_VISIBLE = sa.select(models).where(models.c.staging_id.is_(None))
+_BY_NAME = _VISIBLE.where(models.c.name == sa.bindparam("name"))
 _LOCKED_BY_NAME = _BY_NAME.with_for_update(key_share=True)
-_WITH_BACKLOG = sa.select(models.c.name).where(models.c.backlog_after.is_not(None))
+_WITH_BACKLOG = _VISIBLE.with_only_columns(models.c.name).where(models.c.backlog_after.is_not(None))
 _UPDATE = models.update().where(models.c.id == sa.bindparam("model_id"))
 _CHANGING = [column.name for column in models.c if column.name not in ("id", "name")]
 _CREATE = sa.text(
@@ -67,9 +68,27 @@ def not_found(name: str) -> NotFoundError:
 
 def get(connection: sa.Connection, name: str, *, lock: bool = False) -> ModelRow:
     row = connection.execute(_LOCKED_BY_NAME if lock else _BY_NAME, {"name": name}).first()
+    if row is None and lock and exists(connection, name):
+        # PostgreSQL finds no row if the one whose lock it waited for was replaced meanwhile.
+        return get(connection, name, lock=True)
     if row is None:
         raise not_found(name)
     return ModelRow(*row)
+
+
+def named(connection: sa.Connection, names: Sequence[str], *, lock: bool = False) -> list[ModelRow]:
+    """Those of these models that exist. They are locked in one order, which rules out deadlocks."""
+    query = _VISIBLE.where(bulk.among(models.c.name, "names")).order_by(models.c.id)
+    query = query.with_for_update() if lock else query
+    return [ModelRow(*row) for row in connection.execute(query, {"names": bulk.listed(names)})]
+
+
+def holding_texts(connection: sa.Connection, some: Sequence[ModelRow]) -> Sequence[str]:
+    has_documents = sa.exists().where(schema.documents.c.model_id == models.c.id)
+    query = sa.select(models.c.name).where(
+        bulk.among(models.c.id, "ids"), has_documents | (models.c.review_items > 0)
+    )
+    return connection.scalars(query.order_by(models.c.name), _ids(some)).all()
 
 
 def exists(connection: sa.Connection, name: str) -> bool:
@@ -81,7 +100,7 @@ def page(
 ) -> list[ModelRow]:
     # By code point, whatever the database's locale.
     name = models.c.name.collate("BINARY" if connection.dialect.name == "sqlite" else "C")
-    query = sa.select(models).where(name > after).order_by(name).limit(limit)
+    query = _VISIBLE.where(name > after).order_by(name).limit(limit)
     if only is not None:
         query = query.where(models.c.name == only)
     return [ModelRow(*row) for row in connection.execute(query)]
@@ -90,7 +109,7 @@ def page(
 def changed_since(connection: sa.Connection, old: Sequence[ModelRow]) -> list[ModelRow]:
     """Those of these models that have changed or been deleted since they were read."""
     query = sa.select(models.c.stamp).where(bulk.among(models.c.id, "ids"))
-    stamps = set(connection.scalars(query, {"ids": bulk.listed([model.id for model in old])}))
+    stamps = set(connection.scalars(query, _ids(old)))
     return [model for model in old if model.stamp not in stamps]
 
 
@@ -101,7 +120,7 @@ def with_backlog(connection: sa.Connection) -> Sequence[str]:
 def due_for_tuning(connection: sa.Connection) -> Sequence[sa.Row[str, int]]:
     """The names and `edits` of the models that need tuning and that nobody is tuning."""
     is_due = (models.c.edits >= models.c.tune_at) & (models.c.lease_ends_at < now())
-    query = sa.select(models.c.name, models.c.edits).where(is_due)
+    query = _VISIBLE.with_only_columns(models.c.name, models.c.edits).where(is_due)
     return connection.execute(query.order_by(models.c.lease_ends_at).limit(1000)).all()
 
 
@@ -117,16 +136,38 @@ def save(connection: sa.Connection, model: ModelRow) -> None:
     connection.execute(_UPDATE, {"model_id": model.id, **_values(model)})
 
 
-def empty(connection: sa.Connection, model_id: int) -> None:
-    """Delete everything that a model holds, and keep its row."""
-    for table in schema.metadata.sorted_tables:
-        if "model_id" in table.c:
-            connection.execute(table.delete().where(table.c.model_id == model_id))
+def insert_hidden(connection: sa.Connection, model: ModelRow, staging_id: int) -> None:
+    """Gives the row its id. It takes its own name only when it is shown."""
+    values = {**_values(model), "name": f".{secrets.token_hex(16)}", "staging_id": staging_id}
+    model.id = connection.execute(models.insert().returning(models.c.id), values).scalar_one()
+
+
+def hide(connection: sa.Connection, some: Sequence[ModelRow], staging_id: int) -> None:
+    """Frees their names, by giving them ones that no visible model can have."""
+    statement = models.update().where(bulk.among(models.c.id, "ids"))
+    name = "." + sa.cast(models.c.id, sa.Text)
+    connection.execute(statement.values(name=name, staging_id=staging_id), _ids(some))
+
+
+def show(connection: sa.Connection, some: Sequence[ModelRow]) -> None:
+    """Save hidden models, and give them their names."""
+    rows = [{"model_id": model.id, "name": model.name, **_values(model)} for model in some]
+    try:
+        connection.execute(_UPDATE, rows)
+    except sa.exc.IntegrityError as error:
+        reason = "A model of that name was made just then, so nothing was changed. Try again."
+        raise UnavailableError(reason) from error
 
 
 def delete(connection: sa.Connection, model_id: int) -> None:
-    empty(connection, model_id)
+    for table in schema.metadata.sorted_tables:
+        if "model_id" in table.c:
+            connection.execute(table.delete().where(table.c.model_id == model_id))
     connection.execute(models.delete().where(models.c.id == model_id))
+
+
+def _ids(some: Sequence[ModelRow]) -> dict[str, str]:
+    return {"ids": bulk.listed([model.id for model in some])}
 
 
 def _values(model: ModelRow) -> dict[str, object]:

@@ -69,10 +69,15 @@ class PendingCounts:
 
     def write(self, connection: sa.Connection, model: ModelRow) -> Records:
         """Add the counts to the table, return them, and start empty again."""
+        entries, spelled = self.take()
+        add(connection, model, entries, spelled)
+        return entries
+
+    def take(self) -> tuple[Records, dict[int, str]]:
+        """The counts, sorted by key, and the spellings of their words. Starts empty again."""
         entries, self._table = (self._table or HashTable()).entries(), None
         spelled, self.spellings = self.spellings.by_key(), Spellings()
-        _write(connection, model, entries, spelled)
-        return entries
+        return entries, spelled
 
 
 def read(
@@ -141,7 +146,7 @@ def _backlog(connection: sa.Connection, model: ModelRow) -> Iterator[list[Docume
         yield from documents.scan(connection, model.id, after=model.backlog_after)
 
 
-def _write(
+def add(
     connection: sa.Connection, model: ModelRow, entries: Records, spelled: dict[int, str]
 ) -> None:
     """`entries` are sorted by key. A word that is not in `spelled` keeps its stored spelling."""

@@ -128,7 +128,7 @@ def test_keys_come_along_and_a_revoked_one_stays_revoked(bayesd, saved, tmp_path
         lambda whole: b"",
         lambda whole: whole[:-6] + bytes([whole[-6] ^ 1]) + whole[-5:],
         lambda whole: gzip.compress(gzip.decompress(whole).rsplit(b"\n", 2)[0] + b"\n"),
-        lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"format":1', b'"format":2')),
+        lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"format":', b'"format":9')),
     ],
     ids=["a byte short", "half", "empty", "a flipped bit", "no end mark", "newer"],
 )

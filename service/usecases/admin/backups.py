@@ -1,16 +1,16 @@
 """Backing up and restoring. A backup holds texts, not counts: restoring counts them again."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import msgspec
 import sqlalchemy as sa
 
 from service import store
 from service.bayes.methods.tuned import Fit
-from service.bayes.text import Content
+from service.bayes.text import Content, Spellings
 from service.errors import ConflictError, NotFoundError
 from service.formats import backup
 from service.formats.backup import Entry
@@ -18,11 +18,14 @@ from service.model_settings import ModelSettings
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.labels import LabelRow
+from service.store.models import ModelRow
 from service.store.review_items import ReviewItemRow
-from service.usecases.core import Edit, Json, Service
+from service.usecases.admin import keys
+from service.usecases.core import Json, Service
+from service.usecases.core.staging import ModelBuilder, Staging, Step, staging
 from service.usecases.train.learning import Draft, tokenise
 
-_COUNTERS = ("last_label_id", "last_position", "edits", "tune_at")
+_MODEL_FIELDS = ("name", "uid", "version", "last_label_id", "last_position", "edits", "tune_at")
 _ITEM_COLUMNS = ("id", "source", "created_at", "arrival", "predicted_label_id")
 # What is saved of each row, beside its text.
 _COLUMNS = {
@@ -44,6 +47,10 @@ class BackupSummary(msgspec.Struct):
         return entry
 
 
+class RestoreSummary(BackupSummary):
+    revoked_keys: list[keys.Key] = msgspec.field(default_factory=list)
+
+
 def back_up(service: Service, output: IO[bytes], only: str | None = None) -> BackupSummary:
     """Everything as of one moment, or one model without the keys. Writers are not held up."""
     summary = BackupSummary()
@@ -54,23 +61,27 @@ def back_up(service: Service, output: IO[bytes], only: str | None = None) -> Bac
 
 def restore(
     service: Service, path: Path, only: str | None = None, *, replace: bool = False
-) -> BackupSummary:
+) -> RestoreSummary:
     """Put back the backup's models and keys, all or nothing. Other models are left as they are."""
-    # A first pass finds any damage before the database is locked.
-    summary = BackupSummary()
+    # A first pass finds any damage before anything is written.
+    summary = RestoreSummary()
     entries = (summary.count(entry) for _, entry in _read(path, only))
-    names = [value["name"] for kind, value in entries if kind == "model"]
-    if only and not names:
+    new = {value["name"]: _to_model(value) for kind, value in entries if kind == "model"}
+    if only and not new:
         raise NotFoundError(f"{path} holds no model {only!r}.", "model_not_found")
+    saved_keys = _saved_keys(path)
+    with service.database.snapshot() as connection:
+        _models_to_replace(connection, list(new), replace)
 
-    with service.database.transaction() as connection:
-        edits = {name: _lock(service, connection, name, replace) for name in names}
-        for name, group in groupby(_read(path, only), lambda pair: pair[0]):
-            entries = (entry for _, entry in group)
-            if name is None:
-                store.keys.merge(connection, [key for _, keys in entries for key in keys])
-            else:
-                _restore_model(edits.pop(name), entries)
+    with staging(service) as area:
+        groups = groupby(_read(path, only), lambda pair: pair[0])
+        builds = (_build(area, new[name], group) for name, group in groups if name is not None)
+        area.run(chain.from_iterable(builds))
+        with area.transaction() as connection:
+            # Checked again, since the models took writes all the while.
+            old = _models_to_replace(connection, list(new), replace, lock=True)
+            area.swap(connection, old, list(new.values()))
+            summary.revoked_keys = _restore_keys(connection, saved_keys, old, new, merge=not only)
     return summary
 
 
@@ -81,7 +92,7 @@ def _entries(connection: sa.Connection, only: str | None) -> Iterator[Entry]:
     for model in [store.models.get(connection, only)] if only else store.models.page(connection):
         labels = store.labels.read(connection, model).by_id.values()
         saved = {
-            **{name: getattr(model, name) for name in ("name", "settings", "version", *_COUNTERS)},
+            **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings")},
             "labels": sorted([label.id, label.name, label.former_names] for label in labels),
             "fit": store.tunings.fit(connection, model.id),
             "evaluation": store.tunings.evaluation(connection, model.id),
@@ -105,42 +116,81 @@ def _read(path: Path, only: str | None) -> Iterator[tuple[str | None, Entry]]:
             yield name, (kind, value)
 
 
-def _lock(service: Service, connection: sa.Connection, name: str, replace: bool) -> Edit:
-    store.models.create(connection, name)
-    edit = Edit(service, connection, store.models.get(connection, name, lock=True))
-    if not replace and (edit.model.review_items or edit.labels.documents):
-        reason = f"The model {name!r} already holds texts, so nothing was restored."
+def _saved_keys(path: Path) -> list[Json]:
+    """They come first, if the backup has them."""
+    kind, value = next(backup.read(path), ("keys", []))
+    return value if kind == "keys" else []
+
+
+def _to_model(saved: Json) -> ModelRow:
+    """Format 1 has no `uid`, so its models get new ones, and are taken for no existing model."""
+    fields = {name: saved[name] for name in _MODEL_FIELDS if name in saved}
+    return ModelRow(id=0, settings=msgspec.convert(saved["settings"], ModelSettings), **fields)
+
+
+def _models_to_replace(
+    connection: sa.Connection, names: list[str], replace: bool, *, lock: bool = False
+) -> list[ModelRow]:
+    old = store.models.named(connection, names, lock=lock)
+    if not replace and (in_use := store.models.holding_texts(connection, old)):
+        reason = f"The model {in_use[0]!r} already holds texts, so nothing was restored."
         raise ConflictError(reason, "model_exists", advice="To overwrite it, pass --replace.")
-    return edit
+    return old
 
 
-def _restore_model(edit: Edit, entries: Iterator[Entry]) -> None:
-    (_, saved), model = next(entries), edit.model
-    model.settings = msgspec.convert(saved["settings"], ModelSettings)
-    edit.empty()
-    edit.save_labels([LabelRow(*label) for label in saved["labels"]])
-    if saved["evaluation"] is not None:
-        edit.save_tuning(msgspec.convert(saved["fit"], Fit | None), saved["evaluation"])
-    model.last_position = saved["last_position"]
-    for kind, rows in entries:
+def _build(
+    area: Staging, model: ModelRow, entries: Iterator[tuple[str | None, Entry]]
+) -> Iterator[Step]:
+    _, (_, saved) = next(entries)
+    builder = ModelBuilder(model, [LabelRow(*label) for label in saved["labels"]])
+    yield from builder.start(area)
+    for _, (kind, rows) in entries:
         for row in rows:
             row["content"] = Content(row.pop("text"))
         if kind == "documents":
-            _restore_documents(edit, rows)
+            yield from builder.add_documents(*_tokenised(rows))
         else:
-            store.review_items.insert(edit.connection, model, [ReviewItemRow(**r) for r in rows])
-    model.last_label_id = saved["last_label_id"]
-    model.edits, model.tune_at = saved["edits"], saved["tune_at"]
-    # The model gets the saved version, unless that would take its own version down.
-    edit.version_step = max(saved["version"] - model.version, 1)
-    edit.finish()
+            yield from builder.add_review_items([ReviewItemRow(**row) for row in rows])
+    yield from builder.finish(msgspec.convert(saved["fit"], Fit | None), saved["evaluation"])
 
 
-def _restore_documents(edit: Edit, saved: list[dict[str, Any]]) -> None:
+def _tokenised(saved: list[Json]) -> tuple[list[DocumentRow], Spellings]:
     drafts = [Draft(document["content"], "") for document in saved]
     spellings = tokenise(drafts)
-    restored = [
+    documents = [
         DocumentRow(**document, terms=draft.terms, fingerprint=draft.fingerprint)
         for document, draft in zip(saved, drafts, strict=True)
     ]
-    edit.add(restored, spellings)
+    return documents, spellings
+
+
+def _restore_keys(
+    connection: sa.Connection,
+    saved: list[Json],
+    old: Sequence[ModelRow],
+    new: dict[str, ModelRow],
+    *,
+    merge: bool,
+) -> list[keys.Key]:
+    """Revoke each limited key whose name now leads to another's model. Returns all it revoked.
+
+    A key may reach a restored model if the backup shows that it could, or if the model that it
+    reached until now is the same one. It may reach any other model only if it already did.
+    """
+    live = {key.id for key in store.keys.read_all(connection) if key.revoked_at is None}
+    live_in_backup = {key["id"] for key in saved if key["revoked_at"] is None}
+    taken_over = new.keys() - {model.name for model in old if model.uid == new[model.name].uid}
+    if merge:
+        store.keys.merge(connection, saved)
+    strays = {
+        key.id
+        for key in store.keys.read_all(connection)
+        if key.model is not None
+        and key.revoked_at is None
+        and not (key.model in new and key.id in live_in_backup)
+        and (key.model in taken_over or key.id not in live)
+    }
+    for key_id in sorted(strays):
+        store.keys.revoke(connection, key_id)
+    revoked = (key for key in store.keys.read_all(connection) if key.revoked_at is not None)
+    return [keys.to_key(key) for key in revoked if key.id in live or key.id in strays]

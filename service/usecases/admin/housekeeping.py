@@ -10,6 +10,7 @@ from service import memory, store
 from service.errors import BayesdError, NotFoundError
 from service.usecases.admin import keys
 from service.usecases.core import Service, editing
+from service.usecases.core.staging import Staging
 from service.usecases.feedback import review_queue
 from service.usecases.quality import tuning
 
@@ -31,6 +32,7 @@ def start(service: Service) -> None:
             keys.record_uses: seconds,
             release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
+            delete_abandoned_models: _EXPIRY_SECONDS,
         }
         for job, pause in jobs.items():
             threading.Thread(target=_repeat, args=(job, service, pause), daemon=True).start()
@@ -57,6 +59,14 @@ def expire(service: Service) -> None:
         with service.database.transaction() as connection:
             store.changes.delete_expired(connection)
             store.sessions.delete_expired(connection)
+
+
+def delete_abandoned_models(service: Service) -> None:
+    """Those left hidden by a restore or a deletion that was killed."""
+    with service.database.snapshot() as connection:
+        are_any = store.stagings.any_expired(connection)
+    if are_any:
+        Staging(service).clear()
 
 
 def release_memory(service: Service) -> None:

@@ -118,9 +118,10 @@ def create(
     """The reply is the only place where the key itself ever appears."""
     inputs.source(name, "name")
     secret = f"bayesd_{secrets.token_urlsafe(32)}"
-    with service.database.transaction() as connection:
+    with service.database.transaction(model) as connection:
         if model is not None:
-            store.models.get(connection, inputs.model_name(model, "model"))
+            # Locked, or a deletion or restore under way would miss this key as it revokes them.
+            store.models.get(connection, inputs.model_name(model, "model"), lock=True)
         row = store.keys.insert(
             connection,
             id=secrets.token_hex(6),
@@ -129,13 +130,13 @@ def create(
             role=role,
             model=model,
         )
-    return CreatedKey(**asdict(_to_key(row)), key=secret)
+    return CreatedKey(**asdict(to_key(row)), key=secret)
 
 
 def read_all(service: Service) -> list[Key]:
     record_uses(service)
     with service.database.snapshot() as connection:
-        return [_to_key(row) for row in store.keys.read_all(connection)]
+        return [to_key(row) for row in store.keys.read_all(connection)]
 
 
 def revoke(service: Service, key_id: str) -> None:
@@ -161,7 +162,7 @@ def digest_of(secret: str) -> str:
 _operators_digest = cache(digest_of)
 
 
-def _to_key(row: Row) -> Key:
+def to_key(row: Row) -> Key:
     last_used_at, revoked_at = (
         time and to_rfc3339(time) for time in (row.last_used_at, row.revoked_at)
     )

@@ -1,7 +1,7 @@
 """Reading or changing one model in one transaction. `Edit` is the unit of work for every change."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,7 +16,7 @@ from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
 from service.config import MIB
 from service.store.documents import DocumentRow
-from service.store.labels import LabelIndex, LabelRow
+from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
@@ -26,7 +26,7 @@ _SHORT_LOCK_TIMEOUT_SECONDS = 1
 MAX_EMPTIED_LABELS = 100
 # Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms,
 # which is more than a full batch of prose has, so that such a batch is written in one go.
-_MAX_PENDING_BYTES, _TERM_BYTES_PER_CHECK = 256 * MIB, 72 * MIB
+MAX_PENDING_BYTES, _TERM_BYTES_PER_CHECK = 256 * MIB, 72 * MIB
 
 
 @contextmanager
@@ -52,6 +52,18 @@ def editing(
         yield edit
         edit.finish()
     prometheus.documents_learned.inc(edit.documents_added)
+
+
+def add_to_totals(labels: Mapping[int, LabelRow], entries: Records) -> list[LabelRow]:
+    """Add counts to the totals of labels, given by id. Returns those that changed."""
+    totals = np.array(totals_of(entries)).T
+    changed = [labels[each] for each in np.flatnonzero(totals.any(axis=1)).tolist()]
+    for label in changed:
+        more_documents, more_words, more_size = totals[label.id].tolist()
+        label.documents += more_documents
+        label.words += more_words
+        label.size += more_size
+    return changed
 
 
 class ModelView:
@@ -148,13 +160,6 @@ class Edit(ModelView):
             self._note_change()
         store.tunings.save(self.connection, self.model.id, fit, evaluation)
 
-    def empty(self) -> None:
-        """Delete all that the model holds, and keep its settings."""
-        store.models.empty(self.connection, self.model.id)
-        self.model.last_label_id = self.model.review_items = 0
-        self.labels = LabelIndex([], self.model.settings.rule)
-        self._start_over()
-
     def recount(self) -> None:
         """Rebuild the counts and the labels' totals from the documents."""
         self._start_over()
@@ -177,7 +182,7 @@ class Edit(ModelView):
     def finish(self) -> None:
         model, before = self.model, self._before
         self._flush()
-        if model.settings != before.settings and not (self.is_new or self._has_started_over):
+        if model.settings != before.settings and not self.is_new:
             self._note_change()
             if not model.settings.evaluates_like(before.settings):
                 self.tune_soon()
@@ -196,7 +201,7 @@ class Edit(ModelView):
     def _note_change(self, documents: int = 0) -> None:
         self._has_changed = True
         self.model.edits += documents
-        self._flush(beyond_bytes=_MAX_PENDING_BYTES)
+        self._flush(beyond_bytes=MAX_PENDING_BYTES)
 
     def _start_over(self) -> None:
         store.term_counts.clear(self.connection, self.model)
@@ -211,7 +216,7 @@ class Edit(ModelView):
         ):
             self._pending.add(batch)
             self._pending.spellings.update(spellings or store.term_counts.spellings_in(batch))
-            self._flush(beyond_bytes=_MAX_PENDING_BYTES)
+            self._flush(beyond_bytes=MAX_PENDING_BYTES)
 
     def _flush(self, beyond_bytes: int = 0) -> None:
         if self._pending.nbytes > beyond_bytes:
@@ -219,13 +224,7 @@ class Edit(ModelView):
 
     def _record_counts(self, entries: Records) -> None:
         """Add counts to the labels' totals, and to this edit's entry in the feed."""
-        totals = np.array(totals_of(entries)).T
-        changed = [self.labels.by_id[each] for each in np.flatnonzero(totals.any(axis=1)).tolist()]
-        for label in changed:
-            more_documents, more_words, more_size = totals[label.id].tolist()
-            label.documents += more_documents
-            label.words += more_words
-            label.size += more_size
+        changed = add_to_totals(self.labels.by_id, entries)
         store.labels.save(self.connection, self.model.id, changed)
         self._recounted.update(label.id for label in changed)
 

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from service import store
 from service.model_settings import ModelSettings
 from service.results import NextCursor, Version, doc
+from service.store.models import ModelRow
 from service.usecases.core import DEFAULT_MODEL, ModelView, Service, editing, inputs, reading
+from service.usecases.core.staging import staging
 
 
 class Model(Struct):
@@ -55,13 +57,16 @@ def put(service: Service, model_name: str, changes: Mapping[str, Any]) -> bool:
 
 def delete(service: Service, model_name: str) -> None:
     """The default model always exists, so it is emptied instead, and keeps its settings."""
-    with editing(service, model_name) as edit:
+    with staging(service) as area, area.transaction(model_name) as connection:
+        old = store.models.get(connection, model_name, lock=True)
         if model_name == DEFAULT_MODEL:
-            edit.empty()
+            empty = ModelRow(0, model_name, old.settings, last_position=old.last_position)
+            store.models.insert_hidden(connection, empty, area.id)
+            area.swap(connection, [old], [empty])
         else:
-            store.models.delete(edit.connection, edit.model.id)
+            area.swap(connection, [old], [])
             # The name may later go to someone else's model.
-            store.keys.revoke_limited_to(edit.connection, model_name)
+            store.keys.revoke_limited_to(connection, model_name)
     service.mirrors.drop(model_name)
 
 

@@ -29,10 +29,6 @@ def demand_certainty(edit):
     edit.model.settings = replace(edit.model.settings, min_probability=1.0)
 
 
-def empty(edit):
-    edit.empty()
-
-
 @pytest.fixture
 def follower(api, make_api):
     for label, text in [("spam", "prize"), ("ham", "lunch"), ("news", "vote")]:
@@ -43,7 +39,7 @@ def follower(api, make_api):
 
 
 @pytest.mark.parametrize(
-    "change", [forget_spam, relabel_spam, merge_spam, rename_spam, demand_certainty, empty]
+    "change", [forget_spam, relabel_spam, merge_spam, rename_spam, demand_certainty]
 )
 def test_a_change_raises_the_version_once_and_reaches_other_workers(api, follower, change):
     with editing(api.service, "default") as edit:
