@@ -14,12 +14,20 @@ cached as a dense row, which can be added with SIMD instructions.
 """
 
 from math import log, log1p, sqrt
-from typing import Any
 
 import numpy as np
 from msgspec import Struct, field
 
-from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, also_compiled, kernel
+from service.bayes.compiled import (
+    LOOK_AHEAD,
+    SLOT_SEED,
+    Floats,
+    Integers,
+    Records,
+    also_compiled,
+    kernel,
+    prefetch,
+)
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.hash_table import find_cell, find_slots, row_at
 from service.bayes.methods.base import Method, Scores, word_coverage
@@ -29,10 +37,10 @@ _STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
 _TERM_FEATURES = len(_STARTING_TERM_WEIGHTS)
 STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len(KINDS), 0.2])  # The last is p.
 
-_MAX_DENSE_WEIGHTS = 500_000
+_MAX_DENSE_WEIGHTS, _MAX_MEMOISED = 500_000, 4096
 
-# Mean size / size by label id, the number of labels, and the number of documents.
-_Scales = tuple[Floats, int, int]
+# Mean size / size by label id, a memo of logarithms, log(labels) and log(all documents + 1).
+_Scales = tuple[Floats, Floats, float, float]
 _Table = tuple[Records, Records, int]
 
 
@@ -59,7 +67,9 @@ class Tuned(Method):
         self._known_only = known_only
         sizes = counts.totals.sizes
         to_mean_size = sizes.sum() / max(len(labels), 1) / np.maximum(sizes, 1)
-        self._scales = (to_mean_size, len(labels), int(self.documents.sum()))
+        memoised = min(_MAX_MEMOISED // max(len(sizes), 1), self.documents.max(initial=0))
+        memo = np.zeros((len(sizes), memoised + 1, 3))
+        self._scales = to_mean_size, memo, log(max(len(labels), 2)), log(self.documents.sum() + 1)
         self._log_documents = np.log(self.documents + 0.5)
         self._weights = np.array(fit.weights) if fit else STARTING_WEIGHTS
         self._baseline = self._weights[-1] * self._log_documents
@@ -132,48 +142,71 @@ def _first_weight(key: int) -> int:
 
 
 @kernel
-def _fill_term_features(row: Any, cells: Records, scales: _Scales, term_features: Floats) -> None:
-    """For each of a term's cells, the six features that `a` to `f` multiply."""
-    to_mean_size, labels, all_documents = scales
-    documents, total, spread = 0, 0.0, 0.0
-    for offset in range(row["size"]):
-        cell = cells[row["start"] + offset]
-        rate = cell["documents"] * to_mean_size[cell["label"]]
-        documents += cell["documents"]
-        total += rate
-        spread += rate * log(rate)
-        term_features[offset, 0], term_features[offset, 3] = log(1 + rate / 0.1), log(1 + rate / 2)
-    focus = 1 - (log(total) - spread / total) / log(max(labels, 2))
-    rarity = 1 - log(documents) / log(all_documents + 1)
-    for offset in range(row["size"]):
-        for curve in (0, 3):
-            term_features[offset, curve + 1] = focus * term_features[offset, curve]
-            term_features[offset, curve + 2] = rarity * term_features[offset, curve]
+def _term_features(
+    slots: Records, cells: Records, found: Integers, scales: _Scales
+) -> tuple[Floats, Floats]:
+    """Each row's focus and rarity, and for each of their cells in turn, its two log curves.
+
+    It takes many rows at once because in Numba each call costs a reference count for each array.
+    """
+    to_mean_size, memo, log_labels, log_documents = scales
+    size = 0
+    for slot in found:
+        row = slots[slot]
+        size += row["size"]
+        for place in range(row["start"], row["start"] + row["size"] + 1, 2):
+            prefetch(cells, place)
+    of_rows, curves, filled = np.zeros((len(found), 2)), np.empty((size, 2)), 0
+    for index, slot in enumerate(found):
+        row, documents, total, spread = slots[slot], 0, 0.0, 0.0
+        for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
+            label, count = np.uint32(cells[place]["label"]), np.uint32(cells[place]["documents"])
+            rate = count * to_mean_size[label]
+            # Most cells have a small count, whose logarithms are memoised. Column 0 is for others.
+            at = count if count < memo.shape[1] else np.uint32(0)
+            if at == 0 or memo[label, at, 0] == 0:
+                memo[label, at, 0], memo[label, at, 1] = log(1 + rate / 0.1), log(1 + rate / 2)
+                memo[label, at, 2] = rate * log(rate)
+            curves[filled, 0], curves[filled, 1] = memo[label, at, 0], memo[label, at, 1]
+            documents += cells[place]["documents"]
+            total += rate
+            spread += memo[label, at, 2]
+            filled += 1
+        entropy = log(total) - spread / total if row["size"] > 1 else 0.0
+        of_rows[index, 0] = 1 - entropy / log_labels
+        of_rows[index, 1] = 1 - log(documents) / log_documents if documents > 1 else 1.0
+    return of_rows, curves
 
 
 @kernel
 def _cache_weights(
-    row: Any, cells: Records, weights: Floats, scales: _Scales, term_features: Floats
+    slots: Records,
+    cells: Records,
+    stale: Integers,
+    cache: tuple[Floats, int],
+    dense: tuple[Floats, Integers],
+    scales: _Scales,
 ) -> None:
-    _fill_term_features(row, cells, scales, term_features)
-    first = _first_weight(row["key"])
-    for offset in range(row["size"]):
-        weight = 0.0
-        for feature in range(_TERM_FEATURES):
-            weight += weights[first + feature] * term_features[offset, feature]
-        cells[row["start"] + offset]["weight"] = weight
-
-
-@kernel
-def _make_dense(row: Any, cells: Records, dense_rows: Floats, used: Integers) -> None:
-    """Cache the term's weights as a dense row, if a fifth of the labels have it and one is free."""
-    row["dense"] = -1
-    if 5 * (row["size"] - 1) >= dense_rows.shape[1] and used[0] < len(dense_rows):
-        row["dense"] = used[0]
-        used[0] += 1
-        dense_rows[row["dense"]] = 0
-        for place in range(row["start"], row["start"] + row["size"]):
-            dense_rows[row["dense"], cells[place]["label"]] = cells[place]["weight"]
+    """A term that a fifth of the labels have also gets a dense row, while there are any left."""
+    (weights, generation), (dense_rows, used) = cache, dense
+    of_rows, curves = _term_features(slots, cells, stale, scales)
+    filled = 0
+    for index, slot in enumerate(stale):
+        row, focus, rarity = slots[slot], of_rows[index, 0], of_rows[index, 1]
+        a, places = _first_weight(row["key"]), range(row["start"], row["start"] + row["size"])
+        steep = weights[a] + weights[a + 1] * focus + weights[a + 2] * rarity
+        gentle = weights[a + 3] + weights[a + 4] * focus + weights[a + 5] * rarity
+        for place in places:
+            cells[place]["weight"] = steep * curves[filled, 0] + gentle * curves[filled, 1]
+            filled += 1
+        row["generation"], row["dense"] = generation, -1
+        if 5 * (row["size"] - 1) >= dense_rows.shape[1] and used[0] < len(dense_rows):
+            row["dense"] = used[0]
+            used[0] += 1
+            for label in range(dense_rows.shape[1]):
+                dense_rows[row["dense"], label] = 0
+            for place in places:
+                dense_rows[row["dense"], cells[place]["label"]] = cells[place]["weight"]
 
 
 @kernel
@@ -190,23 +223,31 @@ def _score(
     slots, cells, seed = table
     offsets, keys, occurrences = terms
     columns, baseline, slopes = labels
-    weights, generation = cache
-    dense_rows, dense_used = dense
+    _, generation = cache
+    dense_rows, _ = dense
     texts = len(offsets) - 1
     log_scores = np.empty((texts, len(baseline)))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
-    sums, term_features = np.empty(len(columns)), np.empty((scales[1], _TERM_FEATURES))
+    sums = np.empty(len(columns))
     for text in range(texts):
         start, end = offsets[text], offsets[text + 1]
         found = find_slots(slots, seed, keys[start:end])
+        stale, stale_count = np.empty_like(found), 0
+        for slot in found:  # Without branches, which the processor could not predict.
+            is_known = slots[slot]["size"] > 0
+            known[text] += is_known
+            stale[stale_count] = slot
+            stale_count += is_known & (slots[slot]["generation"] != generation)
+        if stale_count:
+            _cache_weights(slots, cells, stale[:stale_count], cache, dense, scales)
         sums[:] = 0
         for index in range(len(found)):
-            row = row_at(slots, cells, found, index)
-            if row["generation"] != generation and row["size"] > 0:
-                row["generation"] = generation
-                _cache_weights(row, cells, weights, scales, term_features)
-                _make_dense(row, cells, dense_rows, dense_used)
-            known[text] += row["size"] > 0
+            row, ahead = slots[found[index]], slots[found[min(index + LOOK_AHEAD, len(found) - 1)]]
+            is_dense = ahead["dense"] >= 0
+            prefetch(cells, 0 if is_dense else ahead["start"])
+            prefetch(cells, 0 if is_dense else ahead["start"] + ahead["size"] - 1)
+            for offset in (0, 8, 16):  # The first three cache lines.
+                prefetch(dense_rows, (ahead["dense"] if is_dense else 0) * len(sums) + offset)
             # With unsigned indices, Numba leaves out its check for negative ones in these loops.
             if row["size"] > 0 and row["dense"] >= 0:
                 dense_row = np.uint32(row["dense"])
@@ -238,18 +279,20 @@ def _add_features(
 ) -> Integers:
     slots, cells, seed = table
     found = find_slots(slots, seed, keys)
-    term_features, known = np.empty((scales[1], _TERM_FEATURES)), np.zeros(len(features), np.int64)
+    of_rows, curves = _term_features(slots, cells, found, scales)
+    known, filled = np.zeros(len(features), np.int64), 0
     for text in range(len(features)):
         for index in range(offsets[text], offsets[text + 1]):
-            row = row_at(slots, cells, found, index)
-            if row["size"] > 0:
-                known[text] += 1
-                first = _first_weight(row["key"])
-                _fill_term_features(row, cells, scales, term_features)
-                for offset in range(row["size"]):
-                    column = columns[cells[row["start"] + offset]["label"]]
-                    for feature in range(_TERM_FEATURES):
-                        features[text, column, first + feature] += term_features[offset, feature]
+            row, first = slots[found[index]], _first_weight(keys[index])
+            known[text] += row["size"] > 0
+            for place in range(row["start"], row["start"] + row["size"]):
+                column = columns[cells[place]["label"]]
+                for curve in range(2):
+                    feature, value = first + 3 * curve, curves[filled, curve]
+                    features[text, column, feature] += value
+                    features[text, column, feature + 1] += of_rows[index, 0] * value
+                    features[text, column, feature + 2] += of_rows[index, 1] * value
+                filled += 1
         features[text] *= _length_norm(offsets[text + 1] - offsets[text], known[text], known_only)
     return known
 

@@ -126,15 +126,6 @@ def is_word(key: Any) -> Any:
 
 
 @inlined
-def _hash(code_points: CodePoints, start: int, end: int) -> np.uint64:
-    """FNV-1a, a code point at a time."""
-    value = _FNV_BASIS
-    for position in range(start, end):
-        value = (value ^ np.uint64(code_points[position])) * _FNV_PRIME
-    return value
-
-
-@inlined
 def _join(first: np.uint64, second: np.uint64) -> np.uint64:
     return mix(first) + second
 
@@ -147,37 +138,44 @@ def _key(kind: int, value: np.uint64) -> Any:
 @kernel
 def _split_words(
     code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8]
-) -> tuple[Positions, Integers]:
-    """Each word's span, with an empty word between texts, and the indices of those empty words."""
-    spans = np.empty((len(code_points) + len(ends) + 1, 2), np.int32)
+) -> tuple[Positions, Hashes, Integers]:
+    """Each word's span; the FNV-1a hashes of it and its stem; the indices of the empty words.
+
+    An empty word stands before and after each text. The loop has no branches, since a mispredicted
+    one at each word's edge would cost more than all the rest: a separator writes to a spare row.
+    """
+    spare = len(code_points) + len(ends) + 1
+    spans, hashes = np.empty((spare + 1, 2), np.int32), np.empty((spare + 1, 2), np.uint64)
     edges = np.zeros(len(ends) + 1, np.int64)
-    spans[0] = 0
-    words, position = 1, 0
-    for text, end in enumerate(ends):
-        while position < end:
-            start, character_class = position, classes[code_points[position]]
-            position += 1
-            if character_class == LETTER:
-                while position < end and classes[code_points[position]] == LETTER:
-                    position += 1
-            if character_class != SEPARATOR:
-                spans[words, 0], spans[words, 1] = start, position
-                words += 1
-        spans[words] = 0
-        edges[text + 1] = words
-        words += 1
-    return spans[:words], edges
+    word = begin = 0
+    for text in range(len(ends) + 1):
+        edges[text] = word
+        spans[word, 0] = spans[word, 1] = 0
+        hashes[word, 0] = hashes[word, 1] = _FNV_BASIS
+        end = ends[text] if text < len(ends) else begin
+        previous, start, value, stem = SEPARATOR, begin, _FNV_BASIS, _FNV_BASIS
+        for position in range(begin, end):
+            code_point = code_points[np.uint32(position)]
+            kind = classes[code_point]
+            continues = (kind == LETTER) & (previous == LETTER)
+            word += (kind != SEPARATOR) & (not continues)
+            start = start if continues else position
+            value = ((value if continues else _FNV_BASIS) ^ np.uint64(code_point)) * _FNV_PRIME
+            stem = value if position - start < _STEM_LENGTH else stem
+            row = np.uint32(spare if kind == SEPARATOR else word)
+            spans[row, 0], spans[row, 1] = start, position + 1
+            hashes[row, 0], hashes[row, 1] = value, stem
+            previous = kind
+        word, begin = word + 1, end
+    return spans[:word], hashes[:word], edges
 
 
 @kernel
 def _extract(
     code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8], seed: int
 ) -> tuple[Integers, Integers, Integers, Positions, Positions]:
-    spans, edges = _split_words(code_points, ends, classes)
-    hashes = np.empty(len(spans), np.uint64)
-    for word in range(len(spans)):
-        hashes[word] = _hash(code_points, spans[word, 0], spans[word, 1])
-
+    spans, both_hashes, edges = _split_words(code_points, ends, classes)
+    hashes, stems = both_hashes[:, 0], both_hashes[:, 1]
     offsets = np.zeros(len(ends) + 1, np.int64)
     keys = np.empty(len(KINDS) * len(spans), np.int64)
     occurrences = np.empty(len(keys), np.int64)
@@ -192,15 +190,14 @@ def _extract(
             )
             count += 1
         for word in range(before + 1, after):
-            start, end = spans[word, 0], spans[word, 1]
-            stem = _hash(code_points, start, min(end, start + _STEM_LENGTH))
-            if classes[code_points[start]] == UNSPACED:
+            stem = stems[word]
+            if classes[code_points[spans[word, 0]]] == UNSPACED:
                 for following in range(word + 1, min(word + _STEM_LENGTH, after)):
                     stem = _join(stem, hashes[following])
             keys[count] = _key(WORD, hashes[word])
             keys[count + 1] = _key(PAIR, _join(hashes[word], hashes[word + 1]))
             keys[count + 2] = _key(STEM, stem)
-            first_words[count : count + 3] = word
+            first_words[count] = first_words[count + 1] = first_words[count + 2] = word
             count += 3
         offsets[text + 1] = _merge_repeats(
             keys, occurrences, first_words, offsets[text], count, seed
@@ -218,13 +215,14 @@ def _merge_repeats(
     kept = start
     for index in range(start, end):
         slot = first_slot(keys[index], seed, len(kept_at))
-        while kept_at[slot] >= 0 and keys[kept_at[slot]] != keys[index]:
+        while (kept_at[slot] >= 0) & (keys[max(kept_at[slot], 0)] != keys[index]):
             slot = slot + 1 if slot + 1 < len(kept_at) else 0
-        if kept_at[slot] < 0:
-            kept_at[slot] = kept
-            keys[kept], first_words[kept], occurrences[kept] = keys[index], first_words[index], 0
-            kept += 1
+        # The key is written as though it were new, and that place is kept only if it is.
+        is_new = kept_at[slot] < 0
+        keys[kept], first_words[kept], occurrences[kept] = keys[index], first_words[index], 0
+        kept_at[slot] = kept if is_new else kept_at[slot]
         occurrences[kept_at[slot]] += 1
+        kept += is_new
     return kept
 
 
