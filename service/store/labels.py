@@ -1,10 +1,9 @@
 """The `labels` table, and how a name finds its label."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import reduce
 from operator import attrgetter
 
+import msgspec
 import orjson
 import sqlalchemy as sa
 
@@ -14,15 +13,15 @@ from service.store.engine import bulk
 from service.store.models import ModelRow
 from service.store.schema import documents, labels, review_items
 
-# Every write reads all of the labels, and SQLite's driver releases the GIL for each value that it
-# fetches. So they come as one string, separated by control characters that no label can contain.
-_FIELD, _ROW = "\x1f", "\x1e"
-_AS_TEXT: list[sa.ColumnElement[str]] = [
-    sa.func.coalesce(sa.cast(column, sa.Text), "", type_=sa.Text) for column in labels.c[1:]
-]
-_OF_MODEL = sa.select(
-    sa.func.aggregate_strings(reduce(lambda left, right: left + _FIELD + right, _AS_TEXT), _ROW)
-).where(labels.c.model_id == sa.bindparam("model_id"))
+# Every write reads all of the labels. As one JSON value that is several times as fast as by rows.
+_AS_JSON = {
+    "sqlite": "json_group_array(json_array(id, name, json(former_names), documents, words, size))",
+    "postgresql": "json_agg(json_build_array(id, name, former_names, documents, words, size))",
+}
+_OF_MODEL = {
+    dialect: sa.text(f"SELECT CAST({rows} AS text) FROM labels WHERE model_id = :model_id")
+    for dialect, rows in _AS_JSON.items()
+}
 _REPLACE = (
     "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
     "former_names = excluded.former_names, documents = excluded.documents, "
@@ -30,8 +29,7 @@ _REPLACE = (
 )
 
 
-@dataclass(slots=True)
-class LabelRow:
+class LabelRow(msgspec.Struct, array_like=True, gc=False):
     id: int
     name: str
     former_names: list[str] | None = None
@@ -43,23 +41,22 @@ class LabelRow:
 class LabelIndex:
     """A model's labels, emptied ones too, by id and by any name they have had."""
 
-    def __init__(self, rows: Iterable[LabelRow], rule: DecisionRule) -> None:
+    def __init__(self, rows: Sequence[LabelRow], rule: DecisionRule) -> None:
         self._key = rule.label_key
-        # Labels from before the rule changed may share a key. The one with documents then wins.
-        self.by_id = {label.id: label for label in sorted(rows, key=attrgetter("documents"))}
-        every = self.by_id.values()
-        former = {self._key(name): label for label in every for name in label.former_names or ()}
-        self._by_key = former | {self._key(label.name): label for label in every}
+        self.by_id = {label.id: label for label in rows}
+        self._by_name = {label.name: label for label in rows if label.documents}
+        self._by_key: dict[str, LabelRow] | None = None
 
     @property
     def documents(self) -> int:
         return sum(label.documents for label in self.by_id.values())
 
     def add(self, label: LabelRow) -> None:
-        self.by_id[label.id] = self._by_key[self._key(label.name)] = label
+        self.by_id[label.id] = self._keyed()[self._key(label.name)] = label
 
     def find(self, name: str) -> LabelRow | None:
-        return self._by_key.get(self._key(name))
+        label = self._by_name.get(name)
+        return label if label and label.name == name else self._keyed().get(self._key(name))
 
     def require(self, name: str) -> LabelRow:
         label = self.find(name)
@@ -85,15 +82,19 @@ class LabelIndex:
             (each for each in self.by_id.values() if each.documents), key=attrgetter("name")
         )
 
+    def _keyed(self) -> dict[str, LabelRow]:
+        """Built on demand, since most names are given exactly as the model spells them."""
+        if self._by_key is None:
+            # Labels from before the rule changed may share a key. The one with documents then wins.
+            every = sorted(self.by_id.values(), key=attrgetter("documents"))
+            former = {self._key(name): each for each in every for name in each.former_names or ()}
+            self._by_key = former | {self._key(each.name): each for each in every}
+        return self._by_key
+
 
 def read(connection: sa.Connection, model: ModelRow) -> LabelIndex:
-    joined = connection.scalar(_OF_MODEL, {"model_id": model.id})
-    rows = (row.split(_FIELD) for row in joined.split(_ROW)) if joined else ()
-    found = (
-        LabelRow(int(id_), name, orjson.loads(former) if former else None, *map(int, totals))
-        for id_, name, former, *totals in rows
-    )
-    return LabelIndex(found, model.settings.rule)
+    rows = connection.scalar(_OF_MODEL[connection.dialect.name], {"model_id": model.id})
+    return LabelIndex(msgspec.json.decode(rows or "[]", type=list[LabelRow]), model.settings.rule)
 
 
 def save(connection: sa.Connection, model_id: int, changed: Sequence[LabelRow]) -> None:
