@@ -14,8 +14,8 @@ from service.config import Config
 from service.console import app as console
 from service.usecases.admin import housekeeping
 from service.usecases.core import Service
+from service.web import request_log
 from service.web.replies import Reply, problem
-from service.web.request_log import ROUTE, RequestLog
 
 
 class Bayesd(Flask):
@@ -28,7 +28,8 @@ class Bayesd(Flask):
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if not self._has_started:
             self.start_housekeeping()
-        return self.wsgi_app(environ, start_response)
+        with self.service.budget.job():
+            return self.wsgi_app(environ, start_response)
 
     def start_housekeeping(self) -> None:
         """Not at creation, because the server may fork after that, and threads would not follow."""
@@ -47,9 +48,9 @@ def create_app(config: Config | None = None) -> Bayesd:
 
     mount(app, app.service)
     console.mount(app, app.service)
-    app.before_request(_note_route)
+    app.before_request(_begin)
+    app.after_request(_finish)
     app.register_error_handler(Exception, _error_reply)
-    app.wsgi_app = RequestLog(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 
@@ -57,6 +58,12 @@ def _error_reply(error: Exception) -> Response | Reply:
     return console.error_page(error) if console.owns_request() else problem(error)
 
 
-def _note_route() -> None:
+def _begin() -> None:
+    request_log.begin(request.environ)
     if request.url_rule is not None:
-        request.environ[ROUTE] = request.url_rule.rule
+        request.environ[request_log.ROUTE] = request.url_rule.rule
+
+
+def _finish(response: Response) -> Response:
+    response.headers.extend(request_log.finish(request.environ, response.status_code))
+    return response

@@ -49,6 +49,7 @@ class Config:
     review_days: int = _number(30, maximum=36_500)
 
     mirror_bytes: int = _number(1024 * MIB)
+    work_bytes: int = _number(256 * MIB)
     changes_bytes: int = _number(64 * MIB, maximum=512 * MIB)
     lock_timeout_seconds: int = _number(10, maximum=86_400)
     statement_timeout_seconds: int = _number(60, maximum=86_400)

@@ -126,3 +126,10 @@ class UnavailableError(BayesdError):
     """The database is busy, full or unreachable. The same request may succeed later."""
 
     status, default_code = 503, "busy"
+
+
+class WouldBlock(BaseException):
+    """Not an error: code that was told not to block cannot go on, and has changed nothing."""
+
+    def __init__(self, on_mirror: bool = False) -> None:
+        self.on_mirror = on_mirror

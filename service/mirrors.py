@@ -15,7 +15,7 @@ from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
 from service.bayes.counts.hash_table import ENTRY
 from service.bayes.methods.tuned import Tuned
 from service.config import Config
-from service.errors import NotFoundError, UnavailableError
+from service.errors import NotFoundError, UnavailableError, WouldBlock
 from service.store.engine import write_queue
 from service.store.engine.database import Database
 from service.store.models import ModelRow
@@ -95,17 +95,26 @@ class Mirrors:
         self._accounting = threading.Lock()
         self.nbytes = 0
 
-    def using(self, name: str, stamp: int | None) -> AbstractContextManager[Mirror]:
+    def using(
+        self, name: str, stamp: int | None, may_block: bool = True
+    ) -> AbstractContextManager[Mirror]:
         """For a `with` block: a model as of that stamp or later or, for None, as of now."""
-        entry = self._locked_entry(name)
+        entry = self._locked_entry(name, may_block)
         try:
             if entry.mirror is None or entry.mirror.model.stamp != stamp:
+                if not may_block:
+                    raise WouldBlock(on_mirror=True)
                 with self._database.snapshot() as connection:
                     self._refresh(connection, name, entry)
         except BaseException:
             entry.lock.release()
             raise
         return entry
+
+    def catch_up(self, name: str, stamp: int | None) -> int:
+        """Bring a mirror to that stamp or later, and return the stamp that it reached."""
+        with self.using(name, stamp) as mirror:
+            return mirror.model.stamp
 
     @contextmanager
     def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:
@@ -134,10 +143,12 @@ class Mirrors:
                     if not store.changes.can_follow(connection, model):
                         self.drop(model.name)
 
-    def _locked_entry(self, name: str) -> _CacheEntry:
+    def _locked_entry(self, name: str, may_block: bool = True) -> _CacheEntry:
         entry = self._entries.get(name) or self._entries.setdefault(name, _CacheEntry())
         entry.used_at = time.monotonic()
-        if not entry.lock.acquire(timeout=_BRIEF_WAIT_SECONDS):
+        if not entry.lock.acquire(timeout=_BRIEF_WAIT_SECONDS if may_block else 0):
+            if not may_block:
+                raise WouldBlock(on_mirror=True)
             with write_queue.blocking_section():
                 if not entry.lock.acquire(timeout=self._config.statement_timeout_seconds):
                     reason = f"The model {name!r} is loading or busy. Try again shortly."

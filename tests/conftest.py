@@ -80,7 +80,12 @@ def write_path(request, monkeypatch):
 
 
 @pytest.fixture
-def make_api(database_url, write_path):
+def client_type():
+    return AppClient
+
+
+@pytest.fixture
+def make_api(database_url, write_path, client_type):
     """Makes applications in this process. Each is a worker of its own on the same database."""
     with ExitStack() as stack:
 
@@ -88,7 +93,7 @@ def make_api(database_url, write_path):
             defaults = {"database_url": database_url, "housekeeping_seconds": _HOUSEKEEPING_SECONDS}
             app = create_app(Config(**{**defaults, **given}))
             stack.callback(app.service.close)
-            return AppClient(app, given.get("api_key"))
+            return client_type(app, given.get("api_key"))
 
         yield make
 

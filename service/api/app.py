@@ -1,20 +1,16 @@
 """Putting the API's routes, its OpenAPI document and Swagger UI on a Flask application."""
 
-from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache, partial
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from functools import cache, partial
 
 import flask_swagger_ui
-from flask import Flask, request
-from werkzeug.exceptions import HTTPException
-from werkzeug.routing import BaseConverter, Map
+from flask import Blueprint, Flask, redirect, request, url_for
+from werkzeug.routing import BaseConverter
+from werkzeug.wrappers import Response
 
 from service.api import openapi
 from service.api.resources import ROUTES
-from service.api.routing import Route
 from service.usecases.core import Json, Service
-from service.web.replies import json_reply, problem
-from service.web.request_log import ROUTE
+from service.web.replies import Reply, json_reply
 
 
 class _IdConverter(BaseConverter):
@@ -28,24 +24,26 @@ class _IdConverter(BaseConverter):
 def mount(app: Flask, service: Service) -> None:
     app.url_map.converters["id"] = _IdConverter
     app.url_map.merge_slashes = False
-    routes = {}
+    api = Blueprint("api", __name__)
+    add = partial(api.add_url_rule, provide_automatic_options=False)
     for route in ROUTES:
-        endpoint = f"api.{route.view.__name__}"
-        routes[endpoint], view = route, partial(_view, service, route)
+        view = partial(route.respond, service)
         for path in route.paths():
-            app.add_url_rule(
-                path, endpoint, view, methods=[route.method], provide_automatic_options=False
-            )
-    app.wsgi_app = _Shortcut(app.wsgi_app, app.url_map, routes, service)  # type: ignore[method-assign]
+            add(path, route.view.__name__, view, methods=[route.method])
+    api.add_url_rule("/openapi.json", "openapi", _openapi)
+    app.register_blueprint(api)
 
-    app.add_url_rule("/openapi.json", "openapi", lambda: json_reply(_document()))
-    docs = flask_swagger_ui.get_swaggerui_blueprint(
-        "/docs",
-        "/openapi.json",
-        {"app_name": "bayesd API", "validatorUrl": None, "layout": "BaseLayout"},
-    )
-    app.register_blueprint(docs)
-    app.add_url_rule("/docs", view_func=app.view_functions["swagger_ui.show"], endpoint="docs")
+    # The page's addresses are relative to /docs, so that they work under a path prefix too.
+    options = {"app_name": "bayesd API", "validatorUrl": None, "layout": "BaseLayout"}
+    docs = flask_swagger_ui.get_swaggerui_blueprint("docs", "openapi.json", options)
+    docs.before_request(_redirect_to_docs)
+    app.register_blueprint(docs, url_prefix="/docs")
+    app.add_url_rule("/docs", "docs", app.view_functions["swagger_ui.show"])
+
+
+def _openapi() -> Reply:
+    servers = {"servers": [{"url": request.script_root}]} if request.script_root else {}
+    return json_reply({**_document(), **servers})
 
 
 @cache
@@ -53,44 +51,5 @@ def _document() -> Json:
     return openapi.document(ROUTES)
 
 
-def _view(service: Service, route: Route, **arguments: str) -> WSGIApplication:
-    return route.respond(service, request.environ, arguments)
-
-
-class _Shortcut:
-    """Calls API routes without Flask's contexts, which cost as much as classifying a short text.
-
-    Flask's URL map still picks the route, but Flask's hooks and extensions do not see the request.
-    """
-
-    def __init__(
-        self, flask: WSGIApplication, url_map: Map, routes: Mapping[str, Route], service: Service
-    ) -> None:
-        self._flask = flask
-        self._urls = url_map.bind("")
-        self._routes = routes
-        self._service = service
-        self._match = lru_cache(maxsize=4096)(self._match_uncached)
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        match = self._match(environ["REQUEST_METHOD"], environ.get("PATH_INFO", ""))
-        if match is None:
-            return self._flask(environ, start_response)
-        route, environ[ROUTE], arguments = match
-        try:
-            reply = route.respond(self._service, environ, arguments)
-        except Exception as error:
-            reply = problem(error)
-        return reply(environ, start_response)
-
-    def _match_uncached(
-        self, method: str, path: str
-    ) -> tuple[Route, str, Mapping[str, str]] | None:
-        try:
-            rule, arguments = self._urls.match(
-                path.encode("latin-1").decode(), method, return_rule=True
-            )
-        except (HTTPException, UnicodeError):
-            return None
-        route = self._routes.get(rule.endpoint)
-        return None if route is None else (route, rule.rule, arguments)
+def _redirect_to_docs() -> Response | None:
+    return redirect(url_for("docs")) if request.path in ("/docs/", "/docs/index.html") else None

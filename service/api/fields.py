@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
-from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, validate
 
 from service.config import Config
 from service.errors import InvalidError, MalformedError
@@ -146,8 +146,7 @@ class Cursor(fields.Field[int]):
 def paged(default: int | None, maximum: int) -> tuple[fields.Integer, Cursor]:
     """The query parameters `limit` and `cursor`."""
     limit = fields.Integer(
-        load_default=default,
-        allow_none=False,
+        load_default=default or missing,
         validate=validate.Range(1, maximum),
         metadata=about("How many to return at most."),
     )
@@ -157,7 +156,7 @@ def paged(default: int | None, maximum: int) -> tuple[fields.Integer, Cursor]:
 def page_of(items: list[Item], query: Json) -> tuple[list[Item], str | None]:
     """One page of a list that is all in memory, and the cursor of the next."""
     start = query.get("cursor", 0)
-    end = start + (query["limit"] or len(items))
+    end = start + (query.get("limit") or len(items))
     return items[start:end], str(end) if end < len(items) else None
 
 

@@ -32,6 +32,8 @@ def document(routes: Sequence[Route]) -> Json:
     info = {"description": _DESCRIPTION}
     spec = APISpec("bayesd", version("bayesd"), "3.1.0", [MarshmallowPlugin()], info=info)
     spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    basic = {"type": "http", "scheme": "basic", "description": "Any user, and a key as password."}
+    spec.components.security_scheme("basic", basic)
     for route in routes:
         for path in route.paths():
             operations = {route.method.lower(): _operation(route, path)}
@@ -75,6 +77,7 @@ def _operation(route: Route, path: str) -> Json:
     content: Json = {media_type: {} for media_type in route.media_types}
     if reply := _reply_type(route):
         content = {"application/json": {"schema": _schema_name(reply.__name__)}}
+    schemes = ["key", "basic"] if route.allows_basic_auth else ["key"]
     is_named = route.per_model and path != route.path
     operation = {
         "operationId": route.view.__name__ + "_in_model" * is_named,
@@ -82,7 +85,7 @@ def _operation(route: Route, path: str) -> Json:
         "summary": summary,
         "description": f"{description.strip()}\n\n{needs}".strip(),
         "parameters": parameters,
-        "security": [{"key": []}] if route.role else [],
+        "security": [{scheme: []} for scheme in schemes] if route.role else [],
         "responses": {
             **{status: _response(status, content) for status in route.statuses},
             **{status: _response(status, _PROBLEM) for status in _error_statuses(route, path)},

@@ -1,16 +1,18 @@
 """One declaration per route drives its access check, its validation and its OpenAPI entry."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from wsgiref.types import WSGIApplication, WSGIEnvironment
+from wsgiref.types import WSGIEnvironment
 
+from flask import request
 from msgspec import Struct
 from werkzeug.datastructures import Authorization
+from werkzeug.wrappers import Response
 
 from service.api.fields import RequestSchema, load_query
 from service.usecases.admin.keys import Caller
-from service.usecases.core import DEFAULT_MODEL, Json, Service
+from service.usecases.core import DEFAULT_MODEL, Json, Service, budget
 from service.web import access, bodies
 from service.web.replies import Reply, json_reply
 
@@ -30,10 +32,11 @@ class ApiRequest:
     query: Json
     body: Json
     status: int  # Of the reply. A view whose route has several statuses sets it.
+    may_block: bool  # False on the event loop, where a view raises WouldBlock instead of waiting.
 
 
 # A view returns a struct to send as JSON, None for no content, or a response of its own.
-View = Callable[[ApiRequest], Struct | WSGIApplication | None]
+View = Callable[[ApiRequest], Struct | Reply | Response | None]
 AnyView = TypeVar("AnyView", bound=View)
 
 
@@ -58,24 +61,48 @@ class Route:
         """In Werkzeug's syntax."""
         return [self.path, f"/models/<name>{self.path}"] if self.per_model else [self.path]
 
-    def respond(
-        self, service: Service, environ: WSGIEnvironment, arguments: Mapping[str, str]
-    ) -> WSGIApplication:
-        name = arguments.get("name", DEFAULT_MODEL if self.per_model else None)
+    def respond(self, service: Service, name: str | None = None, id: str = "") -> Reply | Response:
+        """The Flask view. `name` and `id` come from the path."""
+        environ, name = request.environ, name or (DEFAULT_MODEL if self.per_model else None)
         caller, stamp = _ANONYMOUS, None
         if self.role is not None:
             key, must_exist = self._key(environ), not self.creates_model
             caller, stamp = access.authorise(service, environ, key, self.role, name, must_exist)
+        if self.role == "classify":
+            budget.mark_as_classifying()
+        return self.call(service, environ, caller, name or "", stamp, id)
+
+    def call(
+        self,
+        service: Service,
+        environ: WSGIEnvironment,
+        caller: Caller,
+        model_name: str,
+        stamp: int | None,
+        id: str = "",
+        may_block: bool = True,
+    ) -> Reply | Response:
+        """Validate the request of a caller who is authorised, and run the view."""
         query, body = load_query(self.query, environ.get("QUERY_STRING", "")), {}
         if self.body is not None:
             data = bodies.json_object(environ, service.config.max_body_bytes)
             body = self.body.checked(data, service.config)
-        id_, status = arguments.get("id", ""), self.statuses[0]
-        request = ApiRequest(service, environ, caller, name or "", stamp, id_, query, body, status)
-        result = self.view(request)
+        given = ApiRequest(
+            service,
+            environ,
+            caller,
+            model_name,
+            stamp,
+            id,
+            query,
+            body,
+            self.statuses[0],
+            may_block,
+        )
+        result = self.view(given)
         if isinstance(result, Struct):
-            return json_reply(result, request.status)
-        return result or Reply(request.status, b"", [])
+            return json_reply(result, given.status)
+        return result or Reply(b"", given.status, [])
 
     def _key(self, environ: WSGIEnvironment) -> str | None:
         key = access.bearer_key(environ)

@@ -28,10 +28,10 @@ def serve(**options: Any) -> None:
     Example:
       bayesd serve --port 8080
     """
-    from service import server
+    from service.server import run
 
     given = {name: value for name, value in options.items() if value is not None}
-    server.serve(replace(Config.from_environment(), **given))
+    run.serve(replace(Config.from_environment(), **given))
 
 
 @click.command()

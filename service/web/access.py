@@ -42,17 +42,7 @@ def authorise(
     """Require this role on the model. Returns the caller and the model's stamp, from one query."""
     could_exist = model_name is not None and inputs.is_model_name(model_name)
     caller, stamp = keys.identify(service, secret, model_name if could_exist else None)
-    if not caller.has_key and not is_local(environ):
-        raise ForbiddenError(
-            "The service is locked: no API key exists yet, so only direct requests from its own "
-            f"machine to localhost are served. {caller.advice}",
-            "local_only",
-        )
-    caller.require(role)
-    if model_name is not None:
-        caller.require_model(model_name)
-        if stamp is None and must_exist:
-            raise not_found(model_name)
+    require(environ, caller, role, model_name, stamp, must_exist)
     return caller, stamp
 
 

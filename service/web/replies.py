@@ -1,11 +1,8 @@
 """JSON replies, and problem details (RFC 9457) for every error."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Annotated, Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
@@ -17,7 +14,6 @@ PROBLEM_TYPE = "application/problem+json"
 
 _encode = msgspec.json.Encoder().encode
 _log = logging.getLogger(__name__)
-_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _HEADERS_BY_ERROR = {
     UnauthenticatedError: [("WWW-Authenticate", "Bearer")],
     UnavailableError: [("Retry-After", "2")],
@@ -25,17 +21,12 @@ _HEADERS_BY_ERROR = {
 _MAX_DETAIL_LENGTH = 2000
 
 
-@dataclass(slots=True)
-class Reply:
-    """A finished response, as a WSGI application."""
+class Reply(NamedTuple):
+    """A finished response, in the form that a Flask view may return."""
 
-    status: int
     body: bytes
+    status: int
     headers: list[tuple[str, str]]
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        start_response(_STATUS_LINES[self.status], self.headers)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [self.body]
 
 
 class Problem(msgspec.Struct):
@@ -49,7 +40,7 @@ class Problem(msgspec.Struct):
 
 def json_reply(value: Any, status: int = 200, media_type: str = "application/json") -> Reply:
     body = _encode(value) + b"\n"
-    return Reply(status, body, [("Content-Type", media_type), ("Content-Length", str(len(body)))])
+    return Reply(body, status, [("Content-Type", media_type), ("Content-Length", str(len(body)))])
 
 
 def problem(error: BaseException) -> Reply:
@@ -58,7 +49,7 @@ def problem(error: BaseException) -> Reply:
     title = HTTPStatus(status).phrase
     body = Problem("about:blank", title, status, code, detail, fields or msgspec.UNSET)
     reply = json_reply(body, status, PROBLEM_TYPE)
-    reply.headers += headers
+    reply.headers.extend(headers)
     return reply
 
 

@@ -13,14 +13,16 @@ from werkzeug.http import parse_options_header
 from werkzeug.utils import send_file
 from werkzeug.wrappers import Response
 
-from service.config import Config
+from service.config import MIB, Config
 from service.errors import InvalidError, MalformedError, UnavailableError, UnsupportedTypeError
 from service.formats import InputFile, ReadOptions, read_file
-from service.usecases.core import inputs
+from service.usecases.core import budget, inputs
 from service.web import bodies
 
 _HOW = "Send the file as multipart/form-data in the field `file`, as curl -F file=@data.csv does."
 _MAX_PARTS, _MAX_FIELD_BYTES = 50, 500_000
+# Even a small upload can unpack to many rows, which are worked on a batch at a time.
+_WORKING_BYTES = 48 * MIB
 
 
 class Upload(NamedTuple):
@@ -59,6 +61,7 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
             ) from error
         if len(uploaded.getlist("file")) != 1:
             raise InvalidError.of("file", f"Exactly one is needed. {_HOW}")
+        budget.reserve(_WORKING_BYTES)
         file = uploaded["file"]
         name = inputs.as_source(PureWindowsPath(file.filename or "").name)
         yield Upload(Path(file.stream.name), name, form.to_dict(flat=False))

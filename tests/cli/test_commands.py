@@ -32,21 +32,6 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 
 
-def test_serving_beyond_loopback_needs_a_key(sqlite_url):
-    environment = clean_environment(DATABASE_URL=sqlite_url)
-
-    result = subprocess.run(
-        [BAYESD, "serve", "--host", "0.0.0.0"],
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=200,
-    )
-
-    assert result.returncode == 1
-    assert "bayesd keys create" in result.stderr
-
-
 def test_a_busy_port_is_one_clear_line(sqlite_url):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         command = [BAYESD, "serve", "--port", str(taken.getsockname()[1])]

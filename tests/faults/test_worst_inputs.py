@@ -2,6 +2,8 @@
 
 import resource
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import orjson
@@ -110,3 +112,36 @@ def test_a_full_batch_against_the_most_labels(server):
     server.learn([(f"word{number} money", number) for number in range(4_998)])
     body = {"texts": ["money word7"] * 10_000, "top": 100}
     assert send_json(server, "10000 texts, top=100", CLASSIFY, body).status == 200
+
+
+def send_together_under_a_gibibyte(server, name, count, *request):
+    """Meanwhile the default model is asked again and again, and must always answer."""
+    (worker,) = server.workers()
+    before, waits = process_status(worker, "VmRSS"), []
+    Path(f"/proc/{worker}/clear_refs").write_text("5")  # Resets the peak.
+    with ThreadPoolExecutor(count) as callers:
+        replies = [callers.submit(server.send, *request) for _ in range(count)]
+        while not all(reply.done() for reply in replies):
+            started = time.monotonic()
+            assert server.classify("money")["label"] == "spam"
+            waits.append(time.monotonic() - started)
+            time.sleep(0.02)
+    peak = process_status(worker, "VmHWM")
+    print(f"\n{name}: from {before >> 10} to {peak >> 10} MiB, others waited {max(waits):.2f} s")
+    assert [reply.result().status for reply in replies] == [200] * count
+    assert (server.workers(), peak < 1 << 20) == ([worker], True)
+
+
+def test_six_batches_of_a_million_scores_at_once(server):
+    server.put("/models/wide")
+    server.learn([(f"word{number} a", number) for number in range(150)], "wide")
+    request = "POST", "/models/wide/classify/batch", {"texts": ["a"] * 10_000, "top": 100}
+    send_together_under_a_gibibyte(server, "six large batches", 6, *request)
+
+
+def test_eight_searches_for_suspects_at_once(server):
+    words = np.random.default_rng(0).zipf(1.2, (2, 5000, 300)) % 100_000
+    server.put("/models/long")
+    for texts in words.tolist():
+        server.learn([(" ".join(map(str, text)), at % 20) for at, text in enumerate(texts)], "long")
+    send_together_under_a_gibibyte(server, "eight /suspects", 8, "GET", "/models/long/suspects")

@@ -33,7 +33,7 @@ def use_with_private_values(server):
     server.classify("private text", "private-model")
     server.refused(422, "POST", "/classify", {"private": 1})
     server.refused(404, "GET", "/private")
-    server.refused(405, "PRIVATE", "/classify")
+    server.refused(405, "PROPFIND", "/classify")
     server.with_key("private-key").refused(401, "GET", "/labels")
     server.succeed("GET", "/healthz", headers={"X-Request-Id": 'a "private" id'})
     server.delete(model)
@@ -43,20 +43,19 @@ def use_with_private_values(server):
 def test_metrics_are_summed_over_workers_and_outlive_them(serve):
     server = serve(housekeeping_seconds=0)
     wait_until(lambda: len(server.workers()) == 2)
-    first, second = server.workers()
-    for resting in (first, second):
-        os.kill(resting, signal.SIGSTOP)
+    first, _ = server.workers()
+    for _ in range(20):  # Each call is a new connection, so they go to both workers.
         server.post("/documents", text="hello", label="ham")
         server.classify("hello")
-        os.kill(resting, signal.SIGCONT)
+    assert total(server, "bayesd_mirror_loads_total") == 2
     held = total(server, "bayesd_mirror_bytes")
 
     os.kill(first, signal.SIGKILL)
     wait_until(lambda: len(set(server.workers()) - {first}) == 2)
-    assert total(server, "bayesd_requests_total", route="/documents", status="201") == 2
-    assert total(server, "bayesd_request_seconds_count", route="/models/<name>/classify") == 2
-    assert total(server, "bayesd_documents_learned_total") == 2
-    assert total(server, "bayesd_abstentions_total", reason="untrained") == 2
+    assert total(server, "bayesd_requests_total", route="/documents", status="201") == 20
+    assert total(server, "bayesd_request_seconds_count", route="/models/<name>/classify") == 20
+    assert total(server, "bayesd_documents_learned_total") == 20
+    assert total(server, "bayesd_abstentions_total", reason="untrained") == 20
     assert total(server, "bayesd_mirror_loads_total") == 2
     assert 0 < total(server, "bayesd_mirror_bytes") < held
 

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import psycopg
 import pytest
 
+from service.config import MIB
 from service.store.engine.write_queue import MAX_BLOCKED
 from tests.server import wire
 from tests.support.corpus import MESSAGES
@@ -34,12 +36,10 @@ def send_writes():
     """Sends writes of every kind without waiting for their replies, and returns the connections."""
     with ExitStack() as stack:
 
-        def send(server, count, padding=0):
+        def send(server, count):
             connections = [stack.enter_context(wire.connect(server)) for _ in range(count)]
             for connection, (path, body) in zip(connections, mixed_writes(count), strict=True):
-                connection.sendall(
-                    wire.request(server, path, json.dumps(body).encode().ljust(padding))
-                )
+                connection.sendall(wire.request(server, path, json.dumps(body).encode()))
             return connections
 
         yield send
@@ -89,11 +89,6 @@ def test_blocked_writes_hold_up_no_reader_and_only_so_many_wait(serve, database_
     assert statuses(writes)[503] == 10
     assert things_kept(server) == len(MESSAGES) + MAX_BLOCKED
 
-    with locked_by_another_program(database_url):
-        large = send_writes(server, 5, padding=MAX_BLOCKED // 4 << 20)
-        wait_until(lambda: answered(large))
-    assert statuses(large)[503] == 1
-
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_refused_writes_leave_nothing_waiting_for_the_file_lock(serve, database_url, send_writes):
@@ -107,3 +102,58 @@ def test_refused_writes_leave_nothing_waiting_for_the_file_lock(serve, database_
         descriptors = Path(f"/proc/{worker}/fd").iterdir()
         assert [each.resolve() for each in descriptors].count(lock_file) == 1
     assert server.learn(MESSAGES)["created"] == len(MESSAGES)
+
+
+def test_large_writes_that_are_blocked_hold_up_no_batch(serve, database_url):
+    server = serve(workers=1, lock_timeout_seconds=300, housekeeping_seconds=0)
+    server.learn(MESSAGES)
+    body = json.dumps({"text": "large", "label": "ham"}).encode().ljust(30 * MIB)
+    with ExitStack() as stack:
+        writes = [stack.enter_context(wire.connect(server)) for _ in range(12)]
+        with locked_by_another_program(database_url):
+            for connection in writes:
+                connection.sendall(wire.request(server, "/documents", body))
+            results = server.post("/classify/batch", texts=["money " * 100] * 1000)["results"]
+            assert len(results) == 1000
+        assert statuses(writes) == {201: 8, 503: 4}
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_loading_mirror_holds_up_no_other_model(serve, database_url):
+    server = serve(workers=1, lock_timeout_seconds=300, housekeeping_seconds=0)
+    for name in ("default", "loading"):
+        server.put(f"/models/{name}")
+        server.learn(MESSAGES, name)
+    server.classify("money")
+    request = wire.request(server, "/models/loading/classify", b'{"text": "money"}')
+    with ExitStack() as stack:
+        waiting = [stack.enter_context(wire.connect(server)) for _ in range(2 * MAX_BLOCKED)]
+        with psycopg.connect(database_url) as other_program:
+            other_program.execute("LOCK TABLE term_counts")
+            for connection in waiting:
+                connection.sendall(request)
+
+            assert server.classify("money")["label"] == "spam"
+            assert server.classify("money", remember=True)["label"] == "spam"
+            assert not answered(waiting)
+        assert statuses(waiting) == {200: len(waiting)}
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_stalled_database_does_not_stall_the_health_check(serve, database_url):
+    server = serve(workers=1, lock_timeout_seconds=300, housekeeping_seconds=0)
+    server.learn(MESSAGES)
+    requests = [
+        wire.request(server, "/classify", b'{"text": "money"}'),
+        wire.head(server, "/readyz", method="GET"),
+    ]
+    with ExitStack() as stack:
+        waiting = [stack.enter_context(wire.connect(server)) for _ in range(4 * MAX_BLOCKED)]
+        with psycopg.connect(database_url) as other_program:
+            other_program.execute("LOCK TABLE models, alembic_version")
+            for index, connection in enumerate(waiting):
+                connection.sendall(requests[index % 2])
+
+            assert server.get("/healthz") == {"status": "ok"}
+            assert not answered(waiting)
+        assert statuses(waiting) == {200: len(waiting)}

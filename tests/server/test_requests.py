@@ -1,9 +1,11 @@
 """Requests that gunicorn, Flask or a database driver would get wrong if left to themselves."""
 
+import gzip
 import json
 from urllib.parse import quote
 
 import pytest
+from openapi_spec_validator import validate
 
 from service.config import MIB
 from tests.server import wire
@@ -45,7 +47,6 @@ def test_a_body_that_breaks_off_is_not_learned(untouched, framing, body):
         pytest.param(b'{"text": ' + b"[" * 2000 + b"]" * 2000 + b"}", 400, id="deep"),
         pytest.param(b'{"text": "a", "top": ' + b"9" * 5000 + b"}", 400, id="long integer"),
         pytest.param(b'{"text": "a", "alpha": NaN}', 400, id="NaN"),
-        pytest.param(b'{"text": "a \\ud800"}', 400, id="lone surrogate"),
         pytest.param(b'{"text": "caf\xe9"}', 400, id="not UTF-8"),
         pytest.param(b'{"text": "a", "top": 1.9}', 422, id="fraction"),
         pytest.param(
@@ -135,7 +136,9 @@ def test_swagger_ui_calls_no_validator(untouched):
     [
         pytest.param(b"private nonsense\r\n\r\n", 400, id="first line"),
         pytest.param(b"GET / HTTP/1.1\r\nHost: a\r\nBearer private\r\n\r\n", 400, id="header"),
-        pytest.param(b"GET / HTTP/1.1\r\nHost: a\r\nExpect: private\r\n\r\n", 417, id="expect"),
+        pytest.param(b"GET /" + b"private" * 10_000, 414, id="endless URL"),
+        pytest.param(b"GET / HTTP/1.1\r\nA: " + b"private" * 10_000, 431, id="endless header"),
+        pytest.param(b"GET / HTTP/1.1\r\n" + b"A: private\r\n" * 10_000, 431, id="many headers"),
         pytest.param(b"GET /" + b"private" * 2000 + b" HTTP/1.1\r\n\r\n", 414, id="long URL"),
         pytest.param(
             b"GET / HTTP/1.1\r\nHost: a\r\nA: " + b"private" * 2000 + b"\r\n\r\n",
@@ -147,21 +150,23 @@ def test_swagger_ui_calls_no_validator(untouched):
         ),
     ],
 )
-def test_what_gunicorn_refuses_is_a_problem_too_and_is_not_quoted(untouched, data, status):
+def test_what_the_parser_refuses_is_a_problem_too_and_is_not_quoted(untouched, data, status):
     reply = wire.exchange(untouched, data)
     wire.assert_problem(reply, status)
     assert reply.headers["X-Request-Id"] in untouched.log
     assert "private" not in untouched.log + reply.json["detail"]
 
 
+@pytest.mark.parametrize("afterwards", ["Connection: keep-alive", "Connection: close"])
 @pytest.mark.parametrize(("key", "size", "status"), [("wrong", 20, 401), (None, 40, 413)])
-def test_an_early_refusal_reaches_a_client_that_sends_before_it_reads(untouched, key, size, status):
+def test_an_early_refusal_reaches_a_client_that_sends_before_it_reads(
+    untouched, key, size, status, afterwards
+):
     sender = untouched.with_key(key or untouched.key)
     with wire.connect(untouched) as connection:
-        connection.sendall(wire.request(sender, "/documents", b" " * (size * MIB)))
+        connection.sendall(wire.request(sender, "/documents", b" " * (size * MIB), afterwards))
         reply = wire.answer(connection)
     wire.assert_problem(reply, status)
-    assert reply.headers["Connection"] == "close"
 
 
 def test_a_connection_outlives_a_small_refusal_and_a_large_success(untouched):
@@ -188,3 +193,87 @@ def test_pipelined_requests_are_all_answered(untouched):
     with wire.connect(untouched) as connection, connection.makefile("rb") as replies:
         connection.sendall(first + first + last)
         assert replies.read().count(b"HTTP/1.1 200 OK") == 3
+
+
+def test_a_large_body_is_not_asked_for_until_its_sender_is_known(untouched):
+    expecting = f"Content-Length: {MIB}", "Expect: 100-continue"
+    with wire.connect(untouched) as stranger, wire.connect(untouched) as known:
+        stranger.sendall(wire.head(untouched.with_key("wrong"), "/documents", *expecting))
+        known.sendall(wire.head(untouched, "/documents", *expecting))
+
+        refusal = wire.answer(stranger)
+        assert (refusal.status, refusal.headers["Connection"]) == (401, "close")
+        assert known.recv(100).startswith(b"HTTP/1.1 100")
+
+
+@pytest.mark.parametrize(
+    "junk", [b"\0junk\r\n", b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nxyz\r\n"]
+)
+def test_a_write_is_not_blamed_for_junk_that_follows_it(live, junk):
+    assert wire.exchange(live, wire.request(live, "/documents", DOCUMENT) + junk).status == 201
+
+
+def test_a_length_may_have_leading_zeros(untouched):
+    body = b'{"text": "money"}'
+    head = wire.head(untouched, "/classify", f"Content-Length: {len(body):05000}")
+    assert wire.exchange(untouched, head + body).status == 200
+
+
+def test_an_offer_of_http_2_is_ignored(untouched):
+    """Java's own client makes one with every request."""
+    offer = "Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk"
+    request = wire.request(untouched, "/classify", b'{"text": "money"}', *offer)
+
+    assert wire.exchange(untouched, request).json["label"] == "spam"
+
+
+def test_an_underscore_does_not_pass_for_a_hyphen_in_a_header(untouched):
+    reply = untouched.send("GET", "/labels", headers={"X_Request_Id": "forged"})
+    assert reply.headers["X-Request-Id"] != "forged"
+
+
+def test_half_an_emoji_is_read_as_the_replacement_character(live):
+    texts = ["cut \ud83d", "\ude00 cut \U0001f600", "a backslash \\ud83d", "\ud83d\ud83d\ude00 x"]
+
+    ids = live.learn([(text, "ham") for text in texts])["ids"]
+
+    assert [live.get(f"/documents/{each}")["text"] for each in ids] == [
+        "cut \ufffd",
+        "\ufffd cut \U0001f600",
+        "a backslash \\ud83d",
+        "\ufffd\U0001f600 x",
+    ]
+    assert live.classify("money \ud83d")["coverage"] == 1
+
+
+def test_a_gzipped_body_is_read(untouched):
+    body, headers = gzip.compress(b'{"text": "money"}'), {**JSON, "Content-Encoding": "gzip"}
+    assert untouched.succeed("POST", "/classify", data=body, headers=headers)["label"] == "spam"
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "status", "cause"),
+    [
+        (gzip.compress(DOCUMENT), None, 400, "is gzipped"),
+        (gzip.compress(DOCUMENT)[:-5], "gzip", 400, "gzip stream"),
+        (DOCUMENT, "gzip", 400, "gzip stream"),
+        (gzip.compress(DOCUMENT.ljust(33 * MIB), 1), "gzip", 413, "larger than"),
+        (DOCUMENT, "br", 415, "Content-Encoding"),
+        (DOCUMENT.decode().encode("utf-16"), None, 400, "not UTF-8"),
+    ],
+    ids=["undeclared", "cut short", "not gzip", "too large", "another kind", "UTF-16"],
+)
+def test_a_body_that_cannot_be_decoded_is_told_why(untouched, body, encoding, status, cause):
+    headers = {**JSON, "Content-Encoding": encoding}
+    assert (
+        cause
+        in untouched.refused(status, "POST", "/documents", data=body, headers=headers)["detail"]
+    )
+
+
+def test_the_openapi_document_is_valid_and_offers_basic_auth_to_label_studio(untouched):
+    document = untouched.get("/openapi.json")
+
+    validate(document)
+    assert {"basic": []} in document["paths"]["/label-studio/predict"]["post"]["security"]
+    assert document["paths"]["/classify"]["post"]["security"] == [{"key": []}]

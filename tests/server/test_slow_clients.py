@@ -1,4 +1,4 @@
-"""Clients that stall, drip, linger or never read, against a server that has a single thread."""
+"""Clients that stall, drip, linger or never read, against a server that gives them one second."""
 
 import json
 import select
@@ -10,17 +10,14 @@ import pytest
 from service.config import MIB
 from tests.server import wire
 from tests.support.corpus import MESSAGES
-from tests.support.server import Server, wait_until
+from tests.support.server import Server, process_status, wait_until
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slow-clients")
     url = f"sqlite:///{folder}/bayesd.db"
-    # No housekeeping, whose writes would earn the server a second thread.
-    started = Server(
-        url, folder, workers=1, threads=1, client_timeout_seconds=1, housekeeping_seconds=0
-    )
+    started = Server(url, folder, workers=1, client_timeout_seconds=1, housekeeping_seconds=0)
     try:
         started.start().learn(MESSAGES)
         yield started
@@ -88,12 +85,12 @@ def test_a_client_that_never_reads_loses_its_reply(server, connect):
     )
     assert has_reply(connection, within=60)
     assert server.classify("money")["label"] == "spam"
+    time.sleep(3)
     with connection.makefile("rb") as reply:
         assert len(reply.read()) < 16 * MIB
 
 
 def test_silent_and_lingering_clients_hold_up_nobody(server, connect):
-    """gunicorn alone waits seconds for each, which here would outlast the client."""
     silent = [connect() for _ in range(100)]
     lingering = [connect() for _ in range(100)]
     body = json.dumps({"text": "money"}).encode()
@@ -102,3 +99,43 @@ def test_silent_and_lingering_clients_hold_up_nobody(server, connect):
     assert server.classify("money")["label"] == "spam"
     silent[0].sendall(wire.request(server, "/classify", body))
     assert {wire.answer(connection).status for connection in [silent[0], *lingering]} == {200}
+
+
+def test_slow_clients_take_no_thread(server, connect):
+    (worker,) = server.workers()
+    threads = process_status(worker, "Threads")
+    stalled = [connect() for _ in range(200)]
+    for connection in stalled:
+        connection.sendall(wire.head(server, "/documents", "Content-Length: 100") + b"{")
+
+    assert server.classify("money")["label"] == "spam"
+    assert process_status(worker, "Threads") <= threads + 1
+    assert {wire.answer(connection).status for connection in stalled} == {408}
+
+
+def test_a_slow_reader_is_not_cut_off_while_the_kernel_holds_much_of_its_reply(server, connect):
+    server.put("/models/slow")
+    server.learn([("a" * MIB, "ham")] * 8, "slow")
+    connection = connect()
+    connection.sendall(
+        wire.head(server, "/models/slow/documents", "Connection: close", method="GET")
+    )
+    with connection.makefile("rb") as reply:
+        for _ in range(30):
+            reply.read(64 * 1024)
+            time.sleep(0.1)
+        assert len(reply.read()) > 6 * MIB
+
+
+def test_a_steady_reader_may_take_longer_than_the_timeout(server, connect):
+    server.put("/models/steady")
+    server.learn([("a" * MIB, "ham")] * 16, "steady")
+    connection, received = connect(), 0
+    connection.sendall(
+        wire.head(server, "/models/steady/documents", "Connection: close", method="GET")
+    )
+    with connection.makefile("rb") as reply:
+        while piece := reply.read(MIB):
+            received += len(piece)
+            time.sleep(0.15)
+    assert received > 16 * MIB

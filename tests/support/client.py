@@ -1,12 +1,18 @@
 """One way to call the API, whether in this process or over HTTP."""
 
+import asyncio
 import json as standard_json
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import requests
+from werkzeug.datastructures import EnvironHeaders, Headers
+from werkzeug.test import EnvironBuilder
+
+from service.server.asgi import Gateway
 
 _API_PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 DOCUMENTED_CODES = defaultdict(set)
@@ -88,6 +94,44 @@ class AppClient(Client):
         query = {"query_string": params} if params else {}
         with self.app.test_client().open(path, method=method, **query, **options) as response:
             return Answer(response.status_code, response.headers, response.data)
+
+
+class GatewayClient(AppClient):
+    """Enters by the ASGI application, as production does, and so by the fast path if it can."""
+
+    def __init__(self, app, key=None):
+        super().__init__(app, key)
+        self.gateway = Gateway(app)
+
+    def _send(self, method, path, params=None, **options):
+        request = EnvironBuilder(path, method=method, query_string=params or None, **options)
+        environ, sent = request.get_environ(), []
+        scope = {
+            "type": "http",
+            "method": method,
+            "scheme": "http",
+            "raw_path": quote(request.path).encode(),
+            "query_string": environ["QUERY_STRING"].encode(),
+            "server": ("localhost", 80),
+            "client": ("127.0.0.1", 50000),
+            "headers": [
+                (name.lower().encode(), value.encode()) for name, value in EnvironHeaders(environ)
+            ],
+        }
+
+        async def receive():
+            return {
+                "type": "http.request",
+                "body": environ["wsgi.input"].read(),
+                "more_body": False,
+            }
+
+        async def send(message):
+            sent.append(message)
+
+        asyncio.run(self.gateway(scope, receive, send))
+        headers = Headers([(name.decode(), value.decode()) for name, value in sent[0]["headers"]])
+        return Answer(sent[0]["status"], headers, b"".join(each.get("body", b"") for each in sent))
 
 
 class HttpClient(Client):

@@ -12,7 +12,7 @@ from service.api.routing import ApiRequest, Routes
 from service.bayes.text import Content
 from service.config import Config
 from service.decision.results import Result
-from service.errors import InvalidError
+from service.errors import InvalidError, WouldBlock
 from service.usecases.classify import classifying
 from service.usecases.classify.classifying import Classification, Classifications
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
@@ -74,9 +74,9 @@ class ClassifyBatchRequest(ClassifyOptions):
 def classify(request: ApiRequest) -> Classification:
     """Classify a text."""
     service, body, content = request.service, request.body, Content(request.body["text"])
-    _authorise(request, "id")
-    options, stamp = body["options"], request.stamp
-    result = classifying.classify(service, request.model_name, content, options, stamp)
+    _check_options(request, "id")
+    options, stamp, may_block = body["options"], request.stamp, request.may_block
+    result = classifying.classify(service, request.model_name, content, options, stamp, may_block)
     if body.get("remember"):
         if (item_id := body.get("id")) is not None:
             inputs.document_id(item_id, service.config)
@@ -88,20 +88,24 @@ def classify(request: ApiRequest) -> Classification:
 def classify_batch(request: ApiRequest) -> Classifications:
     """Classify many texts, all with one version of the model."""
     service, body = request.service, request.body
-    _authorise(request, "ids")
-    contents, options, stamp = list(map(Content, body["texts"])), body["options"], request.stamp
+    _check_options(request, "ids")
+    contents, options = list(map(Content, body["texts"])), body["options"]
     ids = review_queue.checked_ids(service, body.get("ids"), len(contents))
-    batch = classifying.classify_batch(service, request.model_name, contents, options, stamp)
+    batch = classifying.classify_batch(
+        service, request.model_name, contents, options, request.stamp, request.may_block
+    )
     if body.get("remember"):
         _remember(request, ids, contents, batch.results)
     return batch
 
 
-def _authorise(request: ApiRequest, id_field: str) -> None:
+def _check_options(request: ApiRequest, id_field: str) -> None:
     if request.body.get("explain"):
         request.caller.require("learn", "`explain`")
     if request.body.get("remember"):
         request.caller.require("learn", "`remember`")
+        if not request.may_block:
+            raise WouldBlock
         return
     for name in (id_field, "source"):
         if request.body.get(name) is not None:

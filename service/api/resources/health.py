@@ -33,4 +33,4 @@ def check_ready(request: ApiRequest) -> Health:
 def read_metrics(request: ApiRequest) -> Reply:
     """Prometheus metrics, summed over this replica's workers."""
     request.caller.require_model(None)
-    return Reply(200, prometheus.exposition(), [("Content-Type", prometheus.MEDIA_TYPE)])
+    return Reply(prometheus.exposition(), 200, [("Content-Type", prometheus.MEDIA_TYPE)])

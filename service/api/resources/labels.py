@@ -66,7 +66,7 @@ def list_terms(request: ApiRequest) -> TermsPage:
         word, counts = top_words.counts_of_word(service, model_name, query["word"])
         counts, cursor = page_of(counts, query)
         return TermsPage(word=word, labels=counts, next=cursor)
-    query["limit"] = query["limit"] or 20
+    query.setdefault("limit", 20)
     wanted = query.get("cursor", 0) + query["limit"] + 1
     ((label, words),) = top_words.by_label(service, model_name, wanted, query["label"]).items()
     words, cursor = page_of(words, query)

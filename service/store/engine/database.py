@@ -1,6 +1,5 @@
 """What both databases offer: read-only snapshots, write transactions, and one raw query."""
 
-import math
 import os
 import threading
 import time
@@ -9,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -28,10 +26,6 @@ FULL: Outage = (
 
 # A write that used up its time in the queue still gets this long to take the lock.
 _MIN_WAIT_SECONDS = 0.05
-_MAX_CACHED_ROWS = 256
-
-# Set by the server: a time by which the request being served had begun to arrive.
-request_arrived_at: ContextVar[float] = ContextVar("request_arrived_at", default=math.inf)
 
 _DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
 os.register_at_fork(before=lambda: list(map(Database.close, _DATABASES)))
@@ -65,7 +59,6 @@ class Database(ABC):
             **engine_options,
         )
         self._idle_cursors: deque[Any] = deque()
-        self._cached_rows: dict[tuple[Any, ...], tuple[float, Any]] = {}
         _DATABASES.add(self)
 
     @contextmanager
@@ -91,20 +84,22 @@ class Database(ABC):
             yield connection
             connection.commit()
 
-    def fetch_one_raw(self, sql: str, parameters: dict[str, Any]) -> Any:
-        """One row, without SQLAlchemy's overhead, since every request makes this call.
+    @property
+    def can_fetch_at_once(self) -> bool:
+        """Whether `fetch_one_raw` would now wait for neither a lock nor the network."""
+        return False
 
-        A result is reused if its query began after this request arrived. It then includes every
-        write that was acknowledged before the request was sent.
-        """
-        query = (sql, *parameters.values())
-        asked_at, row = self._cached_rows.get(query, (-math.inf, None))
-        if asked_at <= request_arrived_at.get():
-            asked_at, row = time.monotonic(), self._fetch_uncached(sql, parameters)
-            if len(self._cached_rows) >= _MAX_CACHED_ROWS:
-                self._cached_rows.clear()
-            self._cached_rows[query] = asked_at, row
-        return row
+    def fetch_one_raw(self, sql: str, parameters: dict[str, Any]) -> Any:
+        """One row, without SQLAlchemy's overhead, since every request makes this call."""
+        try:
+            return self._fetch_with(self._idle_cursors.pop(), sql, parameters)
+        except IndexError:
+            pass
+        except self.driver_error:
+            # The server may have restarted, which breaks every idle connection.
+            self.close()
+        with self._translating_errors():
+            return self._fetch_with(self._open_cursor(), sql, parameters)
 
     def close(self) -> None:
         stale, self._idle_cursors = self._idle_cursors, deque()
@@ -113,25 +108,12 @@ class Database(ABC):
         self.engine.dispose()
 
     def is_set_up(self, connection: sa.Connection) -> bool:
-        """False if `migrating` has to run even though the schema is current."""
+        """Run the start-up checks. False if `migrating` must run even on a current schema."""
         return True
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that no other migration overlaps."""
-
-    def _fetch_uncached(self, sql: str, parameters: dict[str, Any]) -> Any:
-        try:
-            cursor = self._idle_cursors.pop()
-        except IndexError:
-            with self._translating_errors():
-                return self._fetch_with(self._open_cursor(), sql, parameters)
-        try:
-            return self._fetch_with(cursor, sql, parameters)
-        except self.driver_error:
-            # The server may have restarted, which breaks every idle connection.
-            self.close()
-            return self._fetch_uncached(sql, parameters)
 
     def _fetch_with(self, cursor: Any, sql: str, parameters: dict[str, Any]) -> Any:
         try:

@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -129,6 +130,16 @@ class Postgres(Database):
             f"SET LOCAL statement_timeout = '{config.statement_timeout_seconds}s';"
             "SET LOCAL jit = off;"
         )
+        self._raw_connections = threading.Semaphore(config.threads)
+
+    def fetch_one_raw(self, sql: str, parameters: dict[str, Any]) -> Any:
+        # These connections are outside the pool, and the server accepts only so many.
+        if not self._raw_connections.acquire(timeout=self.config.lock_timeout_seconds):
+            raise UnavailableError(*BUSY)
+        try:
+            return super().fetch_one_raw(sql, parameters)
+        finally:
+            self._raw_connections.release()
 
     def is_set_up(self, connection: sa.Connection) -> bool:
         _require_unicode(connection)

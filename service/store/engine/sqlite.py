@@ -69,6 +69,11 @@ class Sqlite(Database):
         url = url.set(database=str(self.path))
         super().__init__(config, url, writers_at_once=1, creator=self._connect)
 
+    @property
+    def can_fetch_at_once(self) -> bool:
+        """No writer blocks a reader in WAL mode, but opening a connection can wait for a lock."""
+        return bool(self._idle_cursors)
+
     def is_set_up(self, connection: sa.Connection) -> bool:
         """Also restricts the files, but not another program's that were named by mistake."""
         if not sa.inspect(connection).has_table(term_counts.name):

@@ -1,55 +1,39 @@
-"""Counting and ordering the threads that may block: on a write, a busy mirror or a tuning.
+"""Bounding and ordering the threads that block: on a write, a busy mirror, a tuning or memory.
 
-The server starts another thread for each of them, so a locked database holds up no reader.
+The server has more threads than may block, so a locked database holds up no reader.
 """
 
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
 
-from service.config import MIB
 from service.errors import UnavailableError
 
 MAX_BLOCKED = 128
 BUSY = "The database is busy. Try again shortly."
 
-# Set as a body is read. A blocked request counts once more for each MiB that it holds in memory.
-request_bytes: ContextVar[int] = ContextVar("request_bytes", default=0)
-
-# Set by the server, to have another thread accept requests while this one blocks.
-on_joining: Callable[[], None] = lambda: None  # noqa: E731
-
-_joined_at: ContextVar[float | None] = ContextVar("joined_at", default=None)
-_weights_by_thread: dict[int, int] = {}
-_counting = threading.Lock()
-
-
-def length() -> int:
-    return len(_weights_by_thread)
+_blocked = threading.Semaphore(MAX_BLOCKED)
+_blocked_since: ContextVar[float | None] = ContextVar("blocked_since", default=None)
 
 
 @contextmanager
 def blocking_section() -> Iterator[float]:
     """Count this thread as blocked, or raise if too many are. Reentrant. Yields the start time."""
-    if (joined_at := _joined_at.get()) is not None:
-        yield joined_at
+    if (since := _blocked_since.get()) is not None:
+        yield since
         return
-    with _counting:
-        if sum(_weights_by_thread.values()) >= MAX_BLOCKED:
-            raise UnavailableError("Too many requests are waiting. Try again shortly.")
-        _weights_by_thread[threading.get_ident()] = 1 + request_bytes.get() // MIB
-    _joined_at.set(joined_at := time.monotonic())
+    if not _blocked.acquire(blocking=False):
+        raise UnavailableError("Too many requests are waiting. Try again shortly.")
+    _blocked_since.set(since := time.monotonic())
     try:
-        on_joining()
-        yield joined_at
+        yield since
     finally:
-        _joined_at.set(None)
-        with _counting:
-            del _weights_by_thread[threading.get_ident()]
+        _blocked_since.set(None)
+        _blocked.release()
 
 
 class FifoSemaphore:

@@ -12,13 +12,18 @@ from service import prometheus
 from service.bayes.compiled import Floats
 from service.bayes.text import Content, SpelledTerms, in_batches
 from service.decision.results import ExplainedTerm, Explanation, Result
-from service.errors import TooLargeError
+from service.errors import TooLargeError, WouldBlock
 from service.results import Version, doc
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
-from service.usecases.core import Service, inputs
+from service.usecases.core import Service, budget, inputs, reading
 
 MAX_SCORES = 1_000_000
 _MAX_TERMS_EXPLAINED = 20
+
+# With its share of the reply's JSON.
+_BYTES_PER_SCORE, _BYTES_PER_EXPLANATION = 200, 4000
+# A few milliseconds' work, for a caller that must not block, and an explanation in the same unit.
+_MAX_LABELS_SCORED_AT_ONCE, _LABELS_PER_EXPLANATION = 100_000, 5000
 
 _Method = Annotated[str, doc("The method that answered.")]
 _Calibrated = Annotated[bool, doc("Whether the probabilities are right as often as they say.")]
@@ -47,10 +52,11 @@ def classify(
     content: Content,
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
+    may_block: bool = True,
 ) -> Classification:
     """`stamp` is the model's, if the caller has just read it. That saves a query."""
     inputs.check_content(content, service.config)
-    batch = classify_checked(service, model_name, [content], options, stamp)
+    batch = classify_checked(service, model_name, [content], options, stamp, may_block)
     _count_abstentions(batch.results)
     method, calibrated, version = batch.method, batch.calibrated, batch.version
     fields = astuple(batch.results[0])
@@ -63,9 +69,17 @@ def classify_batch(
     contents: Sequence[Content],
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
+    may_block: bool = True,
 ) -> Classifications:
     inputs.check_contents(contents, service.config, "texts.{}")
-    batch = classify_checked(service, model_name, contents, options, stamp)
+    text_bytes = _BYTES_PER_EXPLANATION * options.explain
+    if len(contents) * (text_bytes + options.top * _BYTES_PER_SCORE) >= budget.MIN_RESERVED_BYTES:
+        if not may_block:
+            raise WouldBlock
+        with reading(service, model_name) as view:
+            top = min(options.top, len(view.labels.by_id))
+        budget.reserve(len(contents) * (text_bytes + top * _BYTES_PER_SCORE))
+    batch = classify_checked(service, model_name, contents, options, stamp, may_block)
     _count_abstentions(batch.results)
     return batch
 
@@ -76,14 +90,18 @@ def classify_checked(
     contents: Sequence[Content],
     options: Options,
     stamp: int | None = None,
+    may_block: bool = True,
 ) -> Classifications:
     """For contents that are known to be within the limits. All results are from one version."""
     results: list[Result] = []
-    with service.mirrors.using(model_name, stamp) as mirror:
+    with service.mirrors.using(model_name, stamp, may_block) as mirror:
         scorer = Scorer.cached(mirror, options)
         if len(contents) * scorer.cutoffs.top > MAX_SCORES:
             reason = f"The reply would hold over {MAX_SCORES:,} scores."
             raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
+        cost = len(contents) * (len(scorer.names) + _LABELS_PER_EXPLANATION * options.explain)
+        if not may_block and cost > _MAX_LABELS_SCORED_AT_ONCE:
+            raise WouldBlock
         for batch in in_batches(contents):
             terms, scores = scorer.score(batch)
             decided = scorer.decide(scores)

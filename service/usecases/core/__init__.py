@@ -1,7 +1,17 @@
 """What every use case builds on: the service, input checks, and transactions."""
 
-from service.usecases.core import inputs
+from service.usecases.core import budget, inputs
 from service.usecases.core.edit import Edit, ModelView, editing, reading
 from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 
-__all__ = ["DEFAULT_MODEL", "Edit", "Json", "ModelView", "Service", "editing", "inputs", "reading"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Edit",
+    "Json",
+    "ModelView",
+    "Service",
+    "budget",
+    "editing",
+    "inputs",
+    "reading",
+]

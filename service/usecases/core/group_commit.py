@@ -10,6 +10,9 @@ from service.store.engine import write_queue
 
 Write = TypeVar("Write")
 Outcome = TypeVar("Outcome")
+# Makes all of the writes or none, and returns an outcome for each. It asks for the writes once it
+# holds the model's lock, so that those that arrived while it waited are included.
+Commit = Callable[[Callable[[], list[Write]]], list[Outcome]]
 
 
 @dataclass(slots=True)
@@ -27,10 +30,7 @@ class GroupCommit:
         self._guard = threading.Lock()
         self._waiting: dict[str, list[_Ticket]] = {}
 
-    def submit(
-        self, model_name: str, write: Write, commit: Callable[[list[Write]], list[Outcome]]
-    ) -> Outcome:
-        """`commit` makes all of the writes or none, and returns a result for each."""
+    def submit(self, model_name: str, write: Write, commit: Commit[Write, Outcome]) -> Outcome:
         ticket = _Ticket(write, threading.Lock())
         ticket.ready.acquire()
         with write_queue.blocking_section():
@@ -46,10 +46,23 @@ class GroupCommit:
         result: Outcome = ticket.outcome
         return result
 
-    def _lead(self, model_name: str, commit: Callable[[list[Any]], list[Any]]) -> None:
-        with self._guard:
-            tickets, self._waiting[model_name] = self._waiting[model_name], []
-        outcomes = _outcomes([ticket.write for ticket in tickets], commit)
+    def _lead(self, model_name: str, commit: Commit[Any, Any]) -> None:
+        tickets: list[_Ticket] = []
+
+        def gather() -> list[Any]:
+            with self._guard:
+                tickets.extend(self._waiting[model_name])
+                self._waiting[model_name].clear()
+            return [ticket.write for ticket in tickets]
+
+        gather()  # If the lock cannot be had, these fail together.
+        try:
+            outcomes = commit(gather)
+        except BaseException as error:
+            outcomes = [error] * len(tickets)
+            is_invalid = isinstance(error, BayesdError) and not isinstance(error, UnavailableError)
+            if is_invalid and len(tickets) > 1:
+                outcomes = [_commit_alone(ticket.write, commit) for ticket in tickets]
         for ticket, outcome in zip(tickets, outcomes, strict=True):
             ticket.outcome = outcome
             ticket.ready.release()
@@ -60,14 +73,9 @@ class GroupCommit:
                 del self._waiting[model_name]
 
 
-def _outcomes(writes: list[Any], commit: Callable[[list[Any]], list[Any]]) -> list[Any]:
+def _commit_alone(write: Any, commit: Commit[Any, Any]) -> Any:
+    """After a group has been refused, so that only the invalid write fails."""
     try:
-        return commit(writes)
+        return commit(lambda: [write])[0]
     except BaseException as error:
-        is_callers_fault = isinstance(error, BayesdError) and not isinstance(
-            error, UnavailableError
-        )
-        if len(writes) == 1 or not is_callers_fault:
-            return [error] * len(writes)
-    # Retry one by one, so that only the invalid write fails.
-    return [_outcomes([write], commit)[0] for write in writes]
+        return error

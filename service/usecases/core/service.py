@@ -7,6 +7,7 @@ from service.config import Config
 from service.mirrors import Mirrors
 from service.store import models
 from service.store.engine.migrate import migrate, open_database, require_current_schema
+from service.usecases.core.budget import MemoryBudget
 from service.usecases.core.group_commit import GroupCommit
 
 Json = dict[str, Any]
@@ -21,6 +22,7 @@ class Service:
         self.database = open_database(config)
         self.mirrors = Mirrors(self.database, config)
         self.group_commit = GroupCommit()
+        self.budget = MemoryBudget(config)
         self.tuning_lock = threading.Lock()
         # When keys were last used, until housekeeping saves that.
         self.key_uses: dict[str, int] = {}

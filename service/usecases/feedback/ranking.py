@@ -14,12 +14,13 @@ from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Scorer
-from service.usecases.core import Service, reading
+from service.usecases.core import Service, budget, reading
 from service.usecases.feedback import review_queue
 
 # Of a longer queue a random sample is ranked, and each new version of the model draws another.
 MAX_RANKED = 10_000
 _MAX_CHARACTERS_RANKED = 2 * MIB
+_BYTES_PER_ITEM = 2000
 # Texts whose sets of words have this Jaccard similarity are near-duplicates.
 _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
@@ -33,6 +34,9 @@ class ReviewItem(Struct):
 
 def ranked(service: Service, model_name: str, limit: int) -> tuple[list[ReviewItem], int]:
     """The items that the model is least sure of, near-duplicates last, and the queue's length."""
+    with reading(service, model_name) as view:
+        waiting = view.model.review_items
+    budget.reserve(min(waiting, MAX_RANKED) * _BYTES_PER_ITEM)
     with reading(service, model_name) as view:
         model = view.model
         rows = store.review_items.shuffled(view.connection, model.id, seed=model.stamp)

@@ -20,10 +20,12 @@ from service.mirrors import Mirror
 from service.store import packing
 from service.store.documents import DocumentRow
 from service.usecases.classify.scorer import given_priors, textbook_method
+from service.usecases.core import Service, budget, reading
 from service.usecases.quality import report
 
 # These bound the memory of a tuning. A cell is one document's evidence for one label.
 _MAX_DOCUMENTS, _MAX_CELLS, _MAX_BYTES = 10_000, 800_000, 32 * MIB
+_WORKING_BYTES, _BYTES_PER_COUNTED_TERM = 96 * MIB, 24
 # Feedback counts as unbiased if it often confirms, and is about as easy as the other documents.
 _MIN_CONFIRMED, _MAX_ACCURACY_GAP = 1 / 3, 0.10
 # Corrections pull the counts away from the documents that caused the mistakes, so those documents
@@ -41,6 +43,13 @@ class Sampled(NamedTuple):
     example: Example
     arrival: str
     confirmed: bool | None  # Whether its label is the predicted one, if there was a prediction.
+
+
+def reserve_memory(service: Service, model_name: str) -> None:
+    """For a private copy of the model's counts, and the work on it."""
+    with reading(service, model_name) as view:
+        counted = sum(label.size for label in view.labels.in_use())
+    budget.reserve(_WORKING_BYTES + _BYTES_PER_COUNTED_TERM * counted)
 
 
 def draw_sample(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:

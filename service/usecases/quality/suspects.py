@@ -29,6 +29,7 @@ class Suspect(Struct):
 
 def worst(service: Service, model_name: str) -> list[Suspect]:
     """Worst first: by how far the suggested label leads their own when they are left out."""
+    fit.reserve_memory(service, model_name)
     suspects = []
     with service.mirrors.private_copy(model_name) as (connection, mirror):
         if len(mirror.in_use) < 2:

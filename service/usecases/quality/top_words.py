@@ -13,7 +13,9 @@ from service.bayes.text import Content, terms_of
 from service.bayes.text.terms import WORD_KEYS, is_word
 from service.errors import InvalidError
 from service.results import doc
-from service.usecases.core import ModelView, Service, inputs, reading
+from service.usecases.core import ModelView, Service, budget, inputs, reading
+
+_BYTES_PER_WORD_COUNTED = 24
 
 
 class WordCounts(Struct):
@@ -47,6 +49,9 @@ def by_label(
     service: Service, model_name: str, limit: int, label: str | None = None
 ) -> dict[str, list[TellingWord]]:
     """The top words of one label, or of every label, by its name."""
+    with reading(service, model_name) as view:
+        words_counted = sum(each.words for each in view.labels.in_use())
+    budget.reserve(_BYTES_PER_WORD_COUNTED * words_counted)
     with reading(service, model_name) as view:
         in_use = view.labels.in_use()
         wanted = in_use if label is None else [view.labels.require(label)]

@@ -42,7 +42,7 @@ class _Tuning(NamedTuple):
 
 def tune(service: Service, model_name: str) -> Evaluation:
     """Fit now, and return the evaluation."""
-    with _one_at_a_time(service):
+    with _one_at_a_time(service, model_name):
         _take_lease(service, model_name)  # Only so that other processes do not do the same.
         _save(service, tuning := _compute(service, model_name))
     return _with_live_accuracy(service, model_name, tuning.evaluation)
@@ -60,7 +60,7 @@ def evaluate(service: Service, model_name: str) -> Evaluation:
 def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -> StoredEvaluation:
     if evaluation := _latest(service, model_name):
         return evaluation
-    with _one_at_a_time(service):
+    with _one_at_a_time(service, model_name):
         # The thread that we waited for may have tuned it.
         if evaluation := _latest(service, model_name):
             return evaluation
@@ -71,7 +71,7 @@ def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -
 
 def tune_under_lease(service: Service, model_name: str) -> bool:
     """Tune a due model, unless another process has the lease. Says whether it did."""
-    with _one_at_a_time(service):
+    with _one_at_a_time(service, model_name):
         if has_lease := _take_lease(service, model_name, wait_briefly=True):
             _save(service, _compute(service, model_name))
     return has_lease
@@ -94,7 +94,7 @@ def _latest(
 
 
 def _unsaved(service: Service, model_name: str) -> StoredEvaluation:
-    with _one_at_a_time(service):
+    with _one_at_a_time(service, model_name):
         return _compute(service, model_name).evaluation
 
 
@@ -107,13 +107,15 @@ def _take_lease(service: Service, model_name: str, *, wait_briefly: bool = False
 
 
 @contextmanager
-def _one_at_a_time(service: Service) -> Iterator[None]:
+def _one_at_a_time(service: Service, model_name: str) -> Iterator[None]:
     """Each tuning loads its own copy of a model, so a process runs only one at a time."""
     with write_queue.blocking_section():
         if not service.tuning_lock.acquire(timeout=service.config.statement_timeout_seconds):
             raise UnavailableError("Another tuning is under way. Try again shortly.")
     try:
-        yield
+        with service.budget.job():
+            fit.reserve_memory(service, model_name)
+            yield
     finally:
         service.tuning_lock.release()
 

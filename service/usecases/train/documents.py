@@ -15,11 +15,12 @@ from service.results import NextCursor, Timestamp, doc
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.filters import Filter, Row
-from service.usecases.core import Edit, ModelView, Service, editing, inputs, reading
+from service.usecases.core import Edit, ModelView, Service, budget, editing, inputs, reading
 from service.usecases.train.learning import Learned
 
 _LISTED_COLUMNS = ("id", "content", "label_id", "source", "created_at", "arrival")
 _MAX_PAGE_CHARACTERS = 16 * MIB
+_BYTES_PER_WORD = 24  # As a row, in the reply's JSON, and on its way out.
 # No label has this id, so a filter on it matches nothing.
 _NO_LABEL_ID = 0
 
@@ -67,6 +68,9 @@ def page(
     *,
     newest_first: bool = False,
 ) -> DocumentsPage:
+    with reading(service, model_name) as view:
+        words = sum(label.words for label in view.labels.in_use()) // max(view.labels.documents, 1)
+    budget.reserve(min(limit * words * _BYTES_PER_WORD, 4 * _MAX_PAGE_CHARACTERS))
     found: list[Document] = []
     characters = 0
     with reading(service, model_name) as view:

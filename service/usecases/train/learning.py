@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -13,7 +13,7 @@ from service import store
 from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.clock import now
 from service.config import Config
-from service.errors import ConflictError, InvalidError, TooLargeError
+from service.errors import InvalidError, TooLargeError
 from service.results import Version, doc
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
@@ -171,19 +171,17 @@ def skipped_and_ids(ids: Mapping[int, str], texts: int) -> tuple[list[Skipped], 
 
 
 def _commit_group(
-    service: Service, model_name: str, writes: list[tuple[Draft, Spellings]]
+    service: Service, model_name: str, gather: Callable[[], list[tuple[Draft, Spellings]]]
 ) -> list[Learned]:
     """Several callers' documents in one transaction, each with a version of its own."""
-    drafts = [draft for draft, _ in writes]
-    ids = [draft.id for draft in drafts if draft.id is not None]
-    if len(set(ids)) < len(ids):
-        # No caller sees this: it makes the group commit retry the writes one by one.
-        raise ConflictError("Two writes have the same id.")
-    spellings = Spellings()
-    for _, some in writes:
-        spellings.update(some)
     with editing(service, model_name) as edit:
-        learned = write(edit, drafts, spellings, defer=_should_defer(service, edit, len(writes)))
+        drafts, spellings = [], Spellings()
+        for draft, its_spellings in gather():
+            drafts.append(draft)
+            spellings.update(its_spellings)
+        # No caller sees this error: it makes the group commit retry the writes one by one.
+        inputs.require_unique((draft.id for draft in drafts), "id")
+        learned = write(edit, drafts, spellings, defer=_should_defer(service, edit, len(drafts)))
         edit.version_step = 0
         for each in learned:
             edit.version_step += each.status != "unchanged"

@@ -1,6 +1,12 @@
 import pytest
 
+from tests.support.client import AppClient, GatewayClient
 from tests.support.corpus import MESSAGES
+
+
+@pytest.fixture(params=[AppClient, GatewayClient], ids=["flask", "fast path"])
+def client_type(request):
+    return request.param
 
 
 def test_the_reply(taught):

@@ -1,5 +1,6 @@
-"""Pooled connections that PostgreSQL has closed."""
+"""How many connections a worker opens to PostgreSQL, and those that the server has closed."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -36,6 +37,16 @@ def assert_no_request_is_lost(api, close_connections):
         close_connections()
         request()
     assert api.get("/models/default")["documents"] == len(MESSAGES) + 1
+
+
+def test_a_burst_of_slow_lookups_opens_few_connections(make_api, database_url):
+    database = make_api(threads=3).service.database
+
+    def look_up(_):
+        return database.fetch_one_raw("SELECT pg_backend_pid(), pg_sleep(0.05)", {})[0]
+
+    with ThreadPoolExecutor(30) as threads:
+        assert len(set(threads.map(look_up, range(30)))) <= 3
 
 
 def test_terminated_connections_cost_no_request(api, database_url):

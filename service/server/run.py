@@ -1,22 +1,25 @@
-"""Serving under gunicorn."""
+"""`bayesd serve`: checking the port, configuring gunicorn, and running it."""
 
 import logging
 import math
 import os
+import resource
 import shutil
 import socket
+import sys
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
-from gunicorn.glogging import Logger
 
 from service import memory
 from service.config import Config
 from service.errors import BayesdError, InvalidError
 from service.logs import JsonFormatter
+
+_log = logging.getLogger(__name__)
 
 _MAX_WORKERS = 4
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -35,10 +38,18 @@ def serve(config: Config) -> None:
     try:
         server = _Gunicorn(_application(config), _configuration(config))
         memory.prepare_to_fork()
+        _raise_file_limit()
         server.run()
     finally:
         if os.getpid() == master:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _raise_file_limit() -> None:
+    """At the usual soft limit of 1,024, idle clients could leave no descriptor for the database."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
 
 
 def usable_cores() -> int:
@@ -53,10 +64,15 @@ def usable_cores() -> int:
 
 def _application(config: Config) -> Any:
     from service.app import create_app
+    from service.server.asgi import Gateway
+    from service.usecases.admin import keys
+    from service.web.access import is_loopback
 
     app = create_app(config)
     _require_free_port(config)
-    return app
+    if not is_loopback(config.host.strip("[]")) and not keys.any_exist(app.service):
+        _log.warning("The service is locked until it has a key. %s", keys.how_to_make_a_key(config))
+    return Gateway(app)
 
 
 def _require_free_port(config: Config) -> None:
@@ -74,26 +90,29 @@ def _require_free_port(config: Config) -> None:
 
 def _configuration(config: Config) -> dict[str, Any]:
     host = config.host.strip("[]")
+    address = f"[{host}]:{config.port}" if ":" in host else f"{host}:{config.port}"
     return {
-        "bind": f"[{host}]:{config.port}" if ":" in host else f"{host}:{config.port}",
+        "bind": address,
         "workers": config.workers or min(usable_cores(), _MAX_WORKERS),
-        "worker_class": "service.worker.Worker",
-        "threads": config.threads,
+        "worker_class": "service.server.connection.Worker",
         # Longer than proxies keep idle connections, so a proxy never reuses one that we closed.
         "keepalive": 75,
+        # Linux then spreads connections over the workers. Otherwise one often takes them all.
+        "reuse_port": sys.platform == "linux",
         "graceful_timeout": config.statement_timeout_seconds,
-        "limit_request_line": 8190,
         "control_socket_disable": True,
         "worker_tmp_dir": _IN_MEMORY,
         "proc_name": "bayesd",
-        "logger_class": _Logger,
         "logconfig_dict": {
             "formatters": {"json": {"()": JsonFormatter}},
             "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
             "root": {"level": "WARNING", "handlers": ["stderr"]},
-            "loggers": {"gunicorn.error": {"level": "INFO", "propagate": True}},
+            "loggers": {
+                "gunicorn.error": {"level": "INFO", "handlers": ["stderr"], "propagate": False}
+            },
         },
-        "post_worker_init": lambda worker: worker.wsgi.start_housekeeping(),
+        # With `reuse_port`, gunicorn's own line leaves the address out.
+        "when_ready": lambda master: master.log.info("Serving on http://%s", address),
         "child_exit": _drop_gauges,
         "on_exit": _close_database,
     }
@@ -109,11 +128,6 @@ def _drop_gauges(_: Any, worker: Any) -> None:
     from prometheus_client.multiprocess import mark_process_dead
 
     mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
-
-
-class _Logger(Logger):  # type: ignore[misc]
-    # Any logging configuration turns gunicorn's access log on, which is slow even with no handler.
-    access_log_enabled = False
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

@@ -1,0 +1,1 @@
+"""Serving the Flask application under gunicorn, with uvicorn's worker."""
