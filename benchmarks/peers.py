@@ -1,5 +1,6 @@
-"""What people would run instead: a model in memory behind Flask. gunicorn calls these factories."""
+"""What people would run instead: a model in memory behind Flask or FastAPI."""
 
+import tempfile
 from pathlib import Path
 
 from flask import Flask, request
@@ -46,6 +47,40 @@ def river(data, name):
         probabilities = model.predict_proba_one(request.get_json()["text"])
         best = max(probabilities, key=probabilities.get)
         return {"label": best, "probability": probabilities[best]}
+
+    return app
+
+
+def fasttext_behind_fastapi(data, name):
+    """With word pairs, as bayesd has. The route is `async`, which is the faster kind here."""
+    import fasttext
+    from fastapi import FastAPI
+    from pydantic import BaseModel
+
+    train = load(Path(data), name, "train")
+    names = sorted(set(labels(train)))
+    with tempfile.NamedTemporaryFile("w") as file:
+        for each in train:
+            print(
+                f"__label__{names.index(each['label'])}", *each["text"].lower().split(), file=file
+            )
+        file.flush()
+        model = fasttext.train_supervised(file.name, epoch=25, lr=1, wordNgrams=2, verbose=0)
+
+    class Text(BaseModel):
+        text: str
+
+    class Answer(BaseModel):
+        label: str
+        probability: float
+
+    app = FastAPI()
+    app.get("/healthz")(lambda: "ok")
+
+    @app.post("/classify")
+    async def classify(body: Text) -> Answer:
+        ((label,),), ((probability,),) = model.predict([body.text.lower().replace("\n", " ")])
+        return Answer(label=names[int(label.removeprefix("__label__"))], probability=probability)
 
     return app
 

@@ -24,15 +24,17 @@ from benchmarks.common import (
 )
 from benchmarks.load import classifications, post, typical_rate
 from service.bayes.text.characters import has_words
-from service.server import usable_cores
+from service.server.run import usable_cores
 
-WORKER_KINDS = [["--worker-class", "sync"], ["--threads", "4"]]
+WSGI_WORKERS = [["--worker-class", "sync"], ["--threads", "4"]]
+UVICORN = ["--worker-class", "uvicorn_worker.UvicornWorker"]
+ASGI_WORKERS = [UVICORN, [*UVICORN, "--reuse-port"]]
 
 
-def behind_gunicorn(factory, seconds, *workloads):
+def behind_gunicorn(factory, seconds, *workloads, kinds=WSGI_WORKERS):
     """Each workload's rate under the kind of worker that suits it better."""
     rates = []
-    for kind in WORKER_KINDS:
+    for kind in kinds:
         port = free_port()
         options = [
             "--bind",
@@ -96,6 +98,9 @@ def measure(data, name, seconds):
         f"scikit_learn({given})", seconds, singles, batches
     )
     (rates["river"],) = behind_gunicorn(f"river({given})", seconds, singles)
+    (rates["fasttext"],) = behind_gunicorn(
+        f"fasttext_behind_fastapi({given})", seconds, singles, kinds=ASGI_WORKERS
+    )
     rates["simplebayes"], rates["simplebayes learn"] = simplebayes(train, test, seconds)
     with bayesd() as api:
         api.learn(train)
@@ -145,8 +150,9 @@ if __name__ == "__main__":
         "scikit-learn": "sklearn",
         "River": "river",
         "simplebayes": "simplebayes",
+        "fastText": "fasttext",
     }
-    compare("`/classify`", measured, "ours", everyone, ["sklearn", "river"])
+    compare("`/classify`", measured, "ours", everyone, ["sklearn", "river", "fasttext"])
     compare(
         "`/classify/batch`",
         measured,
