@@ -35,7 +35,9 @@ def start(service: Service) -> None:
             delete_abandoned_models: _EXPIRY_SECONDS,
         }
         for job, pause in jobs.items():
-            threading.Thread(target=_repeat, args=(job, service, pause), daemon=True).start()
+            thread = threading.Thread(target=_repeat, args=(job, service, pause), daemon=True)
+            thread.start()
+            service.housekeeping_threads.append(thread)
 
 
 def settle_backlogs(service: Service) -> None:

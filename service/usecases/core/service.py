@@ -23,6 +23,7 @@ class Service:
         self.mirrors = Mirrors(self.database, config)
         self.group_commit = GroupCommit()
         self.budget = MemoryBudget(config)
+        self.housekeeping_threads: list[threading.Thread] = []
         self.tuning_lock = threading.Lock()
         # When keys were last used, until housekeeping saves that.
         self.key_uses: dict[str, int] = {}
@@ -55,4 +56,7 @@ class Service:
 
     def close(self) -> None:
         self.closed.set()
+        # A connection that a job still holds would be left open.
+        for thread in self.housekeeping_threads:
+            thread.join()
         self.database.close()
