@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from wsgiref.types import WSGIEnvironment
 
@@ -11,8 +12,9 @@ from werkzeug.datastructures import Authorization
 from werkzeug.wrappers import Response
 
 from service.api.fields import RequestSchema, load_query
+from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
-from service.usecases.core import DEFAULT_MODEL, Json, Service, budget
+from service.usecases.core import DEFAULT_MODEL, Json, Service
 from service.web import access, bodies
 from service.web.replies import Reply, json_reply
 
@@ -66,10 +68,9 @@ class Route:
         environ, name = request.environ, name or (DEFAULT_MODEL if self.per_model else None)
         caller, stamp = _ANONYMOUS, None
         if self.role is not None:
-            key, must_exist = self._key(environ), not self.creates_model
-            caller, stamp = access.authorise(service, environ, key, self.role, name, must_exist)
-        if self.role == "classify":
-            budget.mark_as_classifying()
+            identify = partial(keys.identify, service, self._key(environ))
+            must_exist = not self.creates_model
+            caller, stamp = access.authorise(environ, identify, self.role, name, must_exist)
         return self.call(service, environ, caller, name or "", stamp, id)
 
     def call(

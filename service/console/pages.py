@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 from service.console import auth, forms, rendering
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
-from service.usecases.core import Json, Service, budget, inputs
+from service.usecases.core import Json, Service, inputs
 from service.usecases.train import labels, models
 from service.web import access, uploads
 
@@ -91,11 +91,8 @@ class Route(NamedTuple):
     takes_file: bool = False
 
     def respond(self, service: Service, name: str | None = None) -> Response:
-        possible_name = name if name and inputs.is_model_name(name) else None
-        caller, stamp = sessions.identify(service, auth.session(), possible_name)
-        access.require(request.environ, caller, self.role, name, stamp)
-        if self.role == "classify":
-            budget.mark_as_classifying()
+        identify = partial(sessions.identify, service, auth.session())
+        caller, _ = access.authorise(request.environ, identify, self.role, name)
         if self.method == "GET":
             return self.view(PageRequest(service, caller, name or "", request.args))
         limit = service.config.max_body_bytes

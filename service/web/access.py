@@ -1,15 +1,15 @@
 """Who may call: the holder of a key or, while no key exists, someone at this machine."""
 
 import ipaddress
+from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import urlsplit
 from wsgiref.types import WSGIEnvironment
 
 from service.errors import ForbiddenError
 from service.store.models import not_found
-from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
-from service.usecases.core import Service, inputs
+from service.usecases.core import budget, inputs
 
 _FORWARDING_HEADERS = frozenset(
     f"HTTP_{name}"
@@ -32,17 +32,21 @@ def bearer_key(environ: WSGIEnvironment) -> str | None:
 
 
 def authorise(
-    service: Service,
     environ: WSGIEnvironment,
-    secret: str | None,
+    identify: Callable[[str | None], tuple[Caller, int | None]],
     role: str,
     model_name: str | None,
     must_exist: bool = True,
 ) -> tuple[Caller, int | None]:
-    """Require this role on the model. Returns the caller and the model's stamp, from one query."""
+    """Require this role on the model. Returns the caller and the model's stamp, from one query.
+
+    `identify` finds both for a model's name, by the request's key or its session.
+    """
     could_exist = model_name is not None and inputs.is_model_name(model_name)
-    caller, stamp = keys.identify(service, secret, model_name if could_exist else None)
+    caller, stamp = identify(model_name if could_exist else None)
     require(environ, caller, role, model_name, stamp, must_exist)
+    if role == "classify":
+        budget.mark_as_classifying()
     return caller, stamp
 
 
