@@ -20,7 +20,7 @@ from service import app
 from service.config import MIB
 from service.errors import UnavailableError
 from service.server.fast_path import FastPath
-from service.store.engine.write_queue import MAX_BLOCKED
+from service.store.engine.write_queue import MAX_BLOCKED, OVERLOADED
 from service.web import bodies, request_log
 from service.web.replies import Reply, problem
 
@@ -35,7 +35,6 @@ _MAX_REQUESTS_IN_PROGRESS = 1000
 _MAX_WAITING_BYTES = 256 * MIB
 # The loop releases the GIL several times a request, and each time may wait this long for it.
 _GIL_SWITCH_SECONDS = 0.0003
-_OVERLOADED = "Too many requests are waiting. Try again shortly."
 
 
 class _DisconnectedError(Exception):
@@ -110,7 +109,7 @@ class Gateway:
                 while True:
                     size, self._body_bytes = size + len(piece), self._body_bytes + len(piece)
                     if self._body_bytes > self._max_body_bytes:
-                        raise UnavailableError(_OVERLOADED)
+                        raise UnavailableError(OVERLOADED)
                     file.write(piece)
                     if not has_more or size > limit:
                         break
@@ -125,7 +124,7 @@ class Gateway:
         self, environ: WSGIEnvironment, may_be_fast: bool = False
     ) -> Reply | _FileReply:
         if self._in_progress >= _MAX_REQUESTS_IN_PROGRESS:
-            raise UnavailableError(_OVERLOADED)
+            raise UnavailableError(OVERLOADED)
         self._in_progress += 1
         try:
             if may_be_fast and (reply := await self._fast_path.respond(environ)):

@@ -15,6 +15,7 @@ from service.errors import UnavailableError
 
 MAX_BLOCKED = 128
 BUSY = "The database is busy. Try again shortly."
+OVERLOADED = "Too many requests are waiting. Try again shortly."
 
 _blocked = threading.Semaphore(MAX_BLOCKED)
 _blocked_since: ContextVar[float | None] = ContextVar("blocked_since", default=None)
@@ -27,7 +28,7 @@ def blocking_section() -> Iterator[float]:
         yield since
         return
     if not _blocked.acquire(blocking=False):
-        raise UnavailableError("Too many requests are waiting. Try again shortly.")
+        raise UnavailableError(OVERLOADED)
     _blocked_since.set(since := time.monotonic())
     try:
         yield since
