@@ -36,6 +36,14 @@ def has_reply(connection, within=0):
     return bool(select.select([connection], [], [], within)[0])
 
 
+def ask_for_a_long_reply(server, connection, model, mebibytes):
+    server.put(f"/models/{model}")
+    server.learn([("a" * MIB, "ham")] * mebibytes, model)
+    connection.sendall(
+        wire.head(server, f"/models/{model}/documents", "Connection: close", method="GET")
+    )
+
+
 def test_stalled_requests_are_given_up_on(server, connect):
     beginnings = [
         b"POST /documents HTTP/1.1\r\nHo",
@@ -77,12 +85,8 @@ def test_a_steady_upload_may_take_longer_than_the_timeout(server, connect):
 
 
 def test_a_client_that_never_reads_loses_its_reply(server, connect):
-    server.put("/models/long")
-    server.learn([("a" * MIB, "ham")] * 16, "long")
     connection = connect()
-    connection.sendall(
-        wire.head(server, "/models/long/documents", "Connection: close", method="GET")
-    )
+    ask_for_a_long_reply(server, connection, "long", mebibytes=16)
     assert has_reply(connection, within=60)
     assert server.classify("money")["label"] == "spam"
     time.sleep(3)
@@ -114,12 +118,8 @@ def test_slow_clients_take_no_thread(server, connect):
 
 
 def test_a_slow_reader_is_not_cut_off_while_the_kernel_holds_much_of_its_reply(server, connect):
-    server.put("/models/slow")
-    server.learn([("a" * MIB, "ham")] * 8, "slow")
     connection = connect()
-    connection.sendall(
-        wire.head(server, "/models/slow/documents", "Connection: close", method="GET")
-    )
+    ask_for_a_long_reply(server, connection, "slow", mebibytes=8)
     with connection.makefile("rb") as reply:
         for _ in range(30):
             reply.read(64 * 1024)
@@ -128,12 +128,8 @@ def test_a_slow_reader_is_not_cut_off_while_the_kernel_holds_much_of_its_reply(s
 
 
 def test_a_steady_reader_may_take_longer_than_the_timeout(server, connect):
-    server.put("/models/steady")
-    server.learn([("a" * MIB, "ham")] * 16, "steady")
     connection, received = connect(), 0
-    connection.sendall(
-        wire.head(server, "/models/steady/documents", "Connection: close", method="GET")
-    )
+    ask_for_a_long_reply(server, connection, "steady", mebibytes=16)
     with connection.makefile("rb") as reply:
         while piece := reply.read(MIB):
             received += len(piece)
