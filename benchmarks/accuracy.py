@@ -68,7 +68,7 @@ def whole_sets(api, data):
             *(model.accuracy(test, method=method) for method in TEXTBOOK),
             peer_accuracy(svm(), train, test),
             100 * right.mean(),
-            reliability(probabilities, right).calibration_error(),
+            reliability(probabilities, right, np.ones(len(right))).calibration_error(),
         ]
     figures["mean of the first seven"] = np.mean([figures[name] for name in SETS], axis=0)
     print_table(

@@ -12,7 +12,7 @@ from service.api.app import mount
 from service.bayes.warm_up import warm_up
 from service.config import Config
 from service.console import app as console
-from service.usecases.admin import housekeeping
+from service.usecases.admin import housekeeping, recount
 from service.usecases.core import Service
 from service.web import request_log
 from service.web.replies import Reply, problem
@@ -45,6 +45,7 @@ def create_app(config: Config | None = None) -> Bayesd:
     app = Bayesd(Service(config or Config.from_environment()))
     app.service.migrate()
     warm_up()
+    recount.recount_outdated(app.service)
 
     mount(app, app.service)
     console.mount(app, app.service)

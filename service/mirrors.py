@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from service import prometheus, store
 from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
@@ -21,7 +23,7 @@ from service.store.engine.database import Database
 from service.store.models import ModelRow
 
 # Estimates of what a mirror holds beside its arrays.
-_BYTES_PER_MIRROR, _BYTES_PER_LABEL = 8000, 800
+_BYTES_PER_MIRROR, _BYTES_PER_LABEL, _BYTES_PER_LESSON = 8000, 800, 100
 _BRIEF_WAIT_SECONDS = 0.05
 
 
@@ -35,12 +37,26 @@ class Mirror:
         self.in_use = self.labels.in_use()
         self.label_ids = np.array([label.id for label in self.in_use], np.int64)
         self.names = [label.name for label in self.in_use]
+        # The labels that may be answered. The others are retired, and only keep their documents.
+        self.answerable = self.in_use
+        if (allowed := model.settings.allowed_labels) is not None:
+            keys = self.labels.keys_allowed_by(allowed)
+            self.answerable = [
+                each for each in self.in_use if self.rule.label_key(each.name) in keys
+            ]
         self.label_values = self.rule.label_values(self.names)
         self.fit = store.tunings.fit(connection, model.id)
         self.counts = counts or self._load_counts(connection)
+        # By fingerprint, the label id that feedback gave a text. Only shared mirrors have them.
+        self.lessons: dict[int, int] = {}
         # For callers to cache whatever holds for this version only.
         self.cache: dict[Hashable, Any] = {}
         self._tuned: Tuned | None = None
+
+    @cached_property
+    def is_retired(self) -> NDArray[np.bool_]:
+        """By column."""
+        return ~np.isin(self.label_ids, [label.id for label in self.answerable])
 
     @property
     def tuned(self) -> Tuned:
@@ -54,7 +70,8 @@ class Mirror:
 
     @property
     def nbytes(self) -> int:
-        return self.counts.nbytes + _BYTES_PER_MIRROR + _BYTES_PER_LABEL * len(self.labels.by_id)
+        others = _BYTES_PER_LABEL * len(self.labels.by_id) + _BYTES_PER_LESSON * len(self.lessons)
+        return self.counts.nbytes + _BYTES_PER_MIRROR + others
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
         prometheus.mirror_loads.inc()
@@ -66,6 +83,12 @@ class Mirror:
         totals = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
         counts.apply(np.array(totals, ENTRY))
         return counts
+
+
+def _load(connection: sa.Connection, model: ModelRow) -> Mirror:
+    mirror = Mirror(connection, model)
+    mirror.lessons = store.documents.lessons(connection, model.id)
+    return mirror
 
 
 class _CacheEntry:
@@ -163,23 +186,31 @@ class Mirrors:
             raise
         if entry.mirror is not None and entry.mirror.model.stamp == model.stamp:
             return entry.mirror
-        counts = self._caught_up_counts(connection, model, entry)
-        mirror = entry.mirror = Mirror(connection, model, counts)
+        mirror = entry.mirror = self._caught_up(connection, model, entry) or _load(
+            connection, model
+        )
         self._account_for(name, entry, mirror.nbytes)
         return mirror
 
-    def _caught_up_counts(
+    def _caught_up(
         self, connection: sa.Connection, model: ModelRow, entry: _CacheEntry
-    ) -> Counts | None:
+    ) -> Mirror | None:
         # Taken out first, so that a failure part-way leaves no half-changed mirror behind.
         old, entry.mirror = entry.mirror, None
         if old is None:
             return None
-        changes = store.changes.since(connection, model, old.model.version, old.model.stamp)
-        if changes is None:
+        change = store.changes.since(connection, model, old.model.version, old.model.stamp)
+        if change is None:
             return None
-        old.counts.apply(changes)
-        return old.counts
+        old.counts.apply(change.entries)
+        mirror = Mirror(connection, model, old.counts)
+        mirror.lessons = old.lessons
+        for fingerprint, label_id in change.lessons.items():
+            if label_id is None:
+                mirror.lessons.pop(fingerprint, None)
+            else:
+                mirror.lessons[fingerprint] = label_id
+        return mirror
 
     def _account_for(self, name: str, entry: _CacheEntry, nbytes: int) -> None:
         with self._accounting:

@@ -3,14 +3,22 @@
 from collections import defaultdict
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from service.bayes.methods.textbook import TEXTBOOK
 from service.decision.rules import MARK, ONE_LABEL, DecisionRule
 
 METHODS = ["auto", *TEXTBOOK, "tuned"]
-_AFFECT_EVALUATION = ("method", "alpha", "unknown_words", "priors", "ordinal")
+_AFFECT_EVALUATION = (
+    "method",
+    "alpha",
+    "unknown_words",
+    "priors",
+    "thresholds",
+    "ordinal",
+    "allowed_labels",
+)
 
 
 class ModelSettings(Struct, frozen=True):
@@ -18,6 +26,7 @@ class ModelSettings(Struct, frozen=True):
     alpha: float = 1.0
     unknown_words: str = "ignore"
     priors: str | dict[str, float] = "learned"
+    thresholds: dict[str, float] = field(default_factory=dict)
     min_probability: float = 0.0
     min_coverage: float | None = None
     ordinal: bool = False
@@ -30,17 +39,20 @@ class ModelSettings(Struct, frozen=True):
     def evaluates_like(self, other: Self) -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in _AFFECT_EVALUATION)
 
-    def with_label_renamed(self, old: str, new: str) -> Self:
-        """If the settings name both labels, as before a merge, their priors are added up."""
+    def with_label_renamed(self, old: str, new: str, *, merged: bool) -> Self:
+        """In a merge, the labels' priors are added up, and the old one's threshold goes."""
         key = self.rule.label_key
 
         def renamed(name: str) -> str:
             return new if key(name) in (key(old), key(new)) else name
 
         allowed = self.allowed_labels and list(dict.fromkeys(map(renamed, self.allowed_labels)))
+        kept = (name for name in self.thresholds if not (merged and key(name) == key(old)))
+        thresholds = {renamed(name): self.thresholds[name] for name in kept}
+        settings = replace(self, allowed_labels=allowed, thresholds=thresholds)
         if isinstance(self.priors, str):
-            return replace(self, allowed_labels=allowed)
+            return settings
         priors: dict[str, float] = defaultdict(float)
         for name, prior in self.priors.items():
             priors[renamed(name)] += prior
-        return replace(self, allowed_labels=allowed, priors=dict(priors))
+        return replace(settings, priors=dict(priors))

@@ -6,6 +6,7 @@ from service.bayes.counts.counts import Counts, entries_of
 from service.bayes.methods.base import rank
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
+from service.bayes.methods.typicality import Typicality
 from service.bayes.text.terms import extract
 
 
@@ -21,3 +22,4 @@ def warm_up() -> None:
     tuned.own_share(terms, labels, np.ones_like(labels))
     tuned.features(terms)
     tuned.knows(terms)
+    Typicality.of(counts, terms)

@@ -1,6 +1,5 @@
 """The operator's commands: `bayesd serve`, `models`, `migrate` and `check`."""
 
-from contextlib import closing
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -58,14 +57,14 @@ def models(as_json: bool) -> None:
 @click.command()
 @json_option
 def migrate(as_json: bool) -> None:
-    """Bring the database's schema up to this release.
+    """Bring the database up to this release. If it is interrupted, run it again.
 
     \b
     Example:
       DATABASE_URL=postgresql://bayesd@localhost/bayesd bayesd migrate
     """
-    with closing(open_service()) as service:
-        migrated = service.migrate()
+    with open_service() as service:
+        migrated = service.has_migrated
     sentence = "Migrated the database." if migrated else "The database is up to date."
     click.echo(json.encode({"migrated": migrated}) if as_json else sentence)
 

@@ -23,6 +23,7 @@ _ABSTENTIONS = {
     "no_known_terms": "the model knows none of these words",
     "below_min_coverage": "the model knows too few of these words",
     "below_min_probability": "the model is not sure enough",
+    "below_thresholds": "no label reaches its threshold",
 }
 
 
@@ -128,6 +129,10 @@ def _print(answer: "Result") -> None:
         click.echo(f"No answer: {_ABSTENTIONS[answer.abstained]}.")
     elif isinstance(answer.expected, float):
         click.echo(f"Expected score: {answer.expected:.2f}")
+    elif answer.taught:
+        click.echo(printable(f"Answer: {answer.label}, as feedback taught it."))
+    elif answer.label != answer.scores[0].label:
+        click.echo(printable(f"Answer: {answer.label}, by the model's thresholds."))
     if answer.scores:
         print_table(
             ["label", "probability"],

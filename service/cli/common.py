@@ -1,7 +1,8 @@
 """What the commands share: options, opening the service, and printing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,11 +18,18 @@ model_option = click.option("--model", default="default", show_default=True, hel
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
 
-def open_service() -> "Service":
-    """Use it in a `with` block, which migrates first and closes after."""
+@contextmanager
+def open_service() -> Iterator["Service"]:
+    """Brings the database up to date first."""
+    from service.usecases.admin import recount
     from service.usecases.core import Service
 
-    return Service(Config.from_environment())
+    def report(model_name: str, done: int, total: int) -> None:
+        click.echo(recount.describe(model_name, done, total), err=True)
+
+    with Service(Config.from_environment()) as service:
+        service.has_migrated |= recount.recount_outdated(service, report)
+        yield service
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -10,20 +10,28 @@ from msgspec.structs import astuple
 from service.cli import files
 from service.cli.common import json_option, model_option, open_service, print_table, printable
 from service.errors import InvalidError
+from service.results import counted
 
 if TYPE_CHECKING:
     from service.usecases.files.file_answers import FileEvaluation
     from service.usecases.quality.report import Figures
+    from service.usecases.quality.tuning import Evaluation
 
 
 @click.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @model_option
+@click.option("--label", help="Also list this label's precision and recall at each threshold.")
 @files.method_option
 @files.read_options
 @json_option
 def evaluate(
-    path: Path | None, model: str, method: str | None, as_json: bool, **read_options: Any
+    path: Path | None,
+    model: str,
+    label: str | None,
+    method: str | None,
+    as_json: bool,
+    **read_options: Any,
 ) -> None:
     """Say how accurate a model is.
 
@@ -33,23 +41,24 @@ def evaluate(
     \b
     Example:
       bayesd evaluate
+      bayesd evaluate --label spam
       bayesd evaluate held-back.csv --method bernoulli
     """
     from service.usecases.classify.scorer import Options
     from service.usecases.files import file_answers
     from service.usecases.quality import tuning
 
-    report: Figures
+    report: Evaluation | FileEvaluation
     if path is None:
         if method or any(read_options.values()):
             raise InvalidError("--method and the column options are for a PATH.")
         with open_service() as service, files.progress("Evaluating"):
-            report = tuning.evaluate(service, model)
+            report = tuning.evaluate(service, model, label)
     else:
         file = files.read(path, read_options)
         options = Options(overrides={"method": method} if method else {})
         with open_service() as service, files.progress("Evaluating", file.report.rows) as advance:
-            report = file_answers.evaluate_file(service, model, file, options, advance)
+            report = file_answers.evaluate_file(service, model, file, options, advance, label)
         if not as_json:
             _print_file(file.name, report)
     if as_json:
@@ -57,8 +66,24 @@ def evaluate(
         return
     if report.accuracy is not None:
         _print_figures(report)
-    for sentence in report.advice if isinstance(report, tuning.Evaluation) else ():
+    if isinstance(report, tuning.Evaluation):
+        _print_since(report)
+    if report.curve:
+        rows = ([f"{each.threshold:g}", each.precision, each.recall] for each in report.curve)
+        click.echo(printable(f"With a threshold for {label}:"))
+        print_table(["threshold", "precision", "recall"], rows)
+    elif label is not None:
+        click.echo(printable(f"There are too few documents to judge thresholds for {label}."))
+    for sentence in report.advice:
         click.echo(printable(sentence))
+
+
+def _print_since(report: "Evaluation") -> None:
+    if report.unseen_changes and report.accuracy is not None:
+        click.echo(f"That leaves out the last {counted(report.unseen_changes, 'change')}.")
+    if (live := report.live).feedback:
+        answers = counted(live.feedback, "answer")
+        click.echo(f"Feedback confirmed {live.confirmed:,} of {answers} ({live.accuracy:.1%}).")
 
 
 def _print_file(name: str, report: "FileEvaluation") -> None:

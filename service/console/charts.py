@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from service.console.rendering import percent
 from service.results import counted
-from service.usecases.feedback.feedback import LiveDay
+from service.usecases.feedback.live import LiveDay
 from service.usecases.quality.report import Figures, ReliabilityBin
 
 _MAX_DAYS = 90

@@ -9,6 +9,7 @@ from flask import request, url_for
 from werkzeug.wrappers import Response
 
 from service.console import auth, forms, rendering
+from service.errors import InvalidError
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
 from service.usecases.core import Json, Service, inputs
@@ -37,6 +38,12 @@ class PageRequest:
     def filled(self, *names: str) -> Json:
         """Those of these fields that are not blank, by name."""
         return {name: self.field(name) for name in names if self.field(name).strip()}
+
+    def number(self, name: str, out_of: int = 1) -> float | None:
+        try:
+            return float(self.field(name)) / out_of if self.field(name).strip() else None
+        except ValueError:
+            raise InvalidError.of(name, "Must be a number.") from None
 
     @property
     def id(self) -> str:

@@ -26,7 +26,10 @@ class Explanation(Struct):
     other_terms: float
 
 
-_REASONS = "`untrained`, `no_known_terms`, `below_min_coverage` or `below_min_probability`."
+_REASONS = (
+    "`untrained`, `no_known_terms`, `below_min_coverage`, `below_min_probability` or "
+    "`below_thresholds`."
+)
 
 
 class Result(Struct):
@@ -38,5 +41,11 @@ class Result(Struct):
     expected: Annotated[float | None, doc("The mean mark, if labels are marks.")] | UnsetType = (
         UNSET
     )
+    taught: Annotated[bool, doc("Only if feedback on this text gave the label.")] | UnsetType = (
+        UNSET
+    )
     explanation: Explanation | UnsetType | None = UNSET
     id: Annotated[str, doc("With `remember`.")] | UnsetType = UNSET
+
+    def abstain(self, reason: str) -> None:
+        self.label, self.probability, self.abstained = None, None, reason

@@ -12,7 +12,8 @@ import numpy as np
 from service.bayes.compiled import Floats, Integers
 from service.bayes.methods.base import Scores, rank
 from service.bayes.tuning import metrics
-from service.bayes.tuning.fitting import L2Penalties
+from service.bayes.tuning.fitting import Penalties
+from service.decision import thresholds
 from service.decision.results import Result, Score
 from service.errors import InvalidError
 
@@ -28,9 +29,10 @@ def fold_label(name: str) -> str:
 class Cutoffs(NamedTuple):
     """How many labels an answer lists, and below what the model abstains."""
 
-    top: int
+    top: int  # 0 for a model that cannot answer.
     min_probability: float
     min_coverage: float
+    thresholds: Floats | None = None  # By column, and NaN for a label that has none.
 
 
 class DecisionRule:
@@ -38,10 +40,10 @@ class DecisionRule:
 
     # The distinct documents that tuning needs, and how many of them must be in its sample.
     min_documents, min_sample = 100, 50
-    l2_penalties = L2Penalties(weights=0.5, biases=4, slopes=0.3)
+    penalties = Penalties(weights=0.5, biases=4, slopes=0.3, shrinkage=30)
     # Whether labels lie on a scale, where neighbours are bound to be mixed up.
     is_ordered = False
-    # Whether `tuned` disregards unknown words, and the model abstains on a text with too many.
+    # Whether `tuned` disregards unknown words, and the model abstains on a text off its topic.
     known_words_only = False
     # The fields of a `Result` that are added to a classified file.
     file_columns: Sequence[str] = ("label", "probability")
@@ -65,7 +67,7 @@ class DecisionRule:
         return np.zeros(len(names))
 
     def display_order(self, names: Sequence[str]) -> Iterable[int]:
-        order: list[int] = np.argsort(self.label_values(names), kind="stable").tolist()
+        order: list[int] = np.lexsort((np.array(names), self.label_values(names))).tolist()
         return order
 
     def decide(
@@ -73,13 +75,14 @@ class DecisionRule:
     ) -> list[Result]:
         """A result for each text. `names` and `values` describe the columns of the scores."""
         coverages = scores.coverage.tolist()
-        if len(names) < 2:
+        top, min_probability, min_coverage, limits = cutoffs
+        if not top:
             results = [Result(None, None, "untrained", [], coverage) for coverage in coverages]
             return self._with_expected(results, [None] * len(results))
-        top, min_probability, min_coverage = cutoffs
-        columns, probabilities, means = rank(scores.log_scores, top, values)
-        ranked_names = map(names.__getitem__, columns.ravel().tolist())
-        ranked = list(map(Score, ranked_names, probabilities.ravel().tolist()))
+        depth = top if limits is None else min(max(top, thresholds.depth(limits)), len(names))
+        columns, probabilities, means = rank(scores.log_scores, depth, values)
+        ranked_names = map(names.__getitem__, columns[:, :top].ravel().tolist())
+        ranked = list(map(Score, ranked_names, probabilities[:, :top].ravel().tolist()))
         results = []
         starts = range(0, len(ranked), top)
         for start, coverage, known in zip(starts, coverages, scores.known.tolist(), strict=True):
@@ -88,14 +91,25 @@ class DecisionRule:
                 result = Result(None, None, "no_known_terms", listed, coverage)
             elif coverage < min_coverage:
                 result = Result(None, None, "below_min_coverage", listed, coverage)
-            elif best.probability < min_probability:
+            elif best.probability < min_probability and limits is None:
                 result = Result(None, None, "below_min_probability", listed, coverage)
             else:
                 result = Result(best.label, best.probability, None, listed, coverage)
             results.append(result)
+        if limits is not None:
+            thresholds.apply(results, names, (columns, probabilities), limits, min_probability)
         return self._with_expected(results, means.tolist())
 
-    def agreement(self, values: Floats, truths: Integers, means: Floats) -> dict[str, float | None]:
+    def overrule(self, result: Result, label: str, top: int) -> None:
+        """Make it certain of the label that feedback gave the text."""
+        others = [Score(each.label, 0.0) for each in result.scores if each.label != label]
+        result.label, result.probability, result.abstained, result.taught = label, 1.0, None, True
+        result.scores = [Score(label, 1.0), *others[: max(top - 1, 0)]]
+        self._with_expected([result], self.label_values([label]).tolist())
+
+    def agreement(
+        self, values: Floats, truths: Integers, means: Floats, weights: Floats
+    ) -> dict[str, float | None]:
         """The evaluation's extra figures for this rule, by name."""
         return {}
 
@@ -107,8 +121,9 @@ class Mark(DecisionRule):
     """Ordinal classification: labels are numbers on a scale, and answers have an expected value."""
 
     min_documents, min_sample = 20, 10
-    # An essay's mark depends much on its length, so the slopes are penalised less.
-    l2_penalties = L2Penalties(weights=10, biases=4, slopes=0.01)
+    # An essay's mark depends much on its length, so the slopes are penalised less. Shrinking
+    # would pull every expected mark towards the middle.
+    penalties = Penalties(weights=10, biases=4, slopes=0.01, shrinkage=0)
     is_ordered = True
     # Otherwise padding an essay with made-up words would change its mark.
     known_words_only = True
@@ -139,15 +154,19 @@ class Mark(DecisionRule):
     def label_values(self, names: Sequence[str]) -> Floats:
         return np.array(names, np.float64)
 
-    def agreement(self, values: Floats, truths: Integers, means: Floats) -> dict[str, float | None]:
+    def agreement(
+        self, values: Floats, truths: Integers, means: Floats, weights: Floats
+    ) -> dict[str, float | None]:
         """Compares the true marks with `expected`, rounded to the nearest mark of the model."""
         if not len(truths):
             return {"kappa": None, "adjacent_agreement": None}
         scale = np.unique(values)
         true_steps, steps = metrics.nearest(scale, values[truths]), metrics.nearest(scale, means)
         return {
-            "kappa": metrics.quadratic_kappa(scale[true_steps], scale[steps]),
-            "adjacent_agreement": float((np.abs(true_steps - steps) <= 1).mean()),
+            "kappa": metrics.quadratic_kappa(scale[true_steps], scale[steps], weights),
+            "adjacent_agreement": float(
+                np.average(np.abs(true_steps - steps) <= 1, weights=weights)
+            ),
         }
 
     def _with_expected(self, results: list[Result], means: Sequence[float | None]) -> list[Result]:

@@ -10,7 +10,7 @@ import orjson
 
 from service.errors import InvalidError
 
-# Format 2 added each model's `uid`.
+# Format 2 added each model's `uid`, `term_rules` and `tuned_documents`, and documents' `taught_at`.
 FORMAT = 2
 Entry = tuple[str, Any]
 

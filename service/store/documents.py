@@ -33,6 +33,7 @@ class DocumentRow:
     fingerprint: int
     content: Content
     terms: bytes
+    taught_at: int | None = None
 
 
 _FIELDS: tuple[str, ...] = DocumentRow.__match_args__
@@ -42,6 +43,14 @@ _AT_POSITIONS = bulk.among(documents.c.position, "positions")
 _WHOLE = sa.select(*documents.c[_FIELDS]).where(_OF_MODEL)
 _BY_IDS = _WHOLE.where(bulk.among(documents.c.id, "ids"))
 _DELETE = documents.delete().where(_OF_MODEL, _AT_POSITIONS)
+_LESSONS = (
+    sa.select(*documents.c["fingerprint", "label_id"])
+    .where(_OF_MODEL, documents.c.taught_at.is_not(None))
+    .order_by(*documents.c["fingerprint", "taught_at", "label_id"])
+)
+_LESSONS_AMONG = _LESSONS.where(bulk.among(documents.c.fingerprint, "fingerprints"))
+_HAS_VERDICT = (documents.c.arrival == "feedback") & documents.c.predicted_label_id.is_not(None)
+_IS_CONFIRMED = documents.c.predicted_label_id == documents.c.label_id
 
 
 def by_ids(connection: sa.Connection, model_id: int, ids: Sequence[str]) -> dict[str, DocumentRow]:
@@ -108,6 +117,11 @@ def set_times(connection: sa.Connection, model_id: int, times: Mapping[str, int]
         connection.execute(statement, rows)
 
 
+def count_up_to(connection: sa.Connection, model_id: int, position: int) -> int:
+    query = sa.select(sa.func.count()).where(_OF_MODEL, documents.c.position <= position)
+    return connection.execute(query, {"model": model_id}).scalar_one()
+
+
 def count_distinct(connection: sa.Connection, model_id: int, limit: int) -> int:
     """How many documents there are, up to `limit`. Duplicates count as one."""
     query = sa.select(documents.c.fingerprint).where(documents.c.model_id == model_id)
@@ -131,6 +145,50 @@ def sample(
     return connection.scalars(query, {"labels": bulk.listed(label_ids)}).all()
 
 
+def sample_of_each(
+    connection: sa.Connection, model_id: int, label_ids: list[int], size: int
+) -> Sequence[int]:
+    """As `sample`, but that many of each label, and the first of every label before any second."""
+    if not label_ids:
+        return []
+    label, fingerprint = documents.c["label_id", "fingerprint"]
+    place = sa.func.row_number().over(partition_by=label, order_by=fingerprint)
+    ranked = (
+        sa.select(sa.func.min(documents.c.position).label("position"), place.label("place"))
+        .where(documents.c.model_id == model_id, bulk.among(label, "labels"))
+        .group_by(label, fingerprint)
+        .subquery()
+    )
+    query = sa.select(ranked.c.position).where(ranked.c.place <= size).order_by(*ranked.c[1, 0])
+    return connection.scalars(query, {"labels": bulk.listed(label_ids)}).all()
+
+
+def with_fingerprint(
+    connection: sa.Connection, model_id: int, fingerprint: int, limit: int
+) -> list[DocumentRow]:
+    """Those that got feedback come first, then the newest."""
+    query = (
+        sa.select(documents.c.position)
+        .where(documents.c.model_id == model_id, documents.c.fingerprint == fingerprint)
+        .order_by(documents.c.taught_at.desc().nulls_last(), documents.c.position.desc())
+    )
+    positions = connection.scalars(query.limit(limit)).all()
+    found = [row for page in at_positions(connection, model_id, positions) for row in page]
+    return sorted(found, key=lambda row: positions.index(row.position))
+
+
+def lessons(
+    connection: sa.Connection, model_id: int, fingerprints: Sequence[int] | None = None
+) -> dict[int, int]:
+    """By fingerprint, the label id of the document that got feedback last. By default, all."""
+    if fingerprints is None:
+        rows = connection.execute(_LESSONS, {"model": model_id})
+    else:
+        among = {"model": model_id, "fingerprints": bulk.listed(fingerprints)}
+        rows = connection.execute(_LESSONS_AMONG, among)
+    return {row.fingerprint: row.label_id for row in rows}
+
+
 def duplicates(
     connection: sa.Connection, model_id: int, fingerprints: list[int] | None = None
 ) -> dict[int, dict[int, int]]:
@@ -151,15 +209,20 @@ def duplicates(
 def feedback_by_day(connection: sa.Connection, model_id: int) -> Sequence[filters.Row]:
     """Per day since 1970: how many predictions got feedback, and how many it confirmed."""
     day = (documents.c.created_at // sa.literal_column(str(DAY), sa.BigInteger)).label("day")
-    confirmed = sa.func.count().filter(documents.c.predicted_label_id == documents.c.label_id)
     query = (
-        sa.select(day, sa.func.count(), confirmed)
-        .where(_OF_MODEL, documents.c.arrival == "feedback")
-        .where(documents.c.predicted_label_id.is_not(None))
+        sa.select(day, sa.func.count(), sa.func.count().filter(_IS_CONFIRMED))
+        .where(_OF_MODEL, _HAS_VERDICT)
         .group_by(day)
         .order_by(day)
     )
     return connection.execute(query, {"model": model_id}).all()
+
+
+def latest_feedback(connection: sa.Connection, model_id: int, limit: int) -> Sequence[bool]:
+    """Whether each confirmed the prediction."""
+    query = sa.select(_IS_CONFIRMED).where(_OF_MODEL, _HAS_VERDICT)
+    query = query.order_by(documents.c.created_at.desc()).limit(limit)
+    return connection.scalars(query, {"model": model_id}).all()
 
 
 def _positions(some: Sequence[DocumentRow]) -> str:

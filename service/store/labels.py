@@ -14,9 +14,10 @@ from service.store.models import ModelRow
 from service.store.schema import documents, labels, review_items
 
 # Every write reads all of the labels. As one JSON value that is several times as fast as by rows.
+_TOTALS = "documents, words, size, tuned_documents"
 _AS_JSON = {
-    "sqlite": "json_group_array(json_array(id, name, json(former_names), documents, words, size))",
-    "postgresql": "json_agg(json_build_array(id, name, former_names, documents, words, size))",
+    "sqlite": f"json_group_array(json_array(id, name, json(former_names), {_TOTALS}))",
+    "postgresql": f"json_agg(json_build_array(id, name, former_names, {_TOTALS}))",
 }
 _OF_MODEL = {
     dialect: sa.text(f"SELECT CAST({rows} AS text) FROM labels WHERE model_id = :model_id")
@@ -25,7 +26,7 @@ _OF_MODEL = {
 _REPLACE = (
     "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
     "former_names = excluded.former_names, documents = excluded.documents, "
-    "words = excluded.words, size = excluded.size"
+    "words = excluded.words, size = excluded.size, tuned_documents = excluded.tuned_documents"
 )
 
 
@@ -36,6 +37,7 @@ class LabelRow(msgspec.Struct, array_like=True, gc=False):
     documents: int = 0
     words: int = 0
     size: int = 0
+    tuned_documents: int = 0
 
 
 class LabelIndex:
@@ -75,6 +77,11 @@ class LabelIndex:
     def name_of(self, label_id: int | None) -> str | None:
         label = self.by_id.get(label_id or 0)
         return label.name if label else None
+
+    def keys_allowed_by(self, names: Sequence[str]) -> set[str]:
+        """The keys of these names, and of the present names of the labels that they reach."""
+        renamed = (label.name for name in names if (label := self.find(name)))
+        return set(map(self._key, (*names, *renamed)))
 
     def in_use(self) -> list[LabelRow]:
         """Those with documents, sorted by name."""

@@ -48,6 +48,7 @@ class ModelRow:
     vocabulary: int = 0
     uid: int = field(default_factory=lambda: secrets.randbits(63))
     staging_id: int | None = None
+    recounted_to: int | None = None
 
     @property
     def is_due_for_tuning(self) -> bool:
@@ -111,6 +112,11 @@ def changed_since(connection: sa.Connection, old: Sequence[ModelRow]) -> list[Mo
     query = sa.select(models.c.stamp).where(bulk.among(models.c.id, "ids"))
     stamps = set(connection.scalars(query, _ids(old)))
     return [model for model in old if model.stamp not in stamps]
+
+
+def with_other_term_rules(connection: sa.Connection) -> list[ModelRow]:
+    query = _VISIBLE.where(models.c.term_rules != RULES_VERSION).order_by(models.c.id)
+    return [ModelRow(*row) for row in connection.execute(query)]
 
 
 def with_backlog(connection: sa.Connection) -> Sequence[str]:

@@ -90,6 +90,8 @@ models = sa.Table(
     _required("uid", server_default="0"),
     # If set, the model is hidden: it is being built or deleted by the holder of that lease.
     sa.Column("staging_id", sa.BigInteger),
+    # While `term_rules` is out of date: the position of the last document counted by today's rules.
+    sa.Column("recounted_to", sa.BigInteger),
     sqlite_autoincrement=True,
 )
 
@@ -115,6 +117,7 @@ labels = sa.Table(
     _required("documents"),
     _required("words"),
     _required("size"),  # Each document's number of distinct terms, summed.
+    _required("tuned_documents", server_default="0"),  # How many it had at the last tuning.
 )
 
 # No foreign key, because PostgreSQL would check it for every row. The model's lock already stops
@@ -146,11 +149,19 @@ documents = sa.Table(
     _required("fingerprint"),
     _required("text", ContentText, key="content"),
     _required("terms", sa.LargeBinary),
+    # When feedback gave it its label. Of a text's documents, the latest is the text's lesson.
+    sa.Column("taught_at", sa.BigInteger),
     sa.Index(None, "model_id", "position", unique=True),
     sa.Index(None, "model_id", "label_id", "position"),
     sa.Index(None, "model_id", "source", "position"),
     sa.Index(None, "model_id", "arrival", "created_at"),
     sa.Index(None, "model_id", "fingerprint", "label_id", "arrival", "position"),
+    sa.Index(
+        "ix_documents_taught",
+        *("model_id", "fingerprint", "taught_at", "label_id"),
+        sqlite_where=sa.text("taught_at IS NOT NULL"),
+        postgresql_where=sa.text("taught_at IS NOT NULL"),
+    ),
 )
 
 review_items = sa.Table(
@@ -181,6 +192,8 @@ changes = sa.Table(
     _required("bytes_before"),
     _required("created_at"),
     _required("entries", sa.LargeBinary),
+    # Pairs of a fingerprint and the label id that it is now taught, or null if it no longer is.
+    sa.Column("lessons", sa.JSON(none_as_null=True)),
     sa.Index(None, "created_at"),
 )
 

@@ -50,8 +50,9 @@ def test_a_busy_port_is_one_clear_line(sqlite_url):
 def test_classify_takes_a_text_or_standard_input(bayesd, csv_file):
     bayesd("learn", csv_file(MESSAGES))
 
-    assert bayesd("classify", "free money").split()[3:] == ["spam", "90.0%", "ham", "10.0%"]
-    assert bayesd.json("classify", stdin="free money\n")["probability"] == pytest.approx(0.9)
+    classify = "classify", "--method", "multinomial"
+    assert bayesd(*classify, "free money").split()[3:] == ["spam", "90.0%", "ham", "10.0%"]
+    assert bayesd.json(*classify, stdin="free money\n")["probability"] == pytest.approx(0.9)
     assert "knows none of these words" in bayesd("classify", "zzz")
     assert "not valid Unicode" in bayesd.refusal("classify", "caf\udce9")
 
@@ -63,7 +64,7 @@ def test_classify_writes_a_file_back(bayesd, csv_file, tmp_path):
     bayesd("learn", csv_file(MESSAGES))
 
     header, first, second = csv.reader(
-        io.StringIO(bayesd("classify", "--file", new)), delimiter=";"
+        io.StringIO(bayesd("classify", "--file", new, "--method", "multinomial")), delimiter=";"
     )
 
     assert header == ["from", "message", "label", "probability"]
@@ -87,6 +88,30 @@ def test_evaluate_judges_by_a_file_without_learning_it(bayesd, csv_file):
     ]
     assert "Accuracy 50.0% on 4 documents" in bayesd("evaluate", test)
     assert len(bayesd.documents()) == 6
+
+
+def test_evaluating_a_file_of_learned_texts_says_so_and_ignores_what_was_taught(
+    bayesd, taught, csv_file
+):
+    taught.learn([("win money now", "spam")] * 20)
+    taught.post("/feedback", id="one", text="Win money now.", label="ham")
+    file = csv_file([("win money now", "ham"), ("lunch at noon", "ham")])
+
+    report = bayesd.json("evaluate", file)
+
+    assert (report["learned"], report["accuracy"]) == (1, 0.5)
+    assert "already learned 1 of these 2 texts" in bayesd("evaluate", file)
+    assert "Answer: ham, as feedback taught it." in bayesd("classify", "win money now")
+
+
+def test_evaluate_lists_one_labels_thresholds(bayesd, tickets):
+    bayesd("learn", tickets)
+
+    for path in ([], [tickets]):
+        curve = bayesd.json("evaluate", *path, "--label", "CARDS")["curve"]
+        assert (curve[0]["threshold"], curve[0]["recall"]) == (0.001, pytest.approx(1, abs=0.05))
+        assert "With a threshold for cards:" in bayesd("evaluate", *path, "--label", "cards")
+        assert "no label 'nope'" in bayesd.refusal("evaluate", *path, "--label", "nope")
 
 
 def test_evaluate_alone_leaves_one_out(bayesd, tickets):
@@ -118,7 +143,7 @@ def test_check_finds_damage_and_repairs_it(bayesd, taught, damage):
     assert "--repair" in bayesd.refusal("check")
     assert "repaired" in bayesd("check", "--repair")
     assert bayesd.json("check")["ok"]
-    assert taught.classify("free money")["probability"] == pytest.approx(0.9)
+    assert taught.classify("free money", method="multinomial")["probability"] == pytest.approx(0.9)
     assert "money" in [word["term"] for word in taught.get("/terms", label="spam")["terms"]]
 
 

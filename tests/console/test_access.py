@@ -25,6 +25,7 @@ FOR_ADMIN = {
     "labels_rename",
     "documents_confirm_delete_matching",
     "documents_delete_matching",
+    "quality_set_threshold",
     "settings_show",
     "settings_save",
     "settings_confirm_delete",

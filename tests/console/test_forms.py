@@ -42,6 +42,8 @@ FORMS = {
     f"GET {AT}/labels/rename": {"label": "spam"},
     f"POST {AT}/labels/rename": {"label": "spam", "typed_label": "ham", "merge": "on"},
     f"POST {AT}/quality/relabel": {**_RELABEL, "undoing": ""},
+    f"GET {AT}/quality/threshold": {"label": "spam"},
+    f"POST {AT}/quality/threshold": {"label": "spam", "threshold": "10"},
     f"POST {AT}/review/label": {**_RELABEL, "id": "waiting", **_TRAIL},
     f"POST {AT}/review/skip": {"id": "waiting", **_TRAIL},
     f"POST {AT}/review/remove": {"id": "waiting", **_TRAIL},

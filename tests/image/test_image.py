@@ -43,7 +43,9 @@ def test_it_serves_without_root_or_a_writable_root_file_system(start, postgresql
 
     container.learn(MESSAGES)
 
-    assert container.classify("free money")["probability"] == pytest.approx(0.9)
+    assert container.classify("free money", method="multinomial")["probability"] == pytest.approx(
+        0.9
+    )
     assert container.send("GET", "/docs").status == 200
     assert Path(f"/proc/{container.process.pid}").stat().st_uid == 10001
     assert "Read-only file system" in container.run("touch", "/data/file").stderr

@@ -37,7 +37,9 @@ def test_it_migrates_classifies_and_documents_itself(source, sqlite_url, tmp_pat
     try:
         wait_until(server.is_up, seconds=300)  # The first start compiles.
         server.learn(MESSAGES)
-        assert server.classify("free money")["probability"] == pytest.approx(0.9)
+        assert server.classify("free money", method="multinomial")["probability"] == pytest.approx(
+            0.9
+        )
         assert b"swagger-ui" in server.send("GET", "/docs").content
         assert server.send("GET", "/docs/swagger-ui-bundle.js").status == 200
         assert "/classify" in server.get("/openapi.json")["paths"]

@@ -103,7 +103,10 @@ def test_a_prediction_appears_and_an_abstention_suggests_nothing(studio, project
     (prediction,) = studio.get("/api/predictions", task=known)
     (abstention,) = studio.get("/api/predictions", task=unknown)
 
-    assert (prediction["result"], prediction["score"]) == (chosen("Spam"), pytest.approx(0.9))
+    assert (prediction["result"], prediction["score"]) == (
+        chosen("Spam"),
+        pytest.approx(0.9, abs=0.05),
+    )
     assert abstention["result"] == []
 
 

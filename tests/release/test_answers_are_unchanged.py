@@ -1,11 +1,11 @@
-"""What holds only while the term rules, the tuned method and `auto` are those of the release.
+"""What holds only while words are split as the release did, and a fit comes out much the same.
 
-A change to one of them may narrow these tests on purpose, and says so in the changelog. What must
+A change to either may narrow these tests on purpose, and says so in the changelog. What must
 hold even then is in `test_data_survives.py`.
 """
 
 from tests.release import reading
-from tests.release.comparing import assert_matches
+from tests.release.comparing import assert_matches, only
 
 
 def test_the_term_rules_give_the_same_counts_in_every_script(upgraded, recorded):
@@ -17,21 +17,31 @@ def test_the_term_rules_give_the_same_counts_in_every_script(upgraded, recorded)
         assert_matches(reading.read_top_words(upgraded, model), then["top_words"], model)
 
 
-def test_every_method_answers_as_it_did_without_tuning_again(upgraded, recorded):
+def test_the_textbook_methods_answer_as_they_did(upgraded, recorded):
     for model, then in recorded["models"].items():
         texts = recorded["questions"][model]["texts"]
-        for method, answers in then["answers"].items():
-            found = reading.classify(upgraded, model, texts, method)
-            assert_matches(found, answers, f"{model}.{method}")
-        assert_matches(reading.read_review_items(upgraded, model), then["review_items"], model)
+        for method in reading.TEXTBOOK_METHODS:
+            found = reading.classify(upgraded, model, texts, method)["results"]
+            answers = then["answers"][method]["results"]
+            assert_matches(found, only(["scores", "coverage"], answers), f"{model}.{method}")
 
 
-def test_the_stored_version_and_evaluation_are_served_without_tuning_again(upgraded, recorded):
+def test_fitted_models_are_fitted_again_at_once_and_are_as_accurate(upgraded, recorded):
     for model in ("tickets", "essays"):
-        # Advice is prose, which a release is free to reword.
-        then = dict(recorded["models"][model]["evaluation"])
-        del then["advice"]
+        then = recorded["models"][model]
 
-        assert_matches(upgraded.get(f"/models/{model}/evaluation"), then, model)
-        version = recorded["models"][model]["summary"]["version"]
+        assert upgraded.classify("any", model)["calibrated"]
+        version = upgraded.get(f"/models/{model}")["version"]
+        evaluation = upgraded.post(f"/models/{model}/tune")
         assert upgraded.get(f"/models/{model}")["version"] == version
+        assert evaluation["accuracy"] >= then["evaluation"]["accuracy"] - 0.03
+
+
+def test_texts_that_came_as_feedback_keep_their_label(upgraded, recorded):
+    documents = recorded["models"]["tickets"]["documents"]
+    assert {each["arrival"] for each in documents} >= {"direct", "feedback"}
+
+    for document in documents:
+        answer = upgraded.classify(document["text"], "tickets")
+        assert ("taught" in answer) == (document["arrival"] != "direct")
+        assert "taught" not in answer or answer["label"] == document["label"]

@@ -47,7 +47,7 @@ def test_a_small_classify_skips_flask_even_if_the_mirror_is_behind(taught, flask
     ],
 )
 def test_a_classify_that_is_large_or_writes_goes_to_flask(taught, flask_paths, path, body):
-    assert taught.post(path, **body)["method"] == "multinomial"
+    assert taught.post(path, **body)["method"] == "tuned"
     assert set(flask_paths) == {path}
 
 

@@ -65,7 +65,9 @@ def replicas(serve):
 
 def test_each_replica_reads_the_others_writes_and_no_count_is_lost(replicas, database_url):
     replicas[0].learn(MESSAGES)
-    assert replicas[1].classify("free money")["probability"] == pytest.approx(0.9)
+    assert replicas[1].classify("free money", method="multinomial")["probability"] == pytest.approx(
+        0.9
+    )
 
     def write_then_read(number):
         writer, reader = replicas[number % 2], replicas[1 - number % 2]

@@ -37,8 +37,7 @@ class ClassifyOptions(ScoringSettings):
     def checked(self, data: Json, config: Config | None = None) -> Json:
         assert config is not None
         body = super().checked(data, config)
-        if isinstance(body.get("priors"), dict):
-            body["priors"] = inputs.priors(body["priors"], config)
+        body |= inputs.probabilities_by_label(body, config)
         has_options = not body.keys() <= {"text", "texts"}
         return {**body, "options": Options.of(body) if has_options else DEFAULT_OPTIONS}
 

@@ -23,29 +23,40 @@ from service.usecases.train import models
 routes = Routes("Models")
 
 _NAMED_PRIORS = ["learned", "uniform"]
-_MAX_PRIORS = 100_000
+_MAX_LABELS_NAMED = 100_000
+_BY_LABEL = {
+    "type": "object",
+    "additionalProperties": {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
+}
 
 
 class Priors(fields.Field[Any]):
     def __init__(self) -> None:
-        probability = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
-        forms = [
-            {"type": "string", "enum": _NAMED_PRIORS},
-            {"type": "object", "additionalProperties": probability},
-        ]
+        forms = [{"type": "string", "enum": _NAMED_PRIORS}, _BY_LABEL]
         description = "How common each label is. Labels left unnamed share the rest as learned."
         super().__init__(metadata=about(description, oneOf=forms))
 
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
-        if value in _NAMED_PRIORS:
-            return value
-        if not isinstance(value, dict) or len(value) > _MAX_PRIORS:
-            raise ValidationError('Must be "learned", "uniform", or probabilities by label.')
-        for label, prior in value.items():
-            if type(prior) not in (int, float) or not 0 < prior <= 1:
-                reason = f"The prior of {label[:200]!r} must be above 0 and at most 1."
-                raise ValidationError(reason)
-        return value
+        expected = '"learned", "uniform", or probabilities by label'
+        return value if value in _NAMED_PRIORS else _by_label(value, "prior", expected)
+
+
+class Thresholds(fields.Field[Any]):
+    def __init__(self) -> None:
+        description = "A label named here is the answer from that probability up, and not below."
+        super().__init__(metadata=about(description, **_BY_LABEL))
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        return _by_label(value, "threshold", 'probabilities by label, such as {"spam": 0.9}, or {}')
+
+
+def _by_label(value: Any, noun: str, expected: str) -> dict[str, float]:
+    if not isinstance(value, dict) or len(value) > _MAX_LABELS_NAMED:
+        raise ValidationError(f"Must be {expected}.")
+    for label, probability in value.items():
+        if type(probability) not in (int, float) or not 0 < probability <= 1:
+            raise ValidationError(f"The {noun} of {label[:200]!r} must be above 0 and at most 1.")
+    return value
 
 
 class ScoringSettings(RequestSchema):
@@ -53,7 +64,9 @@ class ScoringSettings(RequestSchema):
 
     method = Text(
         validate=validate.OneOf(METHODS),
-        metadata=about("`auto` is `multinomial` until there is enough data, then the best method."),
+        metadata=about(
+            "`auto` is `tuned`, or `multinomial` if a request gives one of the next two."
+        ),
     )
     alpha = Number(
         validate=validate.Range(1e-10, 1e6),
@@ -64,17 +77,22 @@ class ScoringSettings(RequestSchema):
         metadata=about("`smooth` makes `multinomial` score words that it has never seen."),
     )
     priors = Priors()
+    thresholds = Thresholds()
     min_probability = Number(validate=SHARE, metadata=about("Abstain below this probability."))
     min_coverage = Number(
         validate=SHARE,
         allow_none=True,
-        metadata=about("Abstain below this share of known words. With null, only `ordinal` does."),
+        metadata=about(
+            "Abstain below this share of known words. If null, `ordinal` tests the topic."
+        ),
     )
 
 
 class ModelSettingsSchema(ScoringSettings):
     ordinal = Flag(metadata=about("Labels are numbers on a scale, such as marks."))
-    allowed_labels = Batch(LabelName(), allow_none=True, metadata=about("Refuse any other label."))
+    allowed_labels = Batch(
+        LabelName(), allow_none=True, metadata=about("Learn and answer no other label.")
+    )
 
 
 class ModelsQuery(RequestSchema):

@@ -2,12 +2,16 @@
 
 from msgspec import Struct
 
-from service.api.fields import RequestSchema, page_of, paged
+from service.api.fields import RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
 from service.results import NextCursor
 from service.usecases.quality import suspects, tuning
 
 routes = Routes("Quality", per_model=True)
+
+
+class EvaluationQuery(RequestSchema):
+    label = Text(metadata=about("Add this label's precision and recall at each threshold."))
 
 
 class SuspectsQuery(RequestSchema):
@@ -19,10 +23,10 @@ class SuspectsPage(Struct):
     next: NextCursor
 
 
-@routes("GET /evaluation", role="learn")
+@routes("GET /evaluation", role="learn", query=EvaluationQuery)
 def read_evaluation(request: ApiRequest) -> tuning.Evaluation:
     """How accurate the model is, judged by leaving out one document at a time."""
-    return tuning.evaluate(request.service, request.model_name)
+    return tuning.evaluate(request.service, request.model_name, **request.query)
 
 
 @routes("POST /tune", role="learn")

@@ -30,7 +30,7 @@ _SLOT = np.dtype(
     [("key", "i8"), ("start", "i4"), ("size", "i4"), ("generation", "i4"), ("dense", "i4")]
 )
 _CELL = np.dtype([("label", "i4"), ("documents", "i4"), ("occurrences", "i8"), ("weight", "f8")])
-_FREE = 0
+FREE = 0
 _SLOTS_USED, _CELLS_USED = range(2)
 
 
@@ -84,7 +84,7 @@ class HashTable:
 def find_slot(slots: Records, seed: int, key: int) -> int:
     """The slot of a key. If the key is absent, the free slot where it would go, of size 0."""
     slot = first_slot(key, seed, len(slots))
-    while slots[slot]["key"] != key and slots[slot]["key"] != _FREE:
+    while slots[slot]["key"] != key and slots[slot]["key"] != FREE:
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
 
@@ -155,7 +155,7 @@ def _add(
 
         entry = entries[index]
         row = slots[find_slot(slots, seed, entry["key"])]
-        if row["key"] == _FREE:
+        if row["key"] == FREE:
             if 4 * (used[_SLOTS_USED] + 1) > 3 * len(slots):
                 return index
             row["key"] = entry["key"]

@@ -6,11 +6,9 @@ from math import exp
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, inlined, kernel
+from service.bayes.compiled import Floats, Integers, Records, inlined, kernel
 from service.bayes.counts.counts import Counts
-from service.bayes.counts.hash_table import find_slots
 from service.bayes.text import Terms, is_word
 
 # What is left for unnamed labels when the named priors already sum to 1.
@@ -50,10 +48,6 @@ class Method(ABC):
         """The priors that are included in the scores."""
         shares: Floats = self.documents / self.documents.sum()
         return np.log(shares)
-
-    def knows(self, terms: Terms) -> NDArray[np.bool_]:
-        slots = self.counts.terms.slots
-        return slots["size"][find_slots(slots, SLOT_SEED, terms.keys)] > 0
 
     def shift_to(self, priors: Floats) -> Floats:
         """What to add to the scores to replace their priors with these."""

@@ -13,10 +13,12 @@ them, and cached in its cells until the counts change. If many labels share the 
 cached as a dense row, which can be added with SIMD instructions.
 """
 
-from math import log, log1p, sqrt
+from math import log, log1p
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
+from numpy.typing import NDArray
 
 from service.bayes.compiled import (
     LOOK_AHEAD,
@@ -29,18 +31,24 @@ from service.bayes.compiled import (
     prefetch,
 )
 from service.bayes.counts.counts import Counts
-from service.bayes.counts.hash_table import find_cell, find_slots, row_at
+from service.bayes.counts.hash_table import FREE, find_cell, row_at
+from service.bayes.counts.lookup import find_any_spelling
 from service.bayes.methods.base import Method, Scores, word_coverage
-from service.bayes.text.terms import KIND_SHIFT, KINDS, Terms
+from service.bayes.methods.typicality import Topic
+from service.bayes.text.terms import KIND_SHIFT, PAIR, STEM, WORD, Terms, is_variant
 
 _STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
 _TERM_FEATURES = len(_STARTING_TERM_WEIGHTS)
-STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len(KINDS), 0.2])  # The last is p.
+STARTING_WEIGHTS = np.array(
+    [*_STARTING_TERM_WEIGHTS * len((WORD, PAIR, STEM)), 0.2]
+)  # The last is p.
 
 _MAX_DENSE_WEIGHTS, _MAX_MEMOISED = 500_000, 4096
 
-# Mean size / size by label id, a memo of logarithms, log(labels) and log(all documents + 1).
-_Scales = tuple[Floats, Floats, float, float]
+# By label id, mean size / size and a gain; a memo; log(labels) and log(all documents + 1).
+_Scales = tuple[Floats, Floats, Floats, float, float]
+# Whether only known terms count as length, and the power of the length that sums are divided by.
+_Norm = tuple[bool, float]
 _Table = tuple[Records, Records, int]
 
 
@@ -52,9 +60,27 @@ class Fit(Struct, frozen=True):
     biases: list[float]
     slopes: list[float]
     lengths: list[float]  # The lowest, mean and highest log(known terms + 1).
-    best_method: str
     unfitted_accuracy: float  # Of the starting weights, on the same sample.
-    min_coverage: float = field(name="least_coverage")
+    topic: Topic | None = None
+
+
+STARTING_FIT = Fit(STARTING_WEIGHTS.tolist(), [], [], [], [0.0, 0.0, 0.0], 0.0)
+
+
+class _Shape(NamedTuple):
+    """The constants in which a model without a fit differs from one with."""
+
+    mean_power: float  # The mean size is this power mean.
+    gain_power: float  # A label's weights are multiplied by this power of mean size / size.
+    length_power: float
+
+
+_FITTED = _Shape(mean_power=1.0, gain_power=0.0, length_power=0.5)
+# With no fitted biases, a large label would win by all the rare terms that a small one has had no
+# chance to see, and a long text would seem certain.
+_UNFITTED = _Shape(mean_power=-0.5, gain_power=0.1, length_power=0.75)
+# Unfitted weights grow towards this multiple as documents come in, and are half-way at so many.
+_MAX_CONFIDENCE, _HALF_WAY_DOCUMENTS = 1.7, 12
 
 
 class Tuned(Method):
@@ -64,39 +90,45 @@ class Tuned(Method):
         """With `known_only`, unknown terms do not count towards a text's length."""
         super().__init__(counts, labels)
         self.calibrated = fit is not None
-        self._known_only = known_only
-        sizes = counts.totals.sizes
-        to_mean_size = sizes.sum() / max(len(labels), 1) / np.maximum(sizes, 1)
+        shape, total = _FITTED if fit else _UNFITTED, self.documents.sum()
+        self._norm = known_only, shape.length_power
+        sizes = np.maximum(counts.totals.sizes, 1)
+        powers = sizes[labels] ** shape.mean_power if len(labels) else np.ones(1)
+        to_mean_size = (powers.sum() / len(powers)) ** (1 / shape.mean_power) / sizes
+        gains = to_mean_size**shape.gain_power
+        if not fit:
+            gains *= _MAX_CONFIDENCE * total / (total + _HALF_WAY_DOCUMENTS)
         memoised = min(_MAX_MEMOISED // max(len(sizes), 1), self.documents.max(initial=0))
         memo = np.zeros((len(sizes), memoised + 1, 3))
-        self._scales = to_mean_size, memo, log(max(len(labels), 2)), log(self.documents.sum() + 1)
+        self._scales = to_mean_size, gains, memo, log(max(len(labels), 2)), log(total + 1)
         self._log_documents = np.log(self.documents + 0.5)
-        self._weights = np.array(fit.weights) if fit else STARTING_WEIGHTS
-        self._baseline = self._weights[-1] * self._log_documents
-        self._slopes = np.zeros(len(labels))
-        self._lengths = tuple(fit.lengths) if fit else (0.0, 0.0, 0.0)
-        if fit:
-            by_id = np.zeros((2, max(len(sizes), *fit.label_ids) + 1))
-            by_id[:, fit.label_ids] = fit.biases, fit.slopes
-            self._baseline += by_id[0, labels]
-            self._slopes = by_id[1, labels]
+        fit = fit or STARTING_FIT
+        self._weights, self._lengths = np.array(fit.weights), tuple(fit.lengths)
+        by_id = np.zeros((2, max(len(sizes), max(fit.label_ids, default=0) + 1)))
+        by_id[:, fit.label_ids] = fit.biases, fit.slopes
+        self._baseline = self._weights[-1] * self._log_documents + by_id[0, labels]
+        self._slopes = by_id[1, labels]
         # Filled on demand. A small model gets few rows, since few of its terms would need one.
         dense_rows = min(_MAX_DENSE_WEIGHTS // max(len(sizes), 1), len(counts.terms.slots) // 16)
         self._dense = np.empty((dense_rows, len(sizes))), np.zeros(1, np.int64)
         self._generation = counts.new_cache_generation()
 
     def score(self, terms: Terms) -> Scores:
-        return self._score(terms, self.columns, self._baseline, self._slopes)
+        return self._score(terms, self.columns, self._baseline, self._slopes, self._norm)
 
     def term_scores(self, terms: Terms, columns: Integers) -> Floats:
         chosen, nothing = self.columns_of(self.labels[columns]), np.zeros(len(columns))
-        alone, _, known = self._score(terms.one_by_one(), chosen, nothing, nothing)
-        together = _length_norm(len(terms.keys), known.sum(), self._known_only)
-        return alone * (together / _length_norm(1, 1, self._known_only))
+        rows = self._rows_of(terms)
+        as_read = Terms(terms.offsets, np.where(rows["size"], rows["key"], FREE), terms.occurrences)
+        alone, _, known = self._score(as_read.one_by_one(), chosen, nothing, nothing, (False, 0.0))
+        return alone * _length_norm(_length(terms.keys), known.sum(), self._norm)
+
+    def knows(self, terms: Terms) -> NDArray[np.bool_]:
+        return self._rows_of(terms)["size"] > 0
 
     def own_share(self, terms: Terms, labels: Integers, copies: Integers) -> Floats:
         """Estimate what learned texts add to their own labels' scores. Call `score` first."""
-        return _own_share(self._table(), terms.offsets, terms.keys, labels, copies)
+        return _own_share(self._table(), terms.offsets, terms.keys, labels, copies, self._norm)
 
     def features(self, terms: Terms) -> tuple[Floats, Integers]:
         """Per text and label, what each weight multiplies; per text, how many terms are known."""
@@ -107,7 +139,7 @@ class Tuned(Method):
             terms.keys,
             self.columns,
             self._scales,
-            self._known_only,
+            self._norm,
             features,
         )
         features[:, :, -1] = self._log_documents
@@ -116,7 +148,13 @@ class Tuned(Method):
     def _table(self) -> _Table:
         return self.counts.terms.slots, self.counts.terms.cells, SLOT_SEED
 
-    def _score(self, terms: Terms, columns: Integers, baseline: Floats, slopes: Floats) -> Scores:
+    def _rows_of(self, terms: Terms) -> Records:
+        slots = self.counts.terms.slots
+        return slots[find_any_spelling(slots, SLOT_SEED, terms.keys)]
+
+    def _score(
+        self, terms: Terms, columns: Integers, baseline: Floats, slopes: Floats, norm: _Norm
+    ) -> Scores:
         return Scores(
             *_score(
                 self._table(),
@@ -126,19 +164,26 @@ class Tuned(Method):
                 self._dense,
                 self._scales,
                 self._lengths,
-                self._known_only,
+                norm,
             )
         )
 
 
 @also_compiled
-def _length_norm(terms: int, known: int, known_only: bool) -> float:
-    return 1 / sqrt((known if known_only else terms) + 1)
+def _length_norm(terms: int, known: int, norm: _Norm) -> float:
+    known_only, power = norm
+    return float(1 / ((known if known_only else terms) + 1) ** power)
+
+
+@also_compiled
+def _length(keys: Integers) -> int:
+    """A variant only stands in for its word."""
+    return len(keys) - int(np.count_nonzero(is_variant(keys)))
 
 
 @also_compiled
 def _first_weight(key: int) -> int:
-    return ((key >> KIND_SHIFT) - 1) * _TERM_FEATURES
+    return 0 if is_variant(key) else ((key >> KIND_SHIFT) - 1) * _TERM_FEATURES
 
 
 @kernel
@@ -149,7 +194,7 @@ def _term_features(
 
     It takes many rows at once because in Numba each call costs a reference count for each array.
     """
-    to_mean_size, memo, log_labels, log_documents = scales
+    to_mean_size, gains, memo, log_labels, log_documents = scales
     size = 0
     for slot in found:
         row = slots[slot]
@@ -165,7 +210,8 @@ def _term_features(
             # Most cells have a small count, whose logarithms are memoised. Column 0 is for others.
             at = count if count < memo.shape[1] else np.uint32(0)
             if at == 0 or memo[label, at, 0] == 0:
-                memo[label, at, 0], memo[label, at, 1] = log(1 + rate / 0.1), log(1 + rate / 2)
+                memo[label, at, 0] = gains[label] * log(1 + rate / 0.1)
+                memo[label, at, 1] = gains[label] * log(1 + rate / 2)
                 memo[label, at, 2] = rate * log(rate)
             curves[filled, 0], curves[filled, 1] = memo[label, at, 0], memo[label, at, 1]
             documents += cells[place]["documents"]
@@ -218,7 +264,7 @@ def _score(
     dense: tuple[Floats, Integers],
     scales: _Scales,
     lengths: tuple[float, ...],
-    known_only: bool,
+    norm: _Norm,
 ) -> tuple[Floats, Floats, Integers]:
     slots, cells, seed = table
     offsets, keys, occurrences = terms
@@ -231,7 +277,7 @@ def _score(
     sums = np.empty(len(columns))
     for text in range(texts):
         start, end = offsets[text], offsets[text + 1]
-        found = find_slots(slots, seed, keys[start:end])
+        found = find_any_spelling(slots, seed, keys[start:end])
         stale, stale_count = np.empty_like(found), 0
         for slot in found:  # Without branches, which the processor could not predict.
             is_known = slots[slot]["size"] > 0
@@ -256,7 +302,7 @@ def _score(
             else:
                 for place in range(np.uint32(row["start"]), np.uint32(row["start"] + row["size"])):
                     sums[np.uint32(cells[place]["label"])] += cells[place]["weight"]
-        length_norm = _length_norm(end - start, known[text], known_only)
+        length_norm = _length_norm(_length(keys[start:end]), known[text], norm)
         length = min(max(log1p(known[text]), lengths[0]), lengths[2]) - lengths[1]
         for label, column in enumerate(columns):
             if column < len(baseline):
@@ -274,11 +320,11 @@ def _add_features(
     keys: Integers,
     columns: Integers,
     scales: _Scales,
-    known_only: bool,
+    norm: _Norm,
     features: Floats,
 ) -> Integers:
     slots, cells, seed = table
-    found = find_slots(slots, seed, keys)
+    found = find_any_spelling(slots, seed, keys)
     of_rows, curves = _term_features(slots, cells, found, scales)
     known, filled = np.zeros(len(features), np.int64), 0
     for text in range(len(features)):
@@ -293,21 +339,31 @@ def _add_features(
                     features[text, column, feature + 1] += of_rows[index, 0] * value
                     features[text, column, feature + 2] += of_rows[index, 1] * value
                 filled += 1
-        features[text] *= _length_norm(offsets[text + 1] - offsets[text], known[text], known_only)
+        length = _length(keys[offsets[text] : offsets[text + 1]])
+        features[text] *= _length_norm(length, known[text], norm)
     return known
 
 
 @kernel
 def _own_share(
-    table: _Table, offsets: Integers, keys: Integers, labels: Integers, copies: Integers
+    table: _Table,
+    offsets: Integers,
+    keys: Integers,
+    labels: Integers,
+    copies: Integers,
+    norm: _Norm,
 ) -> Floats:
     slots, cells, seed = table
-    found = find_slots(slots, seed, keys)
+    found = find_any_spelling(slots, seed, keys)
     shares = np.zeros(len(labels))
     for text, label in enumerate(labels):
+        known = 0
         for index in range(offsets[text], offsets[text + 1]):
             row = row_at(slots, cells, found, index)
-            cell = cells[find_cell(cells, row["start"], row["start"] + row["size"], label)]
-            shares[text] += cell["weight"] * copies[text] / cell["documents"]
-        shares[text] /= sqrt(offsets[text + 1] - offsets[text] + 1)
+            start, end = row["start"], row["start"] + row["size"]
+            place = find_cell(cells, start, end, label)
+            if place < end and cells[place]["label"] == label:
+                shares[text] += cells[place]["weight"] * copies[text] / cells[place]["documents"]
+                known += 1
+        shares[text] *= _length_norm(_length(keys[offsets[text] : offsets[text + 1]]), known, norm)
     return shares

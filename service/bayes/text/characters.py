@@ -21,11 +21,13 @@ _LONG_RUN_OF_MARKS = regex.compile(rf"({_MARK}{{30}}){_MARK}+")
 _IN_WORDS = r"[\p{L}\p{M}\p{N}]"
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _SYMBOLS = r"[\p{So}\p{Sc}!?]"
+# White letters on black squares and circles, which NFKC leaves as symbols.
+_ENCLOSED_LETTERS = r"[\p{So}&&\p{Alphabetic}]"
 _ANY_WORD = regex.compile(f"{_IN_WORDS}|{_SYMBOLS}")
 _CLASS_PATTERNS = {
-    LETTER: _IN_WORDS,
-    UNSPACED: rf"[{_IN_WORDS}&&{_UNSPACED_SCRIPTS}]",
-    SYMBOL: _SYMBOLS,
+    LETTER: f"[{_IN_WORDS}{_ENCLOSED_LETTERS}]",
+    UNSPACED: f"[{_IN_WORDS}&&{_UNSPACED_SCRIPTS}]",
+    SYMBOL: f"[{_SYMBOLS}--{_ENCLOSED_LETTERS}]",
 }
 
 

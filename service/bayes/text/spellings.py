@@ -3,7 +3,8 @@
 import numpy as np
 
 from service.bayes.compiled import Integers
-from service.bayes.text.terms import Positions, SpelledTerms, is_word
+from service.bayes.text.terms import SpelledTerms, is_word
+from service.bayes.text.words import Positions
 
 # Longer words count like any other; only their spelling is cut.
 _MAX_LENGTH = 200

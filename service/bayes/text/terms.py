@@ -17,24 +17,31 @@ from service.bayes.compiled import (
     kernel,
     mix,
 )
-from service.bayes.text.characters import CLASSES, LETTER, SEPARATOR, UNSPACED
+from service.bayes.text.characters import CLASSES, UNSPACED
+from service.bayes.text.skeletons import HANGUL_SYLLABLES, SKELETONS, skeleton
+from service.bayes.text.words import (
+    EXACT,
+    SKELETON,
+    STEM_LENGTH,
+    STEM_OF_SKELETON,
+    Classes,
+    CodePoints,
+    Positions,
+    read_skeletons,
+    split_words,
+)
 
-# Stored with each model. A change to the characters, the kinds or the hash raises it, and needs a
-# migration that counts the stored texts again.
-RULES_VERSION = 1
+# Stored with each model. Raise it for any change to the terms that a stored text would get, and
+# start-up counts those texts again.
+RULES_VERSION = 2
 
 # The kind is the top of the key, so that the words of a model are one range of its primary key.
 KIND_SHIFT = 60
-KINDS = WORD, PAIR, STEM = 1, 2, 3
+# A word is spelt exactly, while pairs and stems are made of skeletons. A variant is the skeleton of
+# a word that differs from it, and comes right after that word among a text's terms.
+KINDS = WORD, PAIR, STEM, VARIANT = 1, 2, 3, 4
 WORD_KEYS = range(WORD << KIND_SHIFT, (WORD + 1) << KIND_SHIFT)
 TERM_KEYS = range(WORD << KIND_SHIFT, (max(KINDS) + 1) << KIND_SHIFT)
-
-_STEM_LENGTH = 4
-_FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-
-Positions = NDArray[np.int32]
-CodePoints = NDArray[np.uint32]
-Hashes = NDArray[np.uint64]
 
 
 @dataclass(slots=True)
@@ -73,6 +80,7 @@ class SpelledTerms(Terms):
     characters: str
     word_spans: Positions
     first_words: Positions
+    following: Positions  # For each word, the next one that pairs and stems read.
 
     def of_text(self, text: int) -> "SpelledTerms":
         span = slice(self.offsets[text], self.offsets[text + 1])
@@ -94,21 +102,38 @@ class SpelledTerms(Terms):
 
     def words_of(self, index: int) -> list[str]:
         """The words that a term was built from. The text's start and end are empty words."""
-        kind, first = self.keys[index] >> KIND_SHIFT, self.first_words[index]
-        spans = self.word_spans[first : first + _STEM_LENGTH].tolist()
-        words = [self.characters[start:end] for start, end in spans]
-        if kind == STEM and CLASSES[ord(words[0][0])] == UNSPACED:
-            return words[: words.index("")] if "" in words else words
-        return words[: 2 if kind == PAIR else 1]
+        return [word for read in self._read_for(index) for word in read]
 
     def spelling(self, index: int) -> str:
         """A term as a person would read it."""
-        kind, words = self.keys[index] >> KIND_SHIFT, self.words_of(index)
+        kind, parts = self.keys[index] >> KIND_SHIFT, list(map("".join, self._read_for(index)))
         if kind == PAIR:
-            return f"{words[0] or '<start>'} {words[1] or '<end>'}"
+            return f"{parts[0] or '<start>'} {parts[1] or '<end>'}"
         if kind == STEM:
-            return ("".join(words) if len(words) > 1 else words[0][:_STEM_LENGTH]) + "…"
-        return words[0]
+            letters = "".join(filter(skeleton, "".join(parts)))
+            return letters[: 2 if ord(letters[0]) in HANGUL_SYLLABLES else STEM_LENGTH] + "…"
+        return parts[0]
+
+    def _read_for(self, index: int) -> list[list[str]]:
+        """The parts of a term. Each is a word, or the letters of a spaced word."""
+        kind, first = self.keys[index] >> KIND_SHIFT, self.first_words[index]
+        if kind == WORD:
+            return [self._words(first, first + 1)]
+        is_run = kind == STEM and CLASSES[ord(self._words(first, first + 1)[0][0])] == UNSPACED
+        parts = []
+        for _ in range(2 if kind == PAIR else STEM_LENGTH if is_run else 1):
+            start, end = self.word_spans[first]
+            if start == end:
+                parts.append([""])
+                if len(parts) > 1:
+                    break
+            else:
+                parts.append(self._words(first, self.following[first]))
+            first = self.following[first]
+        return parts
+
+    def _words(self, first: int, end: int) -> list[str]:
+        return [self.characters[start:stop] for start, stop in self.word_spans[first:end].tolist()]
 
 
 def extract(texts: Sequence[str]) -> SpelledTerms:
@@ -116,13 +141,24 @@ def extract(texts: Sequence[str]) -> SpelledTerms:
     characters = "".join(texts)
     code_points = np.frombuffer(characters.encode("utf-32-le"), np.uint32)
     ends = np.array(list(accumulate(map(len, texts))), np.int64)
-    offsets, keys, occurrences, spans, first_words = _extract(code_points, ends, CLASSES, SLOT_SEED)
-    return SpelledTerms(offsets, keys, occurrences, characters, spans, first_words)
+    counted, places = _extract(code_points, ends, CLASSES, SKELETONS, SLOT_SEED)
+    return SpelledTerms(*counted, characters, *places)
 
 
 @also_compiled
 def is_word(key: Any) -> Any:
     return key >> KIND_SHIFT == WORD
+
+
+@also_compiled
+def is_variant(key: Any) -> Any:
+    return key >> KIND_SHIFT == VARIANT
+
+
+@inlined
+def with_kind(kind: int, key: int) -> int:
+    """A word and a variant of the same letters have keys that differ only in their kind."""
+    return kind << KIND_SHIFT | key & (1 << KIND_SHIFT) - 1
 
 
 @inlined
@@ -136,74 +172,51 @@ def _key(kind: int, value: np.uint64) -> Any:
 
 
 @kernel
-def _split_words(
-    code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8]
-) -> tuple[Positions, Hashes, Integers]:
-    """Each word's span; the FNV-1a hashes of it and its stem; the indices of the empty words.
-
-    An empty word stands before and after each text. The loop has no branches, since a mispredicted
-    one at each word's edge would cost more than all the rest: a separator writes to a spare row.
-    """
-    spare = len(code_points) + len(ends) + 1
-    spans, hashes = np.empty((spare + 1, 2), np.int32), np.empty((spare + 1, 2), np.uint64)
-    edges = np.zeros(len(ends) + 1, np.int64)
-    word = begin = 0
-    for text in range(len(ends) + 1):
-        edges[text] = word
-        spans[word, 0] = spans[word, 1] = 0
-        hashes[word, 0] = hashes[word, 1] = _FNV_BASIS
-        end = ends[text] if text < len(ends) else begin
-        previous, start, value, stem = SEPARATOR, begin, _FNV_BASIS, _FNV_BASIS
-        for position in range(begin, end):
-            code_point = code_points[np.uint32(position)]
-            kind = classes[code_point]
-            continues = (kind == LETTER) & (previous == LETTER)
-            word += (kind != SEPARATOR) & (not continues)
-            start = start if continues else position
-            value = ((value if continues else _FNV_BASIS) ^ np.uint64(code_point)) * _FNV_PRIME
-            stem = value if position - start < _STEM_LENGTH else stem
-            row = np.uint32(spare if kind == SEPARATOR else word)
-            spans[row, 0], spans[row, 1] = start, position + 1
-            hashes[row, 0], hashes[row, 1] = value, stem
-            previous = kind
-        word, begin = word + 1, end
-    return spans[:word], hashes[:word], edges
-
-
-@kernel
 def _extract(
-    code_points: CodePoints, ends: Integers, classes: NDArray[np.uint8], seed: int
-) -> tuple[Integers, Integers, Integers, Positions, Positions]:
-    spans, both_hashes, edges = _split_words(code_points, ends, classes)
-    hashes, stems = both_hashes[:, 0], both_hashes[:, 1]
+    code_points: CodePoints, ends: Integers, classes: Classes, skeletons: Integers, seed: int
+) -> tuple[tuple[Integers, Integers, Integers], tuple[Positions, Positions, Positions]]:
+    spans, hashes, edges = words = split_words(code_points, ends, classes)
+    following = read_skeletons(code_points, words, classes, skeletons)
     offsets = np.zeros(len(ends) + 1, np.int64)
     keys = np.empty(len(KINDS) * len(spans), np.int64)
     occurrences = np.empty(len(keys), np.int64)
     first_words = np.empty(len(keys), np.int32)
     for text in range(len(ends)):
-        before, after = edges[text], edges[text + 1]
-        count = offsets[text]
-        if after > before + 1:
-            keys[count], first_words[count] = (
-                _key(PAIR, _join(hashes[0], hashes[before + 1])),
-                before,
-            )
-            count += 1
-        for word in range(before + 1, after):
-            stem = stems[word]
+        previous, after, count = edges[text], edges[text + 1], offsets[text]
+        for word in range(previous + 1, after):
+            exact, skeleton = _key(WORD, hashes[word, EXACT]), hashes[word, SKELETON]
+            if word != following[previous]:
+                keys[count], first_words[count] = exact, word
+                count += 1
+                continue
+            stem, ahead = hashes[word, STEM_OF_SKELETON], following[word]
             if classes[code_points[spans[word, 0]]] == UNSPACED:
-                for following in range(word + 1, min(word + _STEM_LENGTH, after)):
-                    stem = _join(stem, hashes[following])
-            keys[count] = _key(WORD, hashes[word])
-            keys[count + 1] = _key(PAIR, _join(hashes[word], hashes[word + 1]))
-            keys[count + 2] = _key(STEM, stem)
-            first_words[count] = first_words[count + 1] = first_words[count + 2] = word
-            count += 3
+                for _ in range(STEM_LENGTH - 1):
+                    if ahead < after:
+                        stem, ahead = _join(stem, hashes[ahead, SKELETON]), following[ahead]
+            keys[count] = _key(PAIR, _join(hashes[previous, SKELETON], skeleton))
+            keys[count + 1], keys[count + 2] = _key(STEM, stem), exact
+            first_words[count], first_words[count + 1], first_words[count + 2] = (
+                previous,
+                word,
+                word,
+            )
+            count, previous = count + 3, word
+            if skeleton != hashes[word, EXACT]:
+                keys[count], first_words[count] = _key(VARIANT, skeleton), word
+                if following[word] > word + 1:
+                    # A spaced word is no variant of its first letter, so it must not follow it.
+                    keys[count - 1], keys[count] = keys[count], exact
+                count += 1
+        if after > edges[text] + 1:
+            keys[count] = _key(PAIR, _join(hashes[previous, SKELETON], hashes[after, SKELETON]))
+            first_words[count] = previous
+            count += 1
         offsets[text + 1] = _merge_repeats(
             keys, occurrences, first_words, offsets[text], count, seed
         )
     total = offsets[-1]
-    return offsets, keys[:total], occurrences[:total], spans, first_words[:total]
+    return (offsets, keys[:total], occurrences[:total]), (spans, first_words[:total], following)
 
 
 @kernel

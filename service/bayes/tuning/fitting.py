@@ -14,12 +14,14 @@ _MAX_CROSS_VALIDATED, _FOLDS = 3000, 4
 _OPTIONS = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
 
 
-class L2Penalties(NamedTuple):
-    """How strongly each group of parameters is held to its starting values."""
+class Penalties(NamedTuple):
+    """The L2 penalties that hold each group of parameters to its starting values."""
 
     weights: float
     biases: float
     slopes: float
+    # A fit to few examples is too sure of itself, so it is scaled by n / (n + this).
+    shrinkage: float
 
 
 class Parameters(NamedTuple):
@@ -33,10 +35,10 @@ def predict_unfitted(evidence: Evidence, labels: int) -> Integers:
     """The columns that the starting weights predict."""
     zeros = np.zeros(labels)
     start = Parameters(STARTING_WEIGHTS, zeros, zeros, (0.0, 0.0, 0.0))
-    return predictions(evidence, start, zeros, zeros).columns
+    return predictions(evidence, start, zeros, zeros).columns[:, 0]
 
 
-def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
+def fit(evidence: Evidence, labels: int, penalties: Penalties) -> Parameters:
     """Minimise the log loss, plus an L2 penalty on the distance from the starting values."""
     # SciPy is slow to load, and most processes never fit.
     from scipy.optimize import minimize
@@ -45,7 +47,7 @@ def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
     lengths = (low, float(np.log1p(evidence.known).clip(low, high).mean()), high)
     centred = _centred_lengths(evidence, lengths)
     start = np.concatenate([STARTING_WEIGHTS, np.zeros(2 * labels)])
-    l2 = np.repeat(penalties, [_WEIGHTS, labels, labels])
+    l2 = np.repeat(penalties[:3], [_WEIGHTS, labels, labels])
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
     def unpacked(vector: Floats) -> Parameters:
@@ -57,9 +59,10 @@ def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
         scores -= scores.max(axis=1, keepdims=True)
         errors = np.exp(scores)
         totals = errors.sum(axis=1, keepdims=True)
-        loss = np.log(totals).sum() - scores[rows, evidence.truths].sum()
+        loss = evidence.weights @ (np.log(totals[:, 0]) - scores[rows, evidence.truths])
         errors /= totals
         errors[rows, evidence.truths] -= 1
+        errors *= evidence.weights[:, None]
         gradient = [
             errors.astype(np.float32).ravel() @ evidence.features.reshape(-1, _WEIGHTS),
             np.bincount(candidates, errors.ravel(), labels),
@@ -75,13 +78,13 @@ def fit(evidence: Evidence, labels: int, penalties: L2Penalties) -> Parameters:
         found = minimize(
             loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
         )
-    return unpacked(found.x)
+    return unpacked(found.x * len(rows) / (len(rows) + penalties.shrinkage))
 
 
 def cross_validated_predictions(
     evidence: Evidence,
     parameters: Parameters,
-    penalties: L2Penalties,
+    penalties: Penalties,
     shift: Floats,
     values: Floats,
 ) -> Predictions:
@@ -103,14 +106,9 @@ def predictions(
     scores = _scores(evidence, parameters) + shift[evidence.candidates]
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     means = np.average(values[evidence.candidates], axis=1, weights=chances)
-    among_candidates = predict(scores, evidence.truths, np.zeros(scores.shape[1]))
-    columns = evidence.candidates[np.arange(len(scores)), among_candidates.columns]
-    return Predictions(columns, among_candidates.probabilities, among_candidates.losses, means)
-
-
-def min_coverage(evidence: Evidence) -> float:
-    """The coverage below which a text is off topic: the examples' 1st percentile, less a margin."""
-    return float(np.percentile(evidence.coverage, 1)) - 0.03
+    among_candidates = predict(scores, np.zeros(scores.shape[1]))
+    columns = np.take_along_axis(evidence.candidates, among_candidates.columns, axis=1)
+    return Predictions(columns, among_candidates.probabilities, means)
 
 
 def _centred_lengths(evidence: Evidence, lengths: tuple[float, float, float]) -> Floats:

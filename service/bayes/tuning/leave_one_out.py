@@ -12,19 +12,22 @@ from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.counts import Counts, entries_of
 from service.bayes.methods.base import Method, rank
 from service.bayes.methods.tuned import STARTING_WEIGHTS, Tuned
+from service.bayes.methods.typicality import Typicality
 from service.bayes.text import Terms
 
 # Sampled softmax: beyond this many labels, a text keeps its likeliest and a sample of the rest.
 MAX_CANDIDATES, _SAMPLED_LABELS = 160, 32
 # For speed, a large model leaves out several documents at once: one for each thousand it has.
 _DOCUMENTS_PER_HELD_OUT, _MAX_HELD_OUT = 1000, 32
-_MIN_PROBABILITY = 1e-12
+# How many of a text's likeliest labels are kept for the evaluation.
+MAX_RANKED = 16
 
 
 class Example(NamedTuple):
     terms: Terms  # Of one text.
     column: int  # Of its true label, in an array of scores.
     duplicates: Mapping[int, int]  # By label id, the documents with these terms, itself included.
+    weight: float = 1.0
 
 
 @dataclass
@@ -38,6 +41,11 @@ class _PerExample:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(values, field.name)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
     def empty_like(self, size: int) -> Self:
         arrays = (getattr(self, field.name) for field in fields(self))
         return type(self)(*(np.empty((size, *each.shape[1:]), each.dtype) for each in arrays))
@@ -45,9 +53,8 @@ class _PerExample:
 
 @dataclass
 class Predictions(_PerExample):
-    columns: Integers  # Of the predicted label.
-    probabilities: Floats  # Of the predicted label.
-    losses: Floats  # Minus the log-probability of the true label.
+    columns: Integers  # Of the likeliest labels, best first.
+    probabilities: Floats  # Of those labels.
     means: Floats  # The expected value of the label, where labels are numbers.
 
 
@@ -60,7 +67,7 @@ class Evidence(_PerExample):
     features: NDArray[np.float32]  # Per candidate and weight.
     truths: Integers  # Which candidate is right.
     known: Integers  # How many of the text's terms the model knows.
-    coverage: Floats  # The share of its words that the model knows.
+    weights: Floats  # Below 1 where a rare label was given more than its share of the sample.
 
 
 @contextmanager
@@ -82,47 +89,42 @@ def leave_one_out(
     examples: Sequence[Example],
     tuned: Callable[[], Tuned],
     others: Sequence[Callable[[], Method]],
-    priors: Floats | None,
+    shift_of: Callable[[Method], Floats],
     values: Floats,
-) -> tuple[Evidence, dict[str, Predictions]]:
-    """The tuned method's evidence on each example, and what each of the others predicts."""
+) -> tuple[Evidence, dict[str, Predictions], Typicality]:
+    """For each example: the tuned method's evidence, the others' predictions, and its typicality.
+
+    `shift_of` gives what the model's settings add to a method's scores.
+    """
     step = int(np.clip(counts.totals.documents.sum() // _DOCUMENTS_PER_HELD_OUT, 1, _MAX_HELD_OUT))
     random = np.random.default_rng(0)
     by_method: dict[str, Predictions] = {}
+    typicality = np.empty((len(Typicality._fields), len(examples)))
     for start in range(0, len(examples), step):
         rows = slice(start, start + step)
-        truths = np.array([example.column for example in examples[rows]])
         with held_out(counts, examples[rows]) as terms:
             for method in (make() for make in others):
-                log_scores, coverage, _ = method.score(terms)
-                if priors is not None:
-                    log_scores += np.nan_to_num(method.shift_to(priors), posinf=0)
-                predicted = predict(log_scores, truths, values)
+                predicted = predict(method.score(terms).log_scores + shift_of(method), values)
                 if not start:
                     by_method[method.name] = predicted.empty_like(len(examples))
                 by_method[method.name][rows] = predicted
-            found = _evidence(*tuned().features(terms), coverage, truths, random)
+            found = _evidence(*tuned().features(terms), examples[rows], random)
+            typicality[:, rows] = Typicality.of(counts, terms)
         if not start:
             evidence = found.empty_like(len(examples))
         evidence[rows] = found
-    return evidence, by_method
+    return evidence, by_method, Typicality(*typicality)
 
 
-def predict(log_scores: Floats, truths: Integers, values: Floats) -> Predictions:
-    best, probabilities, means = rank(log_scores, 1, values)
-    rows = np.arange(len(truths))
-    margins = log_scores[rows, best[:, 0]] - log_scores[rows, truths]
-    losses = np.minimum(margins - np.log(probabilities[:, 0]), -np.log(_MIN_PROBABILITY))
-    return Predictions(best[:, 0], probabilities[:, 0], losses, means)
+def predict(log_scores: Floats, values: Floats) -> Predictions:
+    return Predictions(*rank(log_scores, min(MAX_RANKED, log_scores.shape[1]), values))
 
 
 def _evidence(
-    features: Floats,
-    known: Integers,
-    coverage: Floats,
-    truths: Integers,
-    random: np.random.Generator,
+    features: Floats, known: Integers, examples: Sequence[Example], random: np.random.Generator
 ) -> Evidence:
+    truths = np.array([example.column for example in examples])
+    weights = np.array([example.weight for example in examples])
     texts, labels, _ = features.shape
     candidates = np.broadcast_to(np.arange(labels), (texts, labels))
     log_multiples = np.zeros((texts, min(labels, MAX_CANDIDATES)))
@@ -133,4 +135,4 @@ def _evidence(
         candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_SAMPLED_LABELS]])
         log_multiples[:, -_SAMPLED_LABELS:] = np.log(rest.shape[1] / _SAMPLED_LABELS)
         features, truths = features[rows[:, None], candidates], np.zeros_like(truths)
-    return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, coverage)
+    return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, weights)

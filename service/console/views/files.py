@@ -20,6 +20,7 @@ from service.usecases.classify import classifying
 from service.usecases.core import Json
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import
+from service.usecases.quality import tuning
 
 routes = Routes(PER_MODEL)
 routes.add_template("/upload", "upload.html", role="learn")
@@ -115,6 +116,7 @@ def _import(page: PageRequest, file: InputFile) -> Import:
 
 def _first_answers(page: PageRequest, file: InputFile) -> Json:
     found = first_rows(file)
+    tuning.catch_up(page.service, page.model_name)
     answers = [
         classifying.classify(page.service, page.model_name, row.content) for row in found["rows"]
     ]

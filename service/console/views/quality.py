@@ -5,8 +5,9 @@ from werkzeug.wrappers import Response
 
 from service.console import charts
 from service.console.pages import PER_MODEL, PageRequest, Routes
+from service.errors import InvalidError
 from service.usecases.quality import suspects, top_words, tuning
-from service.usecases.train import documents
+from service.usecases.train import documents, labels
 
 routes = Routes(f"{PER_MODEL}/quality")
 routes.add_template("", "quality.html", role="learn")
@@ -19,7 +20,7 @@ _MAX_TOP_WORDS, _MAX_SUSPECTS = 6, 50
 def report(page: PageRequest) -> Response:
     evaluation = tuning.evaluate(page.service, page.model_name)
     live = evaluation.live
-    timeline = None if live.accuracy is None else charts.timeline(live.days)
+    timeline = charts.timeline(live.days) if live.days else None
     if evaluation.accuracy is None:
         return page.render("quality_unknown.html", evaluation=evaluation, timeline=timeline)
     return page.render(
@@ -50,6 +51,22 @@ def by_label(page: PageRequest) -> Response:
     if not page.model.settings.rule.is_ordered:
         rows.sort(key=lambda row: (row["recall"] is None, row["recall"] or 0))
     return page.render("quality_labels.html", rows=rows)
+
+
+@routes("GET /threshold", role="learn")
+def threshold(page: PageRequest) -> Response:
+    label, now = labels.read_threshold(page.service, page.model_name, page.field("label"))
+    curve = tuning.evaluate(page.service, page.model_name, label).curve
+    return page.render("quality_threshold.html", label=label, threshold=now, curve=curve)
+
+
+@routes("POST /threshold", role="admin")
+def set_threshold(page: PageRequest) -> Response:
+    label, share = page.field("label"), page.number("threshold", out_of=100)
+    if share is not None and not 0 < share <= 1:
+        raise InvalidError("The threshold must be above 0% and at most 100%.")
+    labels.set_threshold(page.service, page.model_name, label, share)
+    return page.go_to("quality_show", "Threshold saved." if share else "Threshold removed.")
 
 
 @routes("GET /suspects", role="learn")

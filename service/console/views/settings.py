@@ -4,7 +4,6 @@ from werkzeug.wrappers import Response
 
 from service.api.resources.models import ModelSettingsSchema
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.errors import InvalidError
 from service.usecases.core import DEFAULT_MODEL, Json
 from service.usecases.train import models
 
@@ -37,16 +36,9 @@ def _as_json(page: PageRequest) -> Json:
     return {
         # The form cannot show priors set for each label. It sends a blank, so that they are kept.
         **page.filled("method", "unknown_words", "priors"),
-        "alpha": _number(page, "alpha"),
-        "min_probability": _number(page, "min_probability", out_of=100) or 0.0,
-        "min_coverage": _number(page, "min_coverage", out_of=100),
+        "alpha": page.number("alpha"),
+        "min_probability": page.number("min_probability", out_of=100) or 0.0,
+        "min_coverage": page.number("min_coverage", out_of=100),
         "ordinal": bool(page.field("ordinal")),
         "allowed_labels": allowed or None,
     }
-
-
-def _number(page: PageRequest, name: str, out_of: int = 1) -> float | None:
-    try:
-        return float(page.field(name)) / out_of if page.field(name).strip() else None
-    except ValueError:
-        raise InvalidError.of(name, "Must be a number.") from None

@@ -1,6 +1,7 @@
 """Backing up and restoring. A backup holds texts, not counts: restoring counts them again."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,8 @@ import sqlalchemy as sa
 from service import store
 from service.bayes.methods.tuned import Fit
 from service.bayes.text import Content, Spellings
-from service.errors import ConflictError, NotFoundError
+from service.bayes.text.terms import RULES_VERSION
+from service.errors import BayesdError, ConflictError, NotFoundError
 from service.formats import backup
 from service.formats.backup import Entry
 from service.model_settings import ModelSettings
@@ -23,13 +25,14 @@ from service.store.review_items import ReviewItemRow
 from service.usecases.admin import keys
 from service.usecases.core import Json, Service
 from service.usecases.core.staging import ModelBuilder, Staging, Step, staging
+from service.usecases.quality import tuning
 from service.usecases.train.learning import Draft, tokenise
 
 _MODEL_FIELDS = ("name", "uid", "version", "last_label_id", "last_position", "edits", "tune_at")
 _ITEM_COLUMNS = ("id", "source", "created_at", "arrival", "predicted_label_id")
 # What is saved of each row, beside its text.
 _COLUMNS = {
-    schema.documents: ("position", "label_id", *_ITEM_COLUMNS),
+    schema.documents: ("position", "label_id", *_ITEM_COLUMNS, "taught_at"),
     schema.review_items: _ITEM_COLUMNS,
 }
 
@@ -66,7 +69,11 @@ def restore(
     # A first pass finds any damage before anything is written.
     summary = RestoreSummary()
     entries = (summary.count(entry) for _, entry in _read(path, only))
-    new = {value["name"]: _to_model(value) for kind, value in entries if kind == "model"}
+    new, outdated = {}, []
+    for saved in (value for kind, value in entries if kind == "model"):
+        new[saved["name"]] = _to_model(saved)
+        if saved.get("term_rules") != RULES_VERSION:
+            outdated.append(saved["name"])
     if only and not new:
         raise NotFoundError(f"{path} holds no model {only!r}.", "model_not_found")
     saved_keys = _saved_keys(path)
@@ -82,6 +89,10 @@ def restore(
             old = _models_to_replace(connection, list(new), replace, lock=True)
             area.swap(connection, old, list(new.values()))
             summary.revoked_keys = _restore_keys(connection, saved_keys, old, new, merge=not only)
+    for name in outdated:
+        # Its fit was made for other terms. The restore is done, whether or not this can be.
+        with suppress(BayesdError):
+            tuning.tune(service, name)
     return summary
 
 
@@ -92,8 +103,9 @@ def _entries(connection: sa.Connection, only: str | None) -> Iterator[Entry]:
     for model in [store.models.get(connection, only)] if only else store.models.page(connection):
         labels = store.labels.read(connection, model).by_id.values()
         saved = {
-            **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings")},
+            **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
             "labels": sorted([label.id, label.name, label.former_names] for label in labels),
+            "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
             "fit": store.tunings.fit(connection, model.id),
             "evaluation": store.tunings.evaluation(connection, model.id),
         }
@@ -142,7 +154,10 @@ def _build(
     area: Staging, model: ModelRow, entries: Iterator[tuple[str | None, Entry]]
 ) -> Iterator[Step]:
     _, (_, saved) = next(entries)
-    builder = ModelBuilder(model, [LabelRow(*label) for label in saved["labels"]])
+    labels = [LabelRow(*label) for label in saved["labels"]]
+    for label in labels:
+        label.tuned_documents = saved.get("tuned_documents", {}).get(str(label.id), 0)
+    builder = ModelBuilder(model, labels)
     yield from builder.start(area)
     for _, (kind, rows) in entries:
         for row in rows:
@@ -155,6 +170,10 @@ def _build(
 
 
 def _tokenised(saved: list[Json]) -> tuple[list[DocumentRow], Spellings]:
+    for document in saved:
+        # Format 1 does not say when feedback came, other than with a new document.
+        came_as_feedback = document["arrival"] != "direct"
+        document.setdefault("taught_at", document["created_at"] if came_as_feedback else None)
     drafts = [Draft(document["content"], "") for document in saved]
     spellings = tokenise(drafts)
     documents = [

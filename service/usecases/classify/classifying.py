@@ -103,8 +103,7 @@ def classify_checked(
         if not may_block and cost > _MAX_LABELS_SCORED_AT_ONCE:
             raise WouldBlock
         for batch in in_batches(contents):
-            terms, scores = scorer.score(batch)
-            decided = scorer.decide(scores)
+            terms, scores, decided = scorer.answer(batch)
             if options.explain:
                 for text, result in enumerate(decided):
                     _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
@@ -122,11 +121,14 @@ def _count_abstentions(results: list[Result]) -> None:
 def _explain(
     result: Result, scorer: Scorer, terms: SpelledTerms, log_scores: Floats, options: Options
 ) -> None:
-    """Add to a result its log scores, and why the best label beat the second."""
-    if not result.scores:
+    """Add to a result its log scores, and how the label listed first compares with the next."""
+    if not result.scores or np.isfinite(log_scores).sum() < 2:
         result.explanation = None
         return
     order = np.argsort(-log_scores, kind="stable")
+    if result.taught:
+        first = scorer.names.index(result.scores[0].label)
+        order = np.concatenate([[first], order[order != first]])
     for score, log_score in zip(result.scores, log_scores[order].tolist(), strict=False):
         score.log_score = log_score
     for_best, for_second = scorer.method.term_scores(terms, order[:2]).T

@@ -1,6 +1,7 @@
 """A model's settings and a request's options, resolved against one version of the model."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from msgspec.structs import replace
 from service.bayes.compiled import Floats
 from service.bayes.methods.base import Method, Scores, complete_priors
 from service.bayes.methods.textbook import TEXTBOOK
+from service.bayes.methods.tuned import Tuned
+from service.bayes.methods.typicality import Typicality
 from service.bayes.text import Content, SpelledTerms, terms_of
 from service.decision.results import Result
 from service.decision.rules import Cutoffs
@@ -18,6 +21,7 @@ from service.mirrors import Mirror
 from service.model_settings import ModelSettings
 
 _MAX_CACHED_SCORERS = 16
+_TEXTBOOK_OPTIONS = ("alpha", "unknown_words")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,6 +32,8 @@ class Options:
     explain: bool = False
     # With `explain`, also sum the evidence by word, for highlighting a text.
     explain_words: bool = False
+    # Whether a text that has been given feedback gets that label. An evaluation must not count so.
+    use_lessons: bool = True
     # Settings of the model to override, by name.
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
@@ -46,16 +52,17 @@ class Scorer:
     def __init__(self, mirror: Mirror, options: Options) -> None:
         settings = replace(mirror.model.settings, **options.overrides)
         self.names, self._values, self._rule = mirror.names, mirror.label_values, mirror.rule
-        self.method = _method(mirror, settings)
-        _check_overrides(options.overrides, settings.method, self.method.name)
-
-        priors = given_priors(mirror, settings.priors, strict="priors" in options.overrides)
-        self._prior_shift = None if priors is None else self.method.shift_to(priors)
-        min_coverage = settings.min_coverage
-        if min_coverage is None and mirror.rule.known_words_only and mirror.fit:
-            min_coverage = mirror.fit.min_coverage
-        top = min(options.top, len(self.names))
-        self.cutoffs = Cutoffs(top, settings.min_probability, min_coverage or 0.0)
+        self.method = _method(mirror, settings, options.overrides)
+        for name in {"priors", "thresholds"} & options.overrides.keys():
+            _require_labels(mirror, options.overrides[name], name)
+        self._shift = score_shift(mirror, settings, self.method)
+        top = min(options.top, len(mirror.answerable)) if len(self.names) > 1 else 0
+        limits = thresholds_by_column(mirror, settings) if settings.thresholds else None
+        self.cutoffs = Cutoffs(top, settings.min_probability, settings.min_coverage or 0.0, limits)
+        self._topic = mirror.fit.topic if mirror.fit and settings.min_coverage is None else None
+        uses_lessons = options.use_lessons and self.method.name == "tuned"
+        self._lessons = mirror.lessons if uses_lessons else {}
+        self._answerable = {each.id: each.name for each in mirror.answerable if self._lessons}
 
     @staticmethod
     def cached(mirror: Mirror, options: Options) -> "Scorer":
@@ -66,38 +73,49 @@ class Scorer:
             scorer = mirror.cache[options] = Scorer(mirror, options)
         return scorer
 
-    def score(self, contents: Sequence[Content]) -> tuple[SpelledTerms, Scores]:
+    def score(self, terms: SpelledTerms) -> tuple[SpelledTerms, Scores]:
         """The terms that were scored, and their scores."""
-        terms = terms_of(contents)
         scores = self.method.score(terms)
-        if self._rule.known_words_only and self.method.name == "tuned":
+        if self._rule.known_words_only and isinstance(self.method, Tuned):
             # An unknown word still has a stem and splits a pair, so it has to be taken out.
             terms = terms.with_only_words(self.method.knows(terms))
             scores = self.method.score(terms)._replace(coverage=scores.coverage)
-        if self._prior_shift is not None:
-            np.add(scores.log_scores, self._prior_shift, out=scores.log_scores)
+        if self._shift is not None:
+            np.add(scores.log_scores, self._shift, out=scores.log_scores)
         return terms, scores
 
-    def decide(self, scores: Scores) -> list[Result]:
-        return self._rule.decide(scores, self.names, self._values, self.cutoffs)
+    def answer(self, contents: Sequence[Content]) -> tuple[SpelledTerms, Scores, list[Result]]:
+        terms = terms_of(contents)
+        scored, scores = self.score(terms)
+        results = self._rule.decide(scores, self.names, self._values, self.cutoffs)
+        if self._topic and self._rule.known_words_only:
+            is_off_topic = self._topic.excludes(Typicality.of(self.method.counts, terms))
+            for text in np.flatnonzero(is_off_topic & (scores.known > 0)):
+                if results[text].scores:
+                    results[text].abstain("below_min_coverage")
+        if self._lessons:
+            for result, fingerprint in zip(results, terms.fingerprints().tolist(), strict=True):
+                if label := self._answerable.get(self._lessons.get(fingerprint, 0)):
+                    self._rule.overrule(result, label, self.cutoffs.top)
+        return scored, scores, results
 
 
-def given_priors(
-    mirror: Mirror, priors: str | Mapping[str, float], *, strict: bool = False
-) -> Floats | None:
-    """A prior per label, or None for the learned ones. `strict` refuses labels that are unknown."""
-    if priors == "learned" or len(mirror.names) < 2:
-        return None
-    if isinstance(priors, str):
-        return np.full(len(mirror.names), 1 / len(mirror.names))
-    columns = {label.id: column for column, label in enumerate(mirror.in_use)}
-    by_column: dict[int, float] = {}
-    for name, prior in priors.items():
-        if (column := columns.get(mirror.labels.id_of(name) or 0)) is not None:
-            by_column[column] = by_column.get(column, 0) + prior
-        elif strict:
-            raise InvalidError.of("priors", f"The model has no label {name!r}.")
-    return complete_priors(by_column, mirror.counts.totals.documents[mirror.label_ids])
+def score_shift(mirror: Mirror, settings: ModelSettings, method: Method) -> Floats | None:
+    """What to add to a method's scores for the given priors and the retired labels, if any."""
+    priors = _given_priors(mirror, settings.priors)
+    # While its only documents are left out, a label has a prior of 0 to replace.
+    shift = None if priors is None else np.nan_to_num(method.shift_to(priors), posinf=0)
+    if 0 < len(mirror.answerable) < len(mirror.in_use):
+        shift = np.where(mirror.is_retired, -np.inf, 0 if shift is None else shift)
+    return shift
+
+
+def thresholds_by_column(mirror: Mirror, settings: ModelSettings) -> Floats:
+    """NaN for a label that has none. No probability reaches that of a retired label."""
+    limits = np.full(len(mirror.names), np.nan)
+    for column, threshold in _by_column(mirror, settings.thresholds):
+        limits[column] = threshold
+    return np.where(mirror.is_retired, np.inf, limits)
 
 
 def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Method:
@@ -105,18 +123,41 @@ def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Metho
     return TEXTBOOK[name](mirror.counts, mirror.label_ids, settings.alpha, smooth)
 
 
-def _method(mirror: Mirror, settings: ModelSettings) -> Method:
-    name = settings.method
+def _given_priors(mirror: Mirror, priors: str | Mapping[str, float]) -> Floats | None:
+    """A prior per label, or None for the learned ones."""
+    if priors == "learned" or len(mirror.names) < 2:
+        return None
+    if isinstance(priors, str):
+        return np.full(len(mirror.names), 1 / len(mirror.names))
+    summed: dict[int, float] = defaultdict(float)
+    for column, prior in _by_column(mirror, priors):
+        summed[column] += prior
+    return complete_priors(summed, np.array([label.documents for label in mirror.in_use]))
+
+
+def _by_column(mirror: Mirror, by_name: Mapping[str, float]) -> Iterator[tuple[int, float]]:
+    """Leaves out the names of labels that have no documents."""
+    columns = {label.id: column for column, label in enumerate(mirror.in_use)}
+    for name, value in by_name.items():
+        if (column := columns.get(mirror.labels.id_of(name) or 0)) is not None:
+            yield column, value
+
+
+def _require_labels(mirror: Mirror, given: str | Mapping[str, float], field: str) -> None:
+    """A model's settings may name labels ahead of their documents, but a request may not."""
+    if not isinstance(given, str) and len(mirror.names) > 1:
+        for name in given:
+            if not ((label := mirror.labels.find(name)) and label.documents):
+                raise InvalidError.of(field, f"The model has no label {name!r}.")
+
+
+def _method(mirror: Mirror, settings: ModelSettings, overrides: Mapping[str, Any]) -> Method:
+    name, options = settings.method, [each for each in _TEXTBOOK_OPTIONS if each in overrides]
     if name == "auto":
-        name = mirror.fit.best_method if mirror.fit else "multinomial"
+        name = "multinomial" if options else "tuned"
+    if options and name not in TEXTBOOK:
+        reason = f"Is for the textbook methods, and this is {name}. Name one in `method`."
+        raise InvalidError.of(options[0], reason)
+    if overrides.get("unknown_words") == "smooth" and name != "multinomial":
+        raise InvalidError.of("unknown_words", f"`smooth` is for multinomial, and this is {name}.")
     return mirror.tuned if name == "tuned" else textbook_method(mirror, settings, name)
-
-
-def _check_overrides(overrides: Mapping[str, Any], asked_for: str, method: str) -> None:
-    answering = f"auto answers with {method} now" if asked_for == "auto" else f"this is {method}"
-    for option in ("alpha", "unknown_words"):
-        if option in overrides and method not in TEXTBOOK:
-            reason = f"Is for the textbook methods, and {answering}. Name one in `method`."
-            raise InvalidError.of(option, reason)
-    if overrides.get("unknown_words") == "smooth" and method != "multinomial":
-        raise InvalidError.of("unknown_words", f"`smooth` is for multinomial, and {answering}.")

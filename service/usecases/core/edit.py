@@ -1,7 +1,7 @@
 """Reading or changing one model in one transaction. `Edit` is the unit of work for every change."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,6 +27,11 @@ MAX_EMPTIED_LABELS = 100
 # Pending counts are flushed at 256 MiB. Their size is checked after every 72 MiB of packed terms,
 # which is more than a full batch of prose has, so that such a batch is written in one go.
 MAX_PENDING_BYTES, _TERM_BYTES_PER_CHECK = 256 * MIB, 72 * MIB
+# A fit is out of date once a label has grown or shrunk by this factor.
+_REFIT_FACTOR = 1.5
+# Documents are mostly taken back for being wrong, and a few wrong ones spoil a fit. So towards the
+# next tuning each counts as this many new ones.
+_WEIGHT_OF_TAKING_BACK = 10
 
 
 @contextmanager
@@ -102,15 +107,22 @@ class Edit(ModelView):
         self._pending = store.term_counts.PendingCounts()
         self._has_changed = self._has_started_over = False
         self._recounted: set[int] = set()  # The ids of the labels whose totals have changed.
+        self._retaught: set[int] = set()  # The fingerprints whose lessons may have changed.
         # What mirrors need to follow this edit, or None if they have to load the model again.
         self._feed: list[Records] | None = []
 
     def add(
-        self, new: Sequence[DocumentRow], spellings: Spellings | None = None, *, defer: bool = False
+        self,
+        new: Sequence[DocumentRow],
+        spellings: Spellings | None = None,
+        *,
+        replacing: Sequence[DocumentRow] = (),
+        defer: bool = False,
     ) -> None:
         """With `defer`, their counts go to the backlog, unless this edit has other changes."""
         if not new:
             return
+        self.forget(replacing)
         if defer and not self._has_changed:
             if self.model.backlog_after is None:
                 self.model.backlog_after = new[0].position - 1
@@ -120,14 +132,15 @@ class Edit(ModelView):
             self._count(new, spellings)
         store.documents.insert(self.connection, self.model.id, new)
         self.documents_added += len(new)
-        self._note_change(len(new))
+        self._note_lessons(new)
+        self._note_change(len(new) - len(replacing))
 
     def forget(self, old: Sequence[DocumentRow]) -> None:
         if old:
             self.settle_backlog()
             store.documents.delete(self.connection, self.model.id, old)
             self._pending.add(old, -1)
-            self._note_change(len(old))
+            self._note_taken_back(old)
 
     def relabel(self, documents: Sequence[DocumentRow], label: LabelRow) -> None:
         if moved := [document for document in documents if document.label_id != label.id]:
@@ -137,7 +150,7 @@ class Edit(ModelView):
             for document in moved:
                 document.label_id = label.id
             self._pending.add(moved)
-            self._note_change(len(moved))
+            self._note_taken_back(moved)
 
     def save_labels(self, changed: Sequence[LabelRow]) -> None:
         for label in changed:
@@ -155,7 +168,14 @@ class Edit(ModelView):
         store.labels.delete(self.connection, self.model.id, [self.labels.by_id.pop(old.id)])
         self._note_change()
 
-    def save_tuning(self, fit: Fit | None, evaluation: Any) -> None:
+    def save_tuning(self, fit: Fit | None, evaluation: Any, documents: Mapping[int, int]) -> None:
+        """`documents` are those that the tuning saw, by label id."""
+        labels = self.labels.by_id.values()
+        changed = [each for each in labels if each.tuned_documents != documents.get(each.id, 0)]
+        for label in changed:
+            label.tuned_documents = documents.get(label.id, 0)
+        store.labels.save(self.connection, self.model.id, changed)
+        self._refit_if_outgrown(labels)
         if fit != store.tunings.fit(self.connection, self.model.id):
             self._note_change()
         store.tunings.save(self.connection, self.model.id, fit, evaluation)
@@ -176,8 +196,8 @@ class Edit(ModelView):
         store.term_counts.settle_backlog(self.connection, self.model)
 
     def tune_soon(self) -> None:
-        self.model.edits += 1
-        self.model.tune_at = self.model.edits
+        """It counts as an edit if there is no other, so a tuning under way does not satisfy it."""
+        self.model.edits = self.model.tune_at = max(self.model.edits, self._before.edits + 1)
 
     def finish(self) -> None:
         model, before = self.model, self._before
@@ -187,6 +207,8 @@ class Edit(ModelView):
             if not model.settings.evaluates_like(before.settings):
                 self.tune_soon()
         if self._has_changed:
+            labels = self.labels.by_id
+            self._refit_if_outgrown(labels[each] for each in self._recounted & labels.keys())
             self._purge_emptied_labels()
             model.version += self.version_step
             model.stamp = store.models.new_stamp()
@@ -194,7 +216,8 @@ class Edit(ModelView):
                 model.tuned_version = model.version  # So that a tuning under way is discarded.
             if self._feed is not None:
                 budget = self.config.changes_bytes
-                store.changes.append(self.connection, model, before.stamp, self._feed, budget)
+                feed, lessons = self._feed, self._lessons()
+                store.changes.append(self.connection, model, before.stamp, feed, lessons, budget)
         if model != before:
             store.models.save(self.connection, model)
 
@@ -202,6 +225,29 @@ class Edit(ModelView):
         self._has_changed = True
         self.model.edits += documents
         self._flush(beyond_bytes=MAX_PENDING_BYTES)
+
+    def _note_taken_back(self, old: Sequence[DocumentRow]) -> None:
+        self.model.tune_at -= (_WEIGHT_OF_TAKING_BACK - 1) * len(old)
+        self._note_lessons(old)
+        self._note_change(len(old))
+
+    def _note_lessons(self, documents: Sequence[DocumentRow]) -> None:
+        self._retaught.update(each.fingerprint for each in documents if each.taught_at is not None)
+
+    def _lessons(self) -> dict[int, int | None]:
+        if not self._retaught:
+            return {}
+        found = store.documents.lessons(self.connection, self.model.id, list(self._retaught))
+        return {fingerprint: found.get(fingerprint) for fingerprint in self._retaught}
+
+    def _refit_if_outgrown(self, labels: Iterable[LabelRow]) -> None:
+        """That includes a label that has come or gone. A model too small to fit may grow freely."""
+        sizes = [(label.documents, label.tuned_documents) for label in labels]
+        if any(then > _REFIT_FACTOR * now for now, then in sizes) or (
+            any(now > _REFIT_FACTOR * then for now, then in sizes)
+            and self.labels.documents >= self.model.settings.rule.min_documents
+        ):
+            self.tune_soon()
 
     def _start_over(self) -> None:
         store.term_counts.clear(self.connection, self.model)

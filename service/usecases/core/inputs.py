@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from service.bayes.text import Content
 from service.bayes.text.characters import normalise
@@ -92,11 +93,15 @@ def check_contents(contents: Sequence[Content], config: Config, field: str) -> N
             )
 
 
-def priors(given: Mapping[str, float], config: Config) -> dict[str, float]:
-    checked = {label(name, config, "priors"): prior for name, prior in given.items()}
-    if len(set(map(fold_label, checked))) < len(given):
-        raise InvalidError.of("priors", "Names one label twice.")
-    if sum(checked.values()) > 1 + 1e-9:
+def probabilities_by_label(settings: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """Those of the settings that give labels a probability, with their labels checked."""
+    checked = {}
+    for field in ("priors", "thresholds"):
+        if isinstance(given := settings.get(field), dict):
+            checked[field] = {label(name, config, field): value for name, value in given.items()}
+            if len(set(map(fold_label, checked[field]))) < len(given):
+                raise InvalidError.of(field, "Names one label twice.")
+    if sum(checked.get("priors", {}).values()) > 1 + 1e-9:
         raise InvalidError.of("priors", "The probabilities sum to more than 1.")
     return checked
 

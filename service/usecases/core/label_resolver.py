@@ -14,10 +14,8 @@ class LabelResolver:
         self._max_labels = config.max_labels
         self._in_use = {label.id for label in labels.by_id.values() if label.documents}
         self._resolved: dict[str, LabelRow] = {}
-        self._allowed = None
-        if (allowed := model.settings.allowed_labels) is not None:
-            renamed = (label.name for name in allowed if (label := labels.find(name)))
-            self._allowed = set(map(self._rule.label_key, (*allowed, *renamed)))
+        allowed = model.settings.allowed_labels
+        self._allowed = None if allowed is None else labels.keys_allowed_by(allowed)
 
     def get_or_create(self, name: str, field: str = "label") -> LabelRow:
         if name not in self._resolved:

@@ -27,12 +27,12 @@ class Service:
         self.tuning_lock = threading.Lock()
         # When keys were last used, until housekeeping saves that.
         self.key_uses: dict[str, int] = {}
-        self.has_housekeeping = False
+        self.has_housekeeping = self.has_migrated = False
         self.closed = threading.Event()
 
     def __enter__(self) -> Self:
         try:
-            self.migrate()
+            self.has_migrated = self.migrate()
         except BaseException:
             self.close()
             raise

@@ -1,41 +1,30 @@
-"""Learning what the right label of a text was, and how often predictions were right."""
+"""Learning what the right label of a text was."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from msgspec import Struct
 from msgspec.structs import asdict
 
 from service import store
-from service.bayes.text import Content
-from service.clock import DAY, now, to_rfc3339
+from service.bayes.text import Content, terms_of
+from service.clock import now
 from service.errors import InvalidError, NotFoundError
 from service.results import doc
-from service.store.documents import Arrival
+from service.store.documents import Arrival, DocumentRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
-from service.usecases.core import Service, editing, inputs, reading
+from service.usecases.core import ModelView, Service, editing, inputs, reading
 from service.usecases.feedback import review_queue
 from service.usecases.train import learning
-from service.usecases.train.learning import Draft, Learned
+from service.usecases.train.learning import ChangedMeanwhile, Draft, Learned
 
-# Below this share of confirmations, people are evidently reporting only the mistakes.
-_MIN_CONFIRMED = 0.5
+# A text that is held more often is a common phrase. One opinion then relabels only one copy.
+_MAX_COPIES_RELABELLED = 10
+_MAX_TRIES = 5
 
 
 class LearnedFeedback(Learned):
     predicted: Annotated[str | None, doc("What the model had said.")]
-
-
-class LiveDay(Struct):
-    day: Annotated[str, doc("In UTC.")]
-    feedback: int
-    accuracy: float | None
-
-
-class Live(Struct):
-    feedback: int
-    accuracy: Annotated[float | None, doc("Null where feedback is mostly corrections.")]
-    days: list[LiveDay]
 
 
 def give(
@@ -49,22 +38,14 @@ def give(
     arrival: Arrival | None = None,
 ) -> LearnedFeedback:
     """Learn the right label of a text. `arrival` overrides how the text came to be labelled."""
-    if id is None:
-        if content is None:
-            raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
-        id = review_queue.id_of(content)
-    draft = _known_draft(service, model_name, inputs.document_id(id, service.config), content)
-    if draft is None:
-        if content is None:
-            reason = f"Nothing is remembered under the id {id!r}, or it has expired."
-            advice = "Send the feedback again with the text."
-            raise NotFoundError(reason, "review_item_not_found", advice=advice)
-        predicted = classifying.classify(service, model_name, content).label
-        draft = Draft(content, label, id, arrival="feedback", predicted=predicted)
-    draft.label = label
-    draft.source, draft.arrival = source or draft.source, arrival or draft.arrival
-    learned = learning.learn(service, model_name, draft)
-    return LearnedFeedback(**asdict(learned), predicted=draft.predicted)
+    for _ in range(_MAX_TRIES):
+        drafts = _drafts(service, model_name, id, content, source)
+        for draft in drafts:
+            draft.label, draft.arrival, draft.teaches = label, arrival or draft.arrival, True
+        with suppress(ChangedMeanwhile):
+            learned = _learn(service, model_name, drafts)
+            return LearnedFeedback(**asdict(learned), predicted=drafts[0].predicted)
+    raise ChangedMeanwhile
 
 
 def label_item(
@@ -95,31 +76,57 @@ def unlabel_item(service: Service, model_name: str, item_id: str, previous: str 
         store.review_items.insert(edit.connection, edit.model, [item])
 
 
-def live_accuracy(service: Service, model_name: str) -> Live:
-    """How often predictions were right, going by the feedback that came after them."""
+def _drafts(
+    service: Service, model_name: str, id: str | None, content: Content | None, source: str | None
+) -> list[Draft]:
+    """What feedback is about: the text under an id, the model's copies of a text, or a new text."""
+    if id is None and content is None:
+        raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
+    inputs.source(source)
+    document_id = id if content is None or id is not None else review_queue.id_of(content)
+    assert document_id is not None
     with reading(service, model_name) as view:
-        rows = store.documents.feedback_by_day(view.connection, view.model.id)
-    total = sum(feedback for _, feedback, _ in rows)
-    confirmed = sum(right for _, _, right in rows)
-    is_known = total > 0 and confirmed >= _MIN_CONFIRMED * total
-    days = [
-        LiveDay(to_rfc3339(day * DAY)[:10], feedback, right / feedback if is_known else None)
-        for day, feedback, right in rows
-    ]
-    return Live(total, confirmed / total if is_known else None, days)
+        known = _under_id(service, view, inputs.document_id(document_id, service.config))
+    if known is not None and content in (None, known.content):
+        predicted = view.labels.name_of(known.predicted_label_id)
+        draft = Draft(known.content, "", document_id, source, known.arrival, predicted)
+        draft.was_looked_up = True
+        return [draft]
+    if content is None:
+        reason = f"Nothing is remembered under the id {id!r}, or it has expired."
+        advice = "Send the feedback again with the text."
+        raise NotFoundError(reason, "review_item_not_found", advice=advice)
+    predicted = classifying.classify(service, model_name, content).label
+    # The copies keep their own source, or forgetting this feedback's source would delete them.
+    copies = [] if id is not None else _copies(service, model_name, content)
+    return [
+        Draft(each.content, "", each.id, predicted=predicted, was_looked_up=True) for each in copies
+    ] or [Draft(content, "", document_id, source, "feedback", predicted)]
 
 
-def _known_draft(
-    service: Service, model_name: str, document_id: str, content: Content | None
-) -> Draft | None:
-    """What is remembered or learned under an id, unless the caller has another text for it."""
+def _under_id(service: Service, view: ModelView, id: str) -> ReviewItemRow | DocumentRow | None:
+    item = store.review_items.by_ids(view.connection, view.model.id, [id]).get(id)
+    if item is not None and item.created_at >= review_queue.oldest_kept(service):
+        return item
+    return view.documents([id]).get(id)
+
+
+def _copies(service: Service, model_name: str, content: Content) -> list[DocumentRow]:
+    """The documents with this text, in any case and spacing."""
+    (fingerprint,), words = terms_of([content]).fingerprints().tolist(), content.normalised.split()
     with reading(service, model_name) as view:
-        items = store.review_items.by_ids(view.connection, view.model.id, [document_id])
-        item = items.get(document_id)
-        if item is not None and item.created_at < review_queue.oldest_kept(service):
-            item = None
-        known = item or view.documents([document_id]).get(document_id)
-    if known is None or content not in (None, known.content):
-        return None
-    predicted = view.labels.name_of(known.predicted_label_id)
-    return Draft(known.content, "", document_id, known.source, known.arrival, predicted)
+        found = store.documents.with_fingerprint(
+            view.connection, view.model.id, fingerprint, _MAX_COPIES_RELABELLED + 1
+        )
+    copies = [each for each in found if each.content.normalised.split() == words]
+    return copies[:1] if len(found) > _MAX_COPIES_RELABELLED else copies
+
+
+def _learn(service: Service, model_name: str, drafts: list[Draft]) -> Learned:
+    if len(drafts) == 1:
+        return learning.learn(service, model_name, drafts[0])
+    for draft in drafts:
+        learning.check(draft, service.config)
+    learned, version = learning.learn_checked(service, model_name, drafts)
+    first = next((each for each in learned if each.status == "updated"), learned[0])
+    return Learned(first.id, first.label, first.status, version)

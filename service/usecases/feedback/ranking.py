@@ -71,7 +71,7 @@ def _margins(service: Service, model: ModelRow, contents: list[Content]) -> list
             return [0.0] * len(contents)
         scorer, margins = Scorer.cached(mirror, DEFAULT_OPTIONS), []
         for batch in in_batches(contents):
-            _, scores = scorer.score(batch)
+            _, scores = scorer.score(terms_of(batch))
             _, best_two, _ = rank(scores.log_scores, 2, mirror.label_values)
             margins += (best_two[:, 0] - best_two[:, 1]).tolist()
         return margins

@@ -1,21 +1,24 @@
 """Running a model over a file without learning it: to fill in labels, or to evaluate the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import IO
 
 import msgspec
 import numpy as np
 from more_itertools import chunked
 
-from service.bayes.text import Content
-from service.bayes.tuning.leave_one_out import Predictions
+from service import store
+from service.bayes.text import Content, in_batches, terms_of
+from service.bayes.tuning.leave_one_out import MAX_RANKED, Predictions
+from service.decision.results import Result
 from service.errors import ConflictError
 from service.formats import Cell, HowRead, InputFile, SkippedRow
 from service.usecases.classify.classifying import classify_checked
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import ModelView, Service, inputs, reading
-from service.usecases.quality import report
+from service.usecases.quality import advice, report, tuning
 
 _RECORDS_PER_BATCH = 200
 
@@ -29,7 +32,10 @@ class ClassifiedFile(msgspec.Struct):
 
 
 class FileEvaluation(report.Figures, kw_only=True):
+    curve: report.OptionalCurve | msgspec.UnsetType = msgspec.UNSET
     abstained: int
+    learned: int  # How many of the texts the model has learned.
+    advice: list[str]
     skipped: list[SkippedRow]
     unknown_labels: list[str]
     file: HowRead
@@ -69,37 +75,74 @@ def evaluate_file(
     file: InputFile,
     options: Options = DEFAULT_OPTIONS,
     advance: Callable[[int], object] = lambda texts: None,
+    label: str | None = None,
 ) -> FileEvaluation:
-    """Compare the model's best guesses, even where it would abstain, with the file's labels."""
-    view, options = _checked_model(service, model_name, file), replace(options, top=1)
-    learned = {label.name for label in view.labels.in_use()}
+    """Compare the model's best guesses, even where it would abstain, with the file's labels.
+
+    With a `label`, the result has that label's curve.
+    """
+    view = _checked_model(service, model_name, file)
+    options = replace(options, top=MAX_RANKED, use_lessons=False)
+    label = None if label is None else view.labels.require(label).name
+    columns = {each.name: column for column, each in enumerate(view.labels.in_use())}
+    known, settings = set(columns), view.model.settings
     # A label that the model lacks is created in memory only. Its texts count as mistakes.
-    view.model.settings = msgspec.structs.replace(view.model.settings, allowed_labels=None)
-    rows = []
+    view.model.settings = msgspec.structs.replace(settings, allowed_labels=None)
+
+    def column_of(name: str) -> int:
+        return columns.setdefault(name, len(columns))
+
+    true_columns, parts, abstained, learned = [], [], 0, 0
     for records in chunked(file.records(), _RECORDS_PER_BATCH):
-        batch = classify_checked(service, model_name, [each.content for each in records], options)
-        for record, result in zip(records, batch.results, strict=True):
-            truth = view.resolver.get_or_create(record.label, f"row {record.row}, label").name
-            (best,), abstained = result.scores, bool(result.abstained)
-            rows.append((truth, best.label, best.probability, result.expected or 0, abstained))
+        contents = [each.content for each in records]
+        batch = classify_checked(service, model_name, contents, options)
+        for record in records:
+            truth = view.resolver.get_or_create(record.label, f"row {record.row}, label")
+            true_columns.append(column_of(truth.name))
+        parts.append(_as_predictions(batch.results, column_of))
+        abstained += sum(bool(result.abstained) for result in batch.results)
+        learned += _count_learned(service, model_name, contents)
         advance(len(records))
 
-    truths, predicted, probabilities, means, abstentions = zip(*rows, strict=True)
-    names = sorted({*truths, *predicted, *learned})
-    column_of = {name: column for column, name in enumerate(names)}
-    true_columns, columns = ([column_of[name] for name in each] for each in (truths, predicted))
-    predictions = Predictions(*map(np.array, (columns, probabilities, np.zeros(len(rows)), means)))
-    rule, by_method = view.model.settings.rule, {batch.method: predictions}
-    figures = report.figures(
-        batch.version, rule, names, np.array(true_columns), by_method, batch.method
-    )
+    thresholds = np.full(len(columns), np.nan)
+    for name, threshold in settings.thresholds.items():
+        if (found := view.labels.find(name)) and found.name in columns:
+            thresholds[columns[found.name]] = threshold
+    names, predictions = list(columns), Predictions.joined(parts)
+    truths = report.Truths(names, np.array(true_columns), np.ones(len(true_columns)), thresholds)
+    by_method = {batch.method: predictions}
+    figures = report.figures(batch.version, settings.rule, truths, by_method, batch.method)
+    curves = report.curves(truths, predictions)
     return FileEvaluation(
         **msgspec.structs.asdict(figures),
-        abstained=sum(abstentions),
+        curve=msgspec.UNSET if label is None else curves.get(label),
+        abstained=abstained,
+        learned=learned,
+        advice=advice.on_learned_texts(learned, figures.sample)
+        + advice.on_figures(figures, curves, settings.rule),
         skipped=file.skipped,
-        unknown_labels=[name for name in names if name not in learned],
+        unknown_labels=sorted(set(names) - known),
         file=file.report,
     )
+
+
+def _as_predictions(results: Sequence[Result], column_of: Callable[[str], int]) -> Predictions:
+    """A ranking is filled up by repeating its last label, with no probability."""
+    if not results[0].scores:
+        raise ConflictError("None of the model's labels is allowed.", "model_untrained")
+    missing = (0, 0), (0, MAX_RANKED - len(results[0].scores))
+    columns = [[column_of(score.label) for score in result.scores] for result in results]
+    probabilities = [[score.probability for score in result.scores] for result in results]
+    means = np.array([result.expected or 0.0 for result in results])
+    return Predictions(np.pad(columns, missing, "edge"), np.pad(probabilities, missing), means)
+
+
+def _count_learned(service: Service, model_name: str, contents: Sequence[Content]) -> int:
+    batches = (terms_of(batch).fingerprints().tolist() for batch in in_batches(contents))
+    fingerprints = list(chain.from_iterable(batches))
+    with reading(service, model_name) as view:
+        held = store.documents.duplicates(view.connection, view.model.id, fingerprints)
+    return sum(fingerprint in held for fingerprint in fingerprints)
 
 
 def _checked_model(service: Service, model_name: str, file: InputFile) -> ModelView:
@@ -110,4 +153,5 @@ def _checked_model(service: Service, model_name: str, file: InputFile) -> ModelV
             raise ConflictError(reason, "model_untrained")
     for record in file.records():
         inputs.check_content(record.content, service.config, f"row {record.row}, text")
+    tuning.catch_up(service, model_name)
     return view

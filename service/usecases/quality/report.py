@@ -1,24 +1,22 @@
-"""The evaluation that users read: figures from held-out predictions, and advice in plain words."""
+"""The evaluation that users read: figures from held-out predictions."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
-from service.bayes.compiled import Integers
+from service.bayes.compiled import Floats, Integers
 from service.bayes.tuning import metrics
 from service.bayes.tuning.leave_one_out import Predictions
 from service.decision.rules import DecisionRule
-from service.results import counted, doc
-from service.store.labels import LabelRow
+from service.decision.thresholds import places_of_answers
+from service.results import doc
 from service.store.models import ModelRow
 
 PRECISIONS = (0.9, 0.95, 0.99)
-# A label with fewer documents is left out of the sample.
-MIN_DOCUMENTS_PER_LABEL = 3
-_FEW_DOCUMENTS, _MIN_MIX_UPS, _MAX_LABELS_NAMED = 10, 5, 5
+_CURVE_DECIMALS = 4
 
 
 class LabelQuality(Struct):
@@ -37,7 +35,9 @@ class Confusion(Struct):
 
 class Threshold(Struct):
     precision: float
-    min_probability: Annotated[float | None, doc("Null where no threshold reaches it.")]
+    min_probability: Annotated[
+        float | None, doc("Answers just above it are that precise. Or null.")
+    ]
     answered: Annotated[float, doc("The share of texts still answered.")]
 
 
@@ -73,96 +73,88 @@ class Figures(Struct, kw_only=True):
         return times.most_common()
 
 
+class CurvePoint(Struct):
+    threshold: float
+    precision: Annotated[float, doc("How many of the texts that reach it have the label.")]
+    recall: Annotated[float, doc("How many of the label's texts reach it.")]
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
+
+
+Curve = list[CurvePoint]
+OptionalCurve = Annotated[Curve | None, doc("With `label`. Null while data is too scarce.")]
+
+
+class Truths(NamedTuple):
+    """What predictions are judged against. Labels are indices into `names`."""
+
+    names: Sequence[str]
+    columns: Integers
+    weights: Floats
+    thresholds: Floats  # The model's, by label.
+
+    def answers(self, predicted: Predictions) -> Integers:
+        """Where no threshold is reached, as with any abstention, the best guess counts."""
+        places = places_of_answers(predicted.columns, predicted.probabilities, self.thresholds)
+        return predicted.columns[np.arange(len(places)), np.maximum(places, 0)]
+
+    def accuracy(self, predicted: Predictions) -> float:
+        return float(np.average(self.answers(predicted) == self.columns, weights=self.weights))
+
+
 def no_figures(model: ModelRow) -> Figures:
-    nothing = np.zeros(0, np.int64)
-    extra: dict[str, Any] = model.settings.rule.agreement(np.zeros(0), nothing, np.zeros(0))
+    nothing, zeros = np.zeros(0, np.int64), np.zeros(0)
+    extra: dict[str, Any] = model.settings.rule.agreement(zeros, nothing, zeros, zeros)
     return Figures(version=model.version, sample=0, **extra)
 
 
 def figures(
     version: int,
     rule: DecisionRule,
-    names: Sequence[str],
-    truths: Integers,
+    truths: Truths,
     by_method: Mapping[str, Predictions],
     method: str,
 ) -> Figures:
-    """`truths` and the predictions are indices into `names`."""
-    predictions = by_method[method]
-    right = predictions.columns == truths
-    per_label = metrics.per_label(truths, predictions.columns, len(names))
-    bins = metrics.reliability(predictions.probabilities, right)
-    confusion = Counter(zip(truths.tolist(), predictions.columns.tolist(), strict=True))
-    extra: dict[str, Any] = rule.agreement(rule.label_values(names), truths, predictions.means)
+    names, true_columns, weights, _ = truths
+    predictions, answers = by_method[method], truths.answers(by_method[method])
+    per_label = metrics.per_label(true_columns, answers, weights, len(names))
+    best = predictions.probabilities[:, 0], predictions.columns[:, 0] == true_columns, weights
+    bins = metrics.reliability(*best)
+    confusion = Counter((names[a], names[b]) for a, b in zip(true_columns, answers, strict=True))
+    values = rule.label_values(names)
+    extra: dict[str, Any] = rule.agreement(values, true_columns, predictions.means, weights)
+    shown = bins.sizes, bins.probabilities, bins.accuracies
     return Figures(
         version=version,
-        sample=len(truths),
+        sample=len(true_columns),
         method=method,
-        accuracy=float(right.mean()),
+        accuracy=truths.accuracy(predictions),
         macro_f1=float(np.nanmean(per_label.f1)),
         calibration_error=bins.calibration_error(),
         labels=[_label_quality(names, per_label, column) for column in rule.display_order(names)],
-        confusion=[
-            Confusion(names[truth], names[predicted], count)
-            for (truth, predicted), count in sorted(confusion.items())
-        ],
-        methods={name: float((each.columns == truths).mean()) for name, each in by_method.items()},
+        confusion=[Confusion(*pair, count) for pair, count in sorted(confusion.items())],
+        methods={name: truths.accuracy(each) for name, each in by_method.items()},
         thresholds=[
-            Threshold(
-                each, *metrics.threshold(predictions.probabilities, right, each) or (None, 0.0)
-            )
-            for each in PRECISIONS
+            Threshold(each, *metrics.threshold(*best, each) or (None, 0.0)) for each in PRECISIONS
         ],
-        reliability=list(map(ReliabilityBin, *(column.tolist() for column in bins))),
+        reliability=list(map(ReliabilityBin, *(column.tolist() for column in shown))),
         **extra,
     )
 
 
-def advice_on_data(labels: Sequence[LabelRow], rule: DecisionRule, missing: int) -> list[str]:
-    """`missing` is how many more distinct documents tuning needs."""
-    if len(labels) < 2:
-        return ["Learn documents of at least two labels. Until then the model cannot answer."]
-    advice = []
-    if missing:
-        advice.append(
-            f"Learn {counted(missing, 'more distinct document')}. "
-            "From then on the model tunes itself and can tell how accurate it is."
-        )
-    if thin := [label for label in labels if label.documents < _FEW_DOCUMENTS]:
-        thin.sort(key=lambda label: label.documents)
-        named = ", ".join(f"“{each.name}” ({each.documents})" for each in thin[:_MAX_LABELS_NAMED])
-        if len(thin) > _MAX_LABELS_NAMED:
-            named += f" and {len(thin) - _MAX_LABELS_NAMED} more"
-        advice.append(f"Add examples to labels with under {_FEW_DOCUMENTS} documents: {named}.")
-    usable = sum(each.documents for each in labels if each.documents >= MIN_DOCUMENTS_PER_LABEL)
-    if not missing and usable < rule.min_sample:
-        advice.append(
-            f"The model cannot tell its accuracy until {rule.min_sample} documents belong to "
-            f"labels that have at least {MIN_DOCUMENTS_PER_LABEL} each."
-        )
-    return advice
-
-
-def advice_on_figures(found: Figures, rule: DecisionRule) -> list[str]:
-    advice = []
-    # Neighbouring marks, and the only two labels, are bound to be the ones mixed up.
-    if len(found.labels or ()) > 2 and not rule.is_ordered:
-        advice += [
-            f"“{first}” and “{second}” were mixed up {times} times. "
-            "Check their documents, add clear examples of each, or merge them."
-            for (first, second), times in found.mix_ups()[:2]
-            if times >= _MIN_MIX_UPS
-        ]
-    if (
-        found.methods
-        and found.accuracy is not None
-        and found.methods["tuned"] > found.accuracy + 0.01
-    ):
-        advice.append(
-            f"The method tuned would be right {found.methods['tuned']:.1%} of the time, "
-            f"against {found.accuracy:.1%} for {found.method}."
-        )
-    return advice
+def curves(truths: Truths, predicted: Predictions) -> dict[str, Curve]:
+    """For each label in the sample. A threshold that no text reaches is left out."""
+    ranking = predicted.columns, predicted.probabilities
+    found = metrics.curves(truths.columns, *ranking, truths.weights, len(truths.names))
+    precisions, recalls = np.round(found, _CURVE_DECIMALS)
+    by_label = {}
+    for column in np.unique(truths.columns).tolist():
+        points = np.column_stack([metrics.CURVE_THRESHOLDS, precisions[column], recalls[column]])
+        reached = points[~np.isnan(precisions[column])].tolist()
+        by_label[truths.names[column]] = [CurvePoint(*point) for point in reached]
+    return by_label
 
 
 def _label_quality(names: Sequence[str], per_label: metrics.PerLabel, column: int) -> LabelQuality:

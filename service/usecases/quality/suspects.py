@@ -12,7 +12,7 @@ from service.mirrors import Mirror
 from service.results import doc
 from service.store import packing, schema
 from service.usecases.core import Service
-from service.usecases.quality import fit
+from service.usecases.quality import fit, sampling
 
 MAX_SUSPECTS = 500
 # An approximate score of every document picks this many for the exact one, which is slower.
@@ -32,18 +32,21 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
     fit.reserve_memory(service, model_name)
     suspects = []
     with service.mirrors.private_copy(model_name) as (connection, mirror):
-        if len(mirror.in_use) < 2:
+        if len(mirror.in_use) < 2 or not mirror.answerable:
             return []
-        for row, example in fit.examples_at(connection, mirror, _shortlist(connection, mirror)):
+        retired = np.where(mirror.is_retired, -np.inf, 0)
+        shortlist = _shortlist(connection, mirror)
+        for row, example in sampling.examples_at(connection, mirror, shortlist):
             label = mirror.in_use[example.column]
             if label.documents == example.duplicates[label.id]:
                 continue  # A label's only document always looks wrong when it is left out.
             with held_out(mirror.counts, [example]) as terms:
                 scores = mirror.new_tuned().score(terms)
-            best = predict(scores.log_scores, np.array([example.column]), mirror.label_values)
-            lead = scores.log_scores[0, best.columns[0]] - scores.log_scores[0, example.column]
+            ranked = predict(scores.log_scores + retired, mirror.label_values)
+            best, probability = ranked.columns[0, 0], float(ranked.probabilities[0, 0])
+            lead = scores.log_scores[0, best] - scores.log_scores[0, example.column]
             if lead > 0 and scores.known[0]:
-                suggested, probability = mirror.names[best.columns[0]], float(best.probabilities[0])
+                suggested = mirror.names[best]
                 suspect = Suspect(row.id, row.content.text, label.name, suggested, probability)
                 suspects.append((-lead, row.position, suspect))
     return [suspect for _, _, suspect in sorted(suspects)[:MAX_SUSPECTS]]

@@ -1,11 +1,12 @@
 """When a model is tuned, by which process, and how the result is saved."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Annotated, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
+from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict
 
 from service import prometheus, store
@@ -13,28 +14,34 @@ from service.bayes.methods.tuned import Fit
 from service.clock import SECOND, now
 from service.errors import UnavailableError
 from service.mirrors import Mirror
+from service.results import doc
 from service.store.engine import write_queue
 from service.store.models import ModelRow
-from service.usecases.core import Service, editing, reading
-from service.usecases.feedback import feedback
-from service.usecases.quality import fit, report
+from service.usecases.core import ModelView, Service, editing, inputs, reading
+from service.usecases.feedback import live
+from service.usecases.quality import advice, fit, report, sampling
 
 LEASE = 60 * SECOND
 # A model is tuned again once one in this many of its documents has changed.
 _REFIT_AFTER_ONE_IN = 10
-_LIVE_UNKNOWN = "Most feedback is corrections, so live accuracy is unknown. Send confirmations too."
 
 
 class StoredEvaluation(report.Figures, kw_only=True):
     advice: list[str]
+    edits: int = 0  # The model's, at the time.
+    curves: dict[str, report.Curve] = msgspec.field(default_factory=dict)
 
 
-class Evaluation(StoredEvaluation, kw_only=True):
-    live: feedback.Live
+class Evaluation(report.Figures, kw_only=True):
+    unseen_changes: Annotated[int, doc("Documents learned, relabelled or deleted since.")]
+    curve: report.OptionalCurve | UnsetType = UNSET
+    advice: list[str]
+    live: live.Live
 
 
 class _Tuning(NamedTuple):
     model: ModelRow  # As it was when the tuning began.
+    documents: dict[int, int]  # By label id.
     fit: Fit | None
     evaluation: StoredEvaluation
     edits_until_next: int
@@ -45,16 +52,27 @@ def tune(service: Service, model_name: str) -> Evaluation:
     with _one_at_a_time(service, model_name):
         _take_lease(service, model_name)  # Only so that other processes do not do the same.
         _save(service, tuning := _compute(service, model_name))
-    return _with_live_accuracy(service, model_name, tuning.evaluation)
+    with reading(service, model_name) as view:
+        return _as_of_now(view, tuning.evaluation)
 
 
-def evaluate(service: Service, model_name: str) -> Evaluation:
-    """The latest evaluation. It is made afresh if that is due and the model can be written to."""
+def evaluate(service: Service, model_name: str, label: str | None = None) -> Evaluation:
+    """The latest evaluation. It is made afresh if that is due and the model can be written to.
+
+    With a `label`, it has that label's curve.
+    """
+    if label is not None:
+        with reading(service, model_name) as view:
+            label = view.labels.require(inputs.label(label, service.config)).name
     try:
-        evaluation = tune_if_due(service, model_name, wait_briefly=True)
+        stored = tune_if_due(service, model_name, wait_briefly=True)
     except UnavailableError:
-        evaluation = _latest(service, model_name, even_if_due=True) or _unsaved(service, model_name)
-    return _with_live_accuracy(service, model_name, evaluation)
+        stored = _latest(service, model_name, even_if_due=True) or _unsaved(service, model_name)
+    with reading(service, model_name) as view:
+        evaluation = _as_of_now(view, stored)
+    if label is not None:
+        evaluation.curve = stored.curves.get(label)
+    return evaluation
 
 
 def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -> StoredEvaluation:
@@ -67,6 +85,12 @@ def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -
         _take_lease(service, model_name, wait_briefly=wait_briefly)
         _save(service, tuning := _compute(service, model_name))
     return tuning.evaluation
+
+
+def catch_up(service: Service, model_name: str) -> None:
+    """For work that may follow an import before the background has fitted the model."""
+    with suppress(UnavailableError):
+        tune_if_due(service, model_name, wait_briefly=True)
 
 
 def tune_under_lease(service: Service, model_name: str) -> bool:
@@ -85,12 +109,16 @@ def _latest(
         connection, model = view.connection, view.model
         missing = _documents_missing(connection, model)
         if missing and store.tunings.fit(connection, model.id) is None:
-            # There is nothing to fit yet, and the advice changes with every document.
-            advice = report.advice_on_data(view.labels.in_use(), model.settings.rule, missing)
-            return StoredEvaluation(**asdict(report.no_figures(model)), advice=advice)
+            return StoredEvaluation(
+                **asdict(report.no_figures(model)), advice=[], edits=model.edits
+            )
         is_stale = model.is_due_for_tuning and not even_if_due
         stored = None if is_stale else store.tunings.evaluation(connection, model.id)
-    return None if stored is None else msgspec.convert(stored, StoredEvaluation)
+    if stored is None:
+        return None
+    evaluation = msgspec.convert(stored, StoredEvaluation)
+    in_use = {label.name for label in view.labels.in_use()}
+    return evaluation if all(each.label in in_use for each in evaluation.labels or ()) else None
 
 
 def _unsaved(service: Service, model_name: str) -> StoredEvaluation:
@@ -120,12 +148,20 @@ def _one_at_a_time(service: Service, model_name: str) -> Iterator[None]:
         service.tuning_lock.release()
 
 
-def _with_live_accuracy(service: Service, model_name: str, stored: StoredEvaluation) -> Evaluation:
-    live = feedback.live_accuracy(service, model_name)
-    evaluation = Evaluation(**asdict(stored), live=live)
-    if live.feedback and live.accuracy is None:
-        evaluation.advice = [*stored.advice, _LIVE_UNKNOWN]
-    return evaluation
+def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
+    """Add what changes with every document."""
+    feedback, rule = live.read(view), view.model.settings.rule
+    missing = _documents_missing(view.connection, view.model)
+    return Evaluation(
+        **{name: getattr(stored, name) for name in report.Figures.__struct_fields__},
+        unseen_changes=max(view.model.edits - stored.edits, 0),
+        advice=[
+            *live.warnings(feedback, stored.accuracy),
+            *advice.on_data(view.labels.in_use(), rule, missing),
+            *stored.advice,
+        ],
+        live=feedback,
+    )
 
 
 @prometheus.tuning_seconds.time()
@@ -134,11 +170,14 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         # Loaded again, since copying the shared mirror would hold up its readers.
         mirror = Mirror(connection, store.models.get(connection, model_name))
         missing = _documents_missing(connection, mirror.model)
-        sample = [] if missing or len(mirror.in_use) < 2 else fit.draw_sample(connection, mirror)
-    new_fit, figures, advice = fit.fit_and_evaluate(mirror, sample)
-    advice = report.advice_on_data(mirror.in_use, mirror.rule, missing) + advice
+        sample = [] if missing else sampling.draw(connection, mirror)
+    new_fit, figures, curves, sentences = fit.fit_and_evaluate(mirror, sample)
+    if missing or len(mirror.in_use) < 2:
+        sentences = []  # The advice on the data says what is lacking.
+    model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
+    stored = StoredEvaluation(**asdict(figures), advice=sentences, edits=model.edits, curves=curves)
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
-    return _Tuning(mirror.model, new_fit, StoredEvaluation(**asdict(figures), advice=advice), wait)
+    return _Tuning(model, documents, new_fit, stored, wait)
 
 
 def _documents_missing(connection: sa.Connection, model: ModelRow) -> int:
@@ -152,8 +191,8 @@ def _save(service: Service, tuning: _Tuning) -> None:
         model = edit.model
         if model.id != then.id or not model.tuned_version <= then.version <= model.version:
             return  # A newer fit is there, or the model was emptied or restored meanwhile.
-        edit.save_tuning(tuning.fit, msgspec.to_builtins(tuning.evaluation))
         model.tuned_version, model.lease_ends_at = then.version, 0
         # A change that was made meanwhile, such as a merge, may have asked for another tuning.
         if model.tune_at <= then.edits or model.tune_at == then.tune_at:
             model.tune_at = then.edits + tuning.edits_until_next
+        edit.save_tuning(tuning.fit, msgspec.to_builtins(tuning.evaluation), tuning.documents)

@@ -140,8 +140,10 @@ def forget_matching(
             if isinstance(view, Edit):
                 for found in store.documents.at_positions(connection, model.id, positions):
                     view.forget(found)
-        if not dry_run:
+        if isinstance(view, Edit):
             store.review_items.delete(connection, model, list(items))
+            if deleted:
+                view.tune_soon()
     return Forgotten(deleted, len(items) or UNSET)
 
 

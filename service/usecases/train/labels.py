@@ -1,8 +1,9 @@
-"""Listing, renaming and merging labels."""
+"""Listing, renaming and merging labels, and setting their thresholds."""
 
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from service.decision.rules import fold_label
 from service.errors import ConflictError
@@ -37,9 +38,28 @@ def rename(
         old_name, new_name = old.name, settings.rule.new_label_name(rename_to, "rename_to")
         renamed = old if new_name == old_name else _rename(edit, old, new_name, merge)
         if renamed.name != old_name:
-            edit.model.settings = settings.with_label_renamed(old_name, renamed.name)
+            merged = renamed is not old
+            edit.model.settings = settings.with_label_renamed(old_name, renamed.name, merged=merged)
             edit.tune_soon()
     return Renamed(renamed.name, renamed.documents, renamed.words, edit.model.version)
+
+
+def read_threshold(service: Service, model_name: str, label: str) -> tuple[str, float | None]:
+    """The label as the model spells it, and its threshold."""
+    with reading(service, model_name) as view:
+        found = view.labels.require(inputs.label(label, service.config))
+    given = view.model.settings.thresholds.items()
+    return found.name, next((to for name, to in given if view.labels.find(name) is found), None)
+
+
+def set_threshold(service: Service, model_name: str, label: str, threshold: float | None) -> None:
+    """Leaves the other labels' thresholds as they are."""
+    with editing(service, model_name) as edit:
+        found = edit.labels.require(inputs.label(label, service.config))
+        given = edit.model.settings.thresholds.items()
+        others = {name: to for name, to in given if edit.labels.find(name) is not found}
+        own = {} if threshold is None else {found.name: threshold}
+        edit.model.settings = replace(edit.model.settings, thresholds=others | own)
 
 
 def _rename(edit: Edit, label: LabelRow, name: str, merge: bool) -> LabelRow:

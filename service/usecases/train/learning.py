@@ -13,10 +13,11 @@ from service import store
 from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.clock import now
 from service.config import Config
-from service.errors import InvalidError, TooLargeError
+from service.errors import ConflictError, InvalidError, TooLargeError
 from service.results import Version, doc
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
+from service.store.review_items import ReviewItemRow
 from service.usecases.core import Edit, ModelView, Service, editing, inputs
 
 # In a model with this many documents, a single new document's counts go to the backlog.
@@ -33,6 +34,10 @@ class Draft:
     source: str | None = None
     arrival: Arrival = "direct"
     predicted: str | None = None
+    # Whether this is feedback, whose label the text is answered with from now on.
+    teaches: bool = False
+    # Whether the content was read from the model under this id, and so must still be there.
+    was_looked_up: bool = False
     # For a new document that names no source. A stored one keeps its own.
     default_source: str | None = None
     # Put before the field's name in an error, such as `documents.3.`.
@@ -40,6 +45,13 @@ class Draft:
     # Filled in by `tokenise`.
     terms: bytes = b""
     fingerprint: int = 0
+
+
+class ChangedMeanwhile(ConflictError):  # noqa: N818
+    """What was looked up under an id has been replaced or deleted since."""
+
+    def __init__(self) -> None:
+        super().__init__("The text under that id keeps changing. Try again.", "id_taken")
 
 
 class Learned(Struct):
@@ -128,16 +140,15 @@ def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings
 def write(
     edit: Edit, drafts: Sequence[Draft], spellings: Spellings, *, defer: bool = False
 ) -> list[Learned]:
-    """Store tokenised drafts whose ids differ. The results carry the version before the edit."""
-    _take_from_review_queue(edit, drafts)
-    learned, added, replaced = plan(edit, drafts)
-    edit.forget(replaced)
-    edit.add(added, spellings, defer=defer)
+    """Store tokenised drafts whose ids differ. Each result's version is as if it came alone."""
+    items = _take_from_review_queue(edit, drafts)
+    learned, added, replaced = plan(edit, drafts, items)
+    edit.add(added, spellings, replacing=replaced, defer=defer)
     return learned
 
 
 def plan(
-    view: ModelView, drafts: Sequence[Draft]
+    view: ModelView, drafts: Sequence[Draft], items: Mapping[str, ReviewItemRow] = {}
 ) -> tuple[list[Learned], list[DocumentRow], list[DocumentRow]]:
     """Each draft's result, the documents to add, and those that they replace.
 
@@ -148,13 +159,19 @@ def plan(
     for draft in drafts:
         label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
         old = stored.get(draft.id or "")
+        if draft.was_looked_up:
+            known = (old, items.get(draft.id or ""))
+            if not any(each and each.content == draft.content for each in known):
+                raise ChangedMeanwhile
         new = _to_row(view, draft, label.id, old)
         status = "created" if old is None else "unchanged" if new == old else "updated"
-        if status != "unchanged":
+        if draft.teaches and not (new == old and _is_lesson(view, new)):
+            new.taught_at = now()
+        if is_changed := new != old:
             added.append(new)
-        if old is not None and status == "updated":
-            replaced.append(old)
-        learned.append(Learned(new.id, label.name, status, view.model.version))
+            if old is not None:
+                replaced.append(old)
+        learned.append(Learned(new.id, label.name, status, view.model.version + is_changed))
     return learned, added, replaced
 
 
@@ -184,8 +201,8 @@ def _commit_group(
         learned = write(edit, drafts, spellings, defer=_should_defer(service, edit, len(drafts)))
         edit.version_step = 0
         for each in learned:
-            edit.version_step += each.status != "unchanged"
-            each.version += edit.version_step
+            edit.version_step += each.version - edit.model.version
+            each.version = edit.model.version + edit.version_step
     return learned
 
 
@@ -195,14 +212,22 @@ def _should_defer(service: Service, edit: Edit, writes: int) -> bool:
     return service.has_housekeeping and (is_busy or edit.labels.documents >= MIN_DOCUMENTS_TO_DEFER)
 
 
-def _take_from_review_queue(edit: Edit, drafts: Sequence[Draft]) -> None:
+def _take_from_review_queue(edit: Edit, drafts: Sequence[Draft]) -> dict[str, ReviewItemRow]:
     """An item's source passes to its document, or forgetting by source would miss the text."""
     by_id = {draft.id: draft for draft in drafts if draft.id}
-    if by_id and edit.model.review_items:
-        items = store.review_items.by_ids(edit.connection, edit.model.id, list(by_id))
-        for item in items.values():
-            by_id[item.id].default_source = item.source or by_id[item.id].default_source
-        store.review_items.delete(edit.connection, edit.model, list(items))
+    if not (by_id and edit.model.review_items):
+        return {}
+    items = store.review_items.by_ids(edit.connection, edit.model.id, list(by_id))
+    for item in items.values():
+        by_id[item.id].default_source = item.source or by_id[item.id].default_source
+    store.review_items.delete(edit.connection, edit.model, list(items))
+    return items
+
+
+def _is_lesson(view: ModelView, document: DocumentRow) -> bool:
+    """Whether feedback on this document is what its text is answered by."""
+    lessons = store.documents.lessons(view.connection, view.model.id, [document.fingerprint])
+    return document.taught_at is not None and lessons.get(document.fingerprint) == document.label_id
 
 
 def _to_row(view: ModelView, draft: Draft, label_id: int, old: DocumentRow | None) -> DocumentRow:

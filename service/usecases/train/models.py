@@ -73,8 +73,7 @@ def delete(service: Service, model_name: str) -> None:
 def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettings:
     """The model's settings with these changes. Raises an error if they do not suit its labels."""
     settings, config = replace(view.model.settings, **changes), view.config
-    if isinstance(priors := changes.get("priors"), dict):
-        settings = replace(settings, priors=inputs.priors(priors, config))
+    settings = replace(settings, **inputs.probabilities_by_label(changes, config))
     if (allowed := changes.get("allowed_labels")) is not None:
         checked = (inputs.label(name, config, "allowed_labels") for name in allowed)
         distinct = {settings.rule.label_key(name): name for name in checked}

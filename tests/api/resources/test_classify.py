@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.client import AppClient, GatewayClient
-from tests.support.corpus import MESSAGES
+from tests.support.corpus import MESSAGES, topics
 
 
 @pytest.fixture(params=[AppClient, GatewayClient], ids=["flask", "fast path"])
@@ -10,7 +10,7 @@ def client_type(request):
 
 
 def test_the_reply(taught):
-    assert taught.post("/classify", text="free money") == {
+    assert taught.post("/classify", text="free money", method="multinomial") == {
         "label": "spam",
         "probability": pytest.approx(0.9),
         "abstained": None,
@@ -23,6 +23,18 @@ def test_the_reply(taught):
         "calibrated": False,
         "version": 1,
     }
+
+
+@pytest.mark.parametrize("option", [{"alpha": 1}, {"unknown_words": "ignore"}])
+def test_auto_is_tuned_at_any_size_unless_a_request_gives_a_textbook_option(taught, option):
+    def methods():
+        return [taught.classify("free money", **given)["method"] for given in ({}, option)]
+
+    assert methods() == ["tuned", "multinomial"]
+    assert taught.classify("free money", **option)["probability"] == pytest.approx(0.9)
+    taught.learn(topics(150))
+    taught.post("/tune")
+    assert methods() == ["tuned", "multinomial"]
 
 
 def test_a_batch_answers_as_single_calls_do(taught):
@@ -58,7 +70,7 @@ def test_a_models_priors_may_name_a_label_yet_to_come(api):
     api.put("/models/default", priors={"spam": 0.1, "news": 0.5})
     api.learn(MESSAGES)
 
-    assert api.classify("free money")["probability"] == pytest.approx(0.5)
+    assert api.classify("free money", method="multinomial")["probability"] == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +88,11 @@ def test_a_models_priors_may_name_a_label_yet_to_come(api):
         ({"alpha": 2, "method": "tuned"}, "alpha"),
         ({"unknown_words": "ignore", "method": "tuned"}, "unknown_words"),
         ({"unknown_words": "smooth", "method": "bernoulli"}, "unknown_words"),
+        ({"thresholds": 0.5}, "thresholds"),
+        ({"thresholds": {"spam": 0}}, "thresholds"),
+        ({"thresholds": {"spam": "0.5"}}, "thresholds"),
+        ({"thresholds": {"spam": 0.5, "SPAM": 0.6}}, "thresholds"),
+        ({"thresholds": {"news": 0.5}}, "thresholds"),
         ({"priors": "flat"}, "priors"),
         ({"priors": {"spam": 0}}, "priors"),
         ({"priors": {"spam": 0.7, "ham": 0.7}}, "priors"),

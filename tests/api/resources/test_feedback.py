@@ -174,11 +174,8 @@ def test_only_unselected_feedback_joins_the_evaluation(api, seeds, corrections_o
 
     advice = " ".join(evaluation["advice"])
     assert ("corrections only" in advice) == ("cannot tell" in advice) == corrections_only
-    assert (
-        (evaluation["accuracy"] is None)
-        == (evaluation["live"]["accuracy"] is None)
-        == corrections_only
-    )
+    assert (evaluation["accuracy"] is None) == ("got worse" in advice) == corrections_only
+    assert evaluation["live"]["accuracy"] == evaluation["live"]["confirmed"] / sent
     assert evaluation["sample"] == (0 if corrections_only else seeds + sent)
     assert api.classify("any", method="tuned")["calibrated"] == (
         seeds >= 50 or not corrections_only

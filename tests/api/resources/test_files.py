@@ -76,6 +76,7 @@ def test_an_upload_is_limited_in_rows(make_api):
 
 def test_a_workbook_comes_back_as_a_workbook_whose_texts_are_not_formulas(api):
     api.learn([(text, f"={label}") for text, label in MESSAGES])
+    api.put("/models/default", method="multinomial")
     workbook, content = openpyxl.Workbook(), io.BytesIO()
     for row in (["Message"], ["free money"]):
         workbook.active.append(row)

@@ -69,6 +69,7 @@ def import_export(api, tasks):
 
 
 def test_each_task_gets_an_entry_in_the_spelling_of_the_configuration(make_api, taught):
+    taught.put("/models/default", method="multinomial")
     texts = ["free money", "zzz", "noon meeting", None, "free money " * 20]
     tasks = [task(number, text) for number, text in enumerate(texts, 1)]
 
@@ -107,6 +108,7 @@ def test_a_merged_label_is_predicted_under_its_present_name(taught):
     ],
 )
 def test_the_text_is_where_the_configuration_says(taught, value, data):
+    taught.put("/models/default", method="multinomial")
     (result,) = predict(taught, {"id": 1, "data": data}, config=CONFIG.replace("$text", value))
     assert (result["result"], result["score"]) == (chosen("Spam"), pytest.approx(0.9))
 

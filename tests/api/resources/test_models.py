@@ -10,6 +10,7 @@ DEFAULTS = {
     "alpha": 1,
     "unknown_words": "ignore",
     "priors": "learned",
+    "thresholds": {},
     "min_probability": 0,
     "min_coverage": None,
     "ordinal": False,

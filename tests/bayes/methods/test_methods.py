@@ -56,21 +56,22 @@ def test_untuned_tuned_is_the_documented_formula(api):
         for key in reference_terms(text):
             counts[key][label] += 1
     sizes = sum(counts.values(), Counter())
+    mean_size = np.mean([size**-0.5 for size in sizes.values()]) ** -2
 
     def scores(text):
         terms, sums = reference_terms(text), Counter()
         for key in terms:
-            rates = {
-                label: n * sizes.total() / 3 / sizes[label] for label, n in counts[key].items()
-            }
+            rates = {label: n * mean_size / sizes[label] for label, n in counts[key].items()}
             shares = [rate / sum(rates.values()) for rate in rates.values()]
             focus = 1 + sum(share * math.log(share) for share in shares) / math.log(3)
             for label, rate in rates.items():
                 sums[label] += focus * math.log1p(rate / 0.1) + (0.4 + 1.5 * focus) * math.log1p(
                     rate / 2
                 )
+        caution = 1.7 * 31 / (31 + 12) / (len(terms) + 1) ** 0.75
         return [
-            sums[label] / math.sqrt(len(terms) + 1) + 0.2 * math.log(documents[label] + 0.5)
+            caution * (mean_size / sizes[label]) ** 0.1 * sums[label]
+            + 0.2 * math.log(documents[label] + 0.5)
             for label in sorted(documents)
         ]
 
@@ -133,7 +134,9 @@ def test_an_explanation_adds_up(api, method):
 
 
 def test_an_explanation_gives_each_word_its_own_odds(taught):
-    explanation = taught.classify("free money money at zzz", explain=True)["explanation"]
+    explanation = taught.classify("free money money at zzz", method="multinomial", explain=True)[
+        "explanation"
+    ]
 
     assert explanation["baseline"] == pytest.approx(0)
     assert {term["term"]: term["log_odds"] for term in explanation["terms"]} == pytest.approx(

@@ -32,6 +32,7 @@ def spelled(text, kind):
         ("ｺｰﾋｰを", ["コ", "ー", "ヒ", "を"]),
         ("ดีๆ", ["ด", "ี", "ๆ"]),
         ("안녕 하세요", ["안녕", "하세요"]),
+        ("🆆🅸🅽 v\u0336e\u0336 w i n", ["🆆🅸🅽", "v\u0336e\u0336", "w", "i", "n"]),
         ("a\0b\x1bc\u2028d", ["a", "b", "c", "d"]),
         (" :) ... ", []),
     ],
@@ -49,24 +50,33 @@ def test_a_stem_is_four_characters_or_four_unspaced_words():
     assert spelled("免费领取奖", STEM) == ["免费领取…", "费领取奖…", "领取奖…", "取奖…", "奖…"]
 
 
+def test_a_spaced_word_is_shown_whole():
+    assert spelled("w.i.n n.o.w, a b", PAIR)[:3] == ["<start> win", "win now", "now a"]
+
+
 def test_keys_are_part_of_the_stored_format():
-    """If this fails, raise RULES_VERSION and add a migration that counts the texts again."""
+    """If this fails, raise RULES_VERSION, so that stored texts are counted again."""
     terms = extract([normalise("Money 免费")])
 
-    assert RULES_VERSION == 1
-    assert terms.keys.tolist() == [
-        0x2140F33D51714494,
-        0x1F690D97F57BD360,
-        0x2D50512CEFE23538,
-        0x379CD8D38BA9F73E,
-        0x1003BB6008A708C7,
-        0x216FD707F3E0E1AD,
-        0x316FD707F3E0E1AD,
-        0x1C0934260DB87242,
-        0x2812E24D693EBBEA,
-        0x3C0934260DB87242,
-    ]
+    assert RULES_VERSION == 2
+    assert sorted(terms.keys.tolist()) == sorted(
+        [
+            0x2140F33D51714494,
+            0x1F690D97F57BD360,
+            0x2D50512CEFE23538,
+            0x379CD8D38BA9F73E,
+            0x1003BB6008A708C7,
+            0x216FD707F3E0E1AD,
+            0x316FD707F3E0E1AD,
+            0x1C0934260DB87242,
+            0x2812E24D693EBBEA,
+            0x3C0934260DB87242,
+        ]
+    )
     assert terms.fingerprints().tolist() == [-5855290487470518673]
+    assert extract([normalise("Résumé w i n 환불을 發票")]).fingerprints().tolist() == [
+        6190819223475141972
+    ]
 
 
 def test_character_classes_are_part_of_the_stored_format():
@@ -85,7 +95,9 @@ def test_has_words_agrees_with_the_splitter_on_every_character():
     assert has == (CLASSES[::7] != SEPARATOR).tolist()
 
 
-TRICKY = st.text(st.sampled_from("ab c!免费ด👍\0\u0301\u200b.") | st.characters(codec="utf-8"))
+TRICKY = st.text(
+    st.sampled_from("ab c!免發ด👍\0\u0301\u0336\u200b.éœ환불") | st.characters(codec="utf-8")
+) | st.lists(st.sampled_from(["a", "é", "환", "ab", " ", " ", ".", "!", "\u0336"])).map(" ".join)
 
 
 @settings(max_examples=400)

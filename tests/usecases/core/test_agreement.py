@@ -25,7 +25,7 @@ from service.usecases.train import learning
 from tests.support.reference import reference_terms
 
 TEXTS = st.lists(
-    st.sampled_from(["win", "winner", "noon", "a", "免", "!"]), min_size=1, max_size=4
+    st.sampled_from(["win", "winner", "noon", "a", "é", "免", "!"]), min_size=1, max_size=4
 ).map(" ".join)
 LABELS = st.sampled_from("wxyz")
 IDS = st.sampled_from("12345")
@@ -42,6 +42,7 @@ def mirrored(api, name):
                 if key != 1
             },
             "histograms": counts.histograms.entries().tolist(),
+            "lessons": {key: mirror.labels.name_of(label) for key, label in mirror.lessons.items()},
             "vocabulary": counts.vocabulary,
             "totals": [total[mirror.label_ids].tolist() for total in counts.totals],
         }
@@ -80,6 +81,13 @@ def machine(api, follower, newcomer):
             self.documents |= {
                 key: (text, self.called(label)) for key, (text, label) in batch.items()
             }
+
+        @rule(document_id=IDS, text=TEXTS, label=LABELS)
+        def give_feedback(self, document_id, text, label):
+            api.post(f"{self.path}/feedback", id=document_id, text=text, label=label)
+            self.documents[document_id] = (text, self.called(label))
+            answer = follower.classify(text, self.name)
+            assert (answer["label"], answer["taught"]) == (self.called(label), True)
 
         @rule()
         def settle(self):

@@ -22,7 +22,7 @@ def is_tuned(api):
     return api.classify("any", method="tuned")["calibrated"]
 
 
-def test_with_little_data_it_says_so_and_stays_multinomial(api):
+def test_with_little_data_it_says_so_and_does_not_fit(api):
     api.learn(topics(99)[:1])
     assert "two labels" in api.get("/evaluation")["advice"][0]
     api.learn(topics(99)[1:])
@@ -31,7 +31,7 @@ def test_with_little_data_it_says_so_and_stays_multinomial(api):
 
     assert (evaluation["sample"], evaluation["accuracy"], evaluation["methods"]) == (0, None, None)
     assert "1 more distinct document." in evaluation["advice"][0]
-    assert (api.classify("any")["method"], api.classify("any")["version"]) == ("multinomial", 2)
+    assert (is_tuned(api), api.classify("any")["version"]) == (False, 2)
 
 
 def test_the_background_fits_from_the_hundredth_document_and_again_after_a_tenth_more(api):

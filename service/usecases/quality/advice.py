@@ -1,0 +1,109 @@
+"""What would help a model most, in plain sentences."""
+
+from collections.abc import Mapping, Sequence
+
+import orjson
+
+from service.decision.rules import DecisionRule
+from service.results import counted
+from service.store.labels import LabelRow
+from service.usecases.quality.report import Curve, Figures, LabelQuality
+from service.usecases.quality.sampling import MIN_DOCUMENTS_PER_LABEL
+
+# A fit needs so many documents besides the commonest label's, or it learns to answer only that.
+MIN_OF_OTHER_LABELS = 10
+_FEW_DOCUMENTS, _MIN_MIX_UPS, _MAX_LABELS_NAMED, _MAX_OF_A_KIND = 10, 5, 5, 2
+# A label is rare if the commonest has this many times its documents.
+_RARE_ONE_IN = 3
+
+CORRECTIONS_ONLY = (
+    "Feedback that looks like corrections only is learned, but left out of tuning. "
+    "Send confirmations too, and seed every label with ordinary examples."
+)
+CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it is."
+
+
+def on_data(labels: Sequence[LabelRow], rule: DecisionRule, missing: int) -> list[str]:
+    """`missing` is how many more distinct documents tuning needs."""
+    if len(labels) < 2:
+        return ["Learn documents of at least two labels. Until then the model cannot answer."]
+    advice = []
+    if missing:
+        advice.append(
+            f"Learn {counted(missing, 'more distinct document')}. "
+            "From then on the model tunes itself and can tell how accurate it is."
+        )
+    if thin := [label for label in labels if label.documents < _FEW_DOCUMENTS]:
+        thin.sort(key=lambda label: label.documents)
+        named = ", ".join(f"“{each.name}” ({each.documents})" for each in thin[:_MAX_LABELS_NAMED])
+        if len(thin) > _MAX_LABELS_NAMED:
+            named += f" and {len(thin) - _MAX_LABELS_NAMED} more"
+        advice.append(f"Add examples to labels with under {_FEW_DOCUMENTS} documents: {named}.")
+    return advice
+
+
+def on_scarce_sample(rule: DecisionRule) -> str:
+    return (
+        f"The model cannot tell its accuracy until {rule.min_sample} distinct documents belong to "
+        f"labels that have at least {MIN_DOCUMENTS_PER_LABEL} each, and {MIN_OF_OTHER_LABELS} of "
+        "them to other labels than the commonest."
+    )
+
+
+def on_review_share(reviewed: int, sample: int) -> list[str]:
+    if reviewed <= sample / 10:
+        return []
+    return [
+        f"{reviewed / sample:.0%} of the sample came from the review queue, which picks "
+        "hard texts. Expect better accuracy on ordinary texts than is shown here."
+    ]
+
+
+def on_learned_texts(learned: int, sample: int) -> list[str]:
+    if not learned:
+        return []
+    return [
+        f"The model has already learned {learned:,} of these {counted(sample, 'text')}, so the "
+        "figures flatter it. Use texts that it has not seen, or evaluate it without a file."
+    ]
+
+
+def on_figures(found: Figures, curves: Mapping[str, Curve], rule: DecisionRule) -> list[str]:
+    advice = []
+    if not rule.is_ordered:
+        advice += _on_missed_labels(found.labels or [], curves)[:_MAX_OF_A_KIND]
+    # Neighbouring marks, and the only two labels, are bound to be the ones mixed up.
+    if len(found.labels or ()) > 2 and not rule.is_ordered:
+        advice += [
+            f"“{first}” and “{second}” were mixed up {times} times. "
+            "Check their documents, add clear examples of each, or merge them."
+            for (first, second), times in found.mix_ups()[:_MAX_OF_A_KIND]
+            if times >= _MIN_MIX_UPS
+        ]
+    tuned = (found.methods or {}).get("tuned", 0)
+    if found.accuracy is not None and tuned > found.accuracy + 0.01:
+        advice.append(
+            f"The method tuned would be right {tuned:.1%} of the time, "
+            f"against {found.accuracy:.1%} for {found.method}."
+        )
+    return advice
+
+
+def _on_missed_labels(labels: list[LabelQuality], curves: Mapping[str, Curve]) -> list[str]:
+    """For rare labels that are mostly missed, the worst first: the threshold with the best F1."""
+    advice, commonest = [], max(label.sample for label in labels)
+    for label in sorted(labels, key=lambda label: label.recall or 0):
+        recall = label.recall or 0
+        if recall >= 0.5 or not _FEW_DOCUMENTS <= label.sample <= commonest / _RARE_ONE_IN:
+            continue
+        sentence = f"“{label.label}” is rare, and only {recall:.0%} of its documents are caught."
+        # The curve's figures are rounded, so the present recall can be among them a little higher.
+        better = [point for point in curves[label.label] if point.recall > recall + 0.001]
+        if best := max(better, key=lambda point: point.f1, default=None):
+            setting = orjson.dumps({label.label: best.threshold}).decode()
+            sentence += (
+                f" With the setting thresholds at {setting}, {best.recall:.0%} would be, and "
+                f"{best.precision:.0%} of those answers would be right."
+            )
+        advice.append(sentence)
+    return advice

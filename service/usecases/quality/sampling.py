@@ -1,0 +1,90 @@
+"""Drawing the documents that a model is tuned and evaluated on."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from service import store
+from service.bayes.tuning.leave_one_out import MAX_CANDIDATES, Example
+from service.config import MIB
+from service.mirrors import Mirror
+from service.store import packing
+from service.store.documents import DocumentRow
+from service.store.labels import LabelRow
+
+# Leaving out a label's only document would leave nothing to recognise it by.
+MIN_DOCUMENTS_PER_LABEL = 2
+# These bound the memory of a tuning. A cell is one document's evidence for one label.
+_MAX_DOCUMENTS, _MAX_CELLS, _MAX_BYTES = 10_000, 800_000, 32 * MIB
+# A rare label is sampled beyond its share: up to this many, and a quarter of an even share.
+_MAX_TOPPED_UP_TO, _TOP_UP_SHARE = 200, 4
+
+
+class Sampled(NamedTuple):
+    example: Example
+    arrival: str
+    confirmed: bool | None  # Whether its label is the predicted one, if there was a prediction.
+
+
+def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
+    """Samples of the feedback, of the rest and of rare labels, in order of fingerprint."""
+    labels = [each for each in mirror.answerable if each.documents >= MIN_DOCUMENTS_PER_LABEL]
+    if len(labels) < 2:
+        return []
+    size = min(_MAX_DOCUMENTS, _MAX_CELLS // min(len(mirror.in_use), MAX_CANDIDATES))
+    drawn: dict[int, Sampled] = {}
+    ids = [label.id for label in labels]
+    for kind in (False, True):
+        positions = store.documents.sample(connection, mirror.model.id, ids, size, feedback=kind)
+        drawn = _read(connection, mirror, positions, _MAX_BYTES) | drawn
+    drawn |= _top_up(connection, mirror, labels, drawn)
+    return [drawn[fingerprint] for fingerprint in sorted(drawn)]
+
+
+def examples_at(
+    connection: sa.Connection, mirror: Mirror, positions: Sequence[int]
+) -> Iterator[tuple[DocumentRow, Example]]:
+    columns = {label.id: column for column, label in enumerate(mirror.in_use)}
+    for found in store.documents.at_positions(connection, mirror.model.id, positions):
+        fingerprints = [document.fingerprint for document in found]
+        duplicates = store.documents.duplicates(connection, mirror.model.id, fingerprints)
+        for each in found:
+            terms = packing.unpack_terms([each.terms])
+            yield each, Example(terms, columns[each.label_id], duplicates[each.fingerprint])
+
+
+def _read(
+    connection: sa.Connection, mirror: Mirror, positions: Sequence[int], max_bytes: int
+) -> dict[int, Sampled]:
+    """By fingerprint."""
+    found: dict[int, Sampled] = {}
+    for document, example in examples_at(connection, mirror, positions):
+        predicted = document.predicted_label_id
+        confirmed = None if predicted is None else predicted == document.label_id
+        found.setdefault(document.fingerprint, Sampled(example, document.arrival, confirmed))
+        if (max_bytes := max_bytes - len(document.terms)) < 0:
+            break
+    return found
+
+
+def _top_up(
+    connection: sa.Connection, mirror: Mirror, labels: list[LabelRow], drawn: dict[int, Sampled]
+) -> dict[int, Sampled]:
+    """More documents of the labels that the sample nearly missed, weighted down to their share."""
+    wanted = min(_MAX_TOPPED_UP_TO, len(drawn) // (_TOP_UP_SHARE * len(labels)))
+    before = Counter(mirror.in_use[each.example.column].id for each in drawn.values())
+    rare = [label.id for label in labels if before[label.id] < min(wanted, label.documents)]
+    positions = store.documents.sample_of_each(connection, mirror.model.id, rare, wanted)
+    found = _read(connection, mirror, positions, _MAX_BYTES // _TOP_UP_SHARE)
+    grown = {each.example.column for key, each in found.items() if key not in drawn}
+    of_grown = {key: each for key, each in (found | drawn).items() if each.example.column in grown}
+    sizes = Counter(each.example.column for each in of_grown.values())
+    share_drawn = len(drawn) / sum(label.documents for label in labels)
+
+    def weighted(example: Example) -> Example:
+        expected = share_drawn * mirror.in_use[example.column].documents
+        return example._replace(weight=min(expected / sizes[example.column], 1))
+
+    return {key: each._replace(example=weighted(each.example)) for key, each in of_grown.items()}
