@@ -18,5 +18,10 @@ def from_datetime(moment: datetime | None) -> int | None:
     return None if moment is None else (moment - _EPOCH) // _MICROSECOND
 
 
+def is_past(time: int | None) -> bool:
+    """Whether a document can have been created then. A day is allowed for clocks and zones."""
+    return time is not None and 0 <= time <= now() + DAY
+
+
 def to_rfc3339(microseconds: int) -> str:
     return f"{_EPOCH + microseconds * _MICROSECOND:%Y-%m-%dT%H:%M:%S.%fZ}"

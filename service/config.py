@@ -46,6 +46,7 @@ class Config:
     max_id_bytes: int = _number(512, minimum=64, maximum=1024)  # Must fit an index entry and a URL.
     max_labels: int = _number(5_000)
     max_review_items: int = _number(100_000)
+    history_days: int = _number(90, maximum=36_500)
     review_days: int = _number(30, maximum=36_500)
 
     mirror_bytes: int = _number(1024 * MIB)

@@ -17,10 +17,13 @@ ErrorCode = Literal[
     "document_not_found",
     "label_not_found",
     "review_item_not_found",
+    "import_not_found",
     "key_not_found",
     "file_not_found",
     "method_not_allowed",
     "id_taken",
+    "ids_unrelated",
+    "label_changed",
     "label_exists",
     "model_exists",
     "model_untrained",
@@ -76,6 +79,12 @@ class BayesdError(Exception):
 
     def within(self, place: str) -> Self:
         self.location.insert(0, place)
+        return self
+
+    def after_part(self, what_was_done: str) -> Self:
+        """For a job of several commits, where this error stopped one but not those before it."""
+        self.reason = self.reason.replace(", so nothing was changed", "")
+        self.advice = f"{self.advice} {what_was_done}".lstrip()
         return self
 
     @property

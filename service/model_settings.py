@@ -31,6 +31,7 @@ class ModelSettings(Struct, frozen=True):
     min_coverage: float | None = None
     ordinal: bool = False
     allowed_labels: list[str] | None = None
+    retention_days: int | None = None
 
     @property
     def rule(self) -> DecisionRule:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, validate
 
+from service import clock
 from service.config import Config
 from service.errors import InvalidError, MalformedError
 from service.usecases.core import Json, inputs
@@ -79,11 +80,22 @@ class Moment(fields.AwareDateTime):
         "invalid": "Must be a time such as 2027-01-31T09:00:00Z. In a URL, write + as %2B."
     }
 
-    def __init__(self, description: str) -> None:
-        super().__init__(default_timezone=UTC, metadata=about(description))
+    def __init__(self, description: str, **options: Any) -> None:
+        super().__init__(default_timezone=UTC, metadata=about(description), **options)
 
     def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> datetime:
+        if not isinstance(value, str):
+            raise self.make_error("invalid")
         return super()._deserialize(value.upper(), *arguments, **options)
+
+
+class PastMoment(Moment):
+    def _deserialize(self, *arguments: Any, **options: Any) -> datetime:
+        if not clock.is_past(
+            clock.from_datetime(moment := super()._deserialize(*arguments, **options))
+        ):
+            raise ValidationError("Must not be before 1970, or in the future.")
+        return moment
 
 
 class Batch(fields.List[Any]):

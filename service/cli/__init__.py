@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from service.cli import admin, backup, classify, evaluate, export, keys, learn
+from service.cli import admin, backup, classify, evaluate, export, history, keys, learn
 from service.errors import BayesdError
 
 
@@ -28,9 +28,12 @@ class _Commands(click.Group):
         learn.learn,
         classify.classify,
         evaluate.evaluate,
+        history.undo,
+        history.imports,
         export.export,
         backup.backup,
         backup.restore,
+        backup.copy,
         admin.models,
         keys.keys,
         admin.check,

@@ -1,4 +1,4 @@
-"""`bayesd backup` and `bayesd restore`."""
+"""`bayesd backup`, `restore` and `copy`."""
 
 import shutil
 import sys
@@ -13,6 +13,7 @@ from service.cli import files
 from service.cli.common import json_option, open_service, printable
 from service.cli.output import written
 from service.errors import ConflictError, InvalidError
+from service.results import counted
 
 _FILE = click.argument("file", type=click.Path(path_type=Path, dir_okay=False, allow_dash=True))
 _ONLY = click.option("--model", help="Only this model, and no keys.  [default: everything]")
@@ -50,8 +51,11 @@ def backup(file: Path, model: str | None, as_json: bool) -> None:
 @_FILE
 @_ONLY
 @click.option("--replace", is_flag=True, help="Overwrite models that already hold texts.")
+@click.option("--as", "rename_to", metavar="NAME", help="Restore one model under this name.")
 @json_option
-def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None:
+def restore(
+    file: Path, model: str | None, replace: bool, rename_to: str | None, as_json: bool
+) -> None:
     """Put back a backup from FILE, or from standard input for -: all of it or nothing.
 
     Models that are not in the backup stay as they are. Keys limited to a model that is replaced
@@ -60,6 +64,7 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
     \b
     Example:
       bayesd restore bayesd-monday.backup --model tickets --replace
+      bayesd restore bayesd-monday.backup --model tickets --as tickets-monday
     """
     from service.usecases.admin import backups
 
@@ -69,12 +74,39 @@ def restore(file: Path, model: str | None, replace: bool, as_json: bool) -> None
             with file.open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         with open_service() as service, files.progress("Restoring"):
-            summary = backups.restore(service, file, model, replace=replace)
+            summary = backups.restore(service, file, model, replace=replace, rename_to=rename_to)
     click.echo(json.encode(summary) if as_json else _sentence("Restored", summary))
     for key in [] if as_json else summary.revoked_keys:
         holder = f" ({printable(key.name)})" if key.name else ""
         limit = f", which was limited to the model {key.model}" if key.model else ""
         click.echo(f"Revoked the key {key.id}{holder}{limit}.")
+
+
+@click.command()
+@click.argument("original", metavar="FROM")
+@click.argument("model", metavar="TO")
+@click.option("--replace", is_flag=True, help="Go on even if TO has documents, which are lost.")
+@json_option
+def copy(original: str, model: str, replace: bool, as_json: bool) -> None:
+    """Give the model TO the documents, settings and fit of FROM, in one step.
+
+    TO keeps its keys, and the texts that wait for a label.
+
+    \b
+    Example:
+      bayesd copy staging tickets --replace
+    """
+    from service.usecases.admin import copying
+    from service.usecases.train import models
+
+    with open_service() as service, files.progress("Copying"):
+        if not replace and any(each.documents for each in models.page(service, only=model).models):
+            reason = f"The model {model!r} has documents, so nothing was copied."
+            raise ConflictError(reason, "model_exists", advice="To overwrite it, pass --replace.")
+        copying.copy(service, model, original)
+        copied = models.read(service, model)
+    sentence = f"Copied {counted(copied.documents, 'document')} from {original} to {model}."
+    click.echo(json.encode(copied) if as_json else sentence)
 
 
 def _sentence(done: str, summary: Struct) -> str:

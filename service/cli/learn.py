@@ -1,5 +1,6 @@
 """`bayesd learn`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from service.cli.common import json_option, model_option, open_service, printabl
 from service.results import counted
 
 if TYPE_CHECKING:
-    from service.usecases.files.importing import Imported
+    from service.usecases.files.importing import Import, Imported
 
 _LABELS_SHOWN = 12
 
@@ -25,6 +26,7 @@ _LABELS_SHOWN = 12
 @click.option("--ordinal", is_flag=True, help="Make the model ordinal: its labels are marks.")
 @files.read_options
 @click.option("--source", help="What to file the documents under.  [default: the file's name]")
+@click.option("--replace", is_flag=True, help="Go on even if its ids belong to unrelated texts.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be learned.")
 @json_option
 def learn(
@@ -33,6 +35,7 @@ def learn(
     create: bool,
     ordinal: bool,
     source: str | None,
+    replace: bool,
     dry_run: bool,
     as_json: bool,
     **read_options: Any,
@@ -55,15 +58,17 @@ def learn(
     with open_service() as service:
         with files.progress("Checking"):
             imports = [
-                Import(service, model, file, source, create=create, settings=settings)
+                Import(
+                    service, model, file, source, create=create, settings=settings, replace=replace
+                )
                 for file in opened
             ]
         reports = []
         for file, checked in zip(opened, imports, strict=True):
             with files.progress(f"Learning {file.name}", checked.documents) as advance:
-                reports.append(checked.dry_run() if dry_run else checked.learn(advance))
+                reports.append(checked.dry_run() if dry_run else _learn(checked, advance))
             if not as_json:
-                _print(file.name, reports[-1], dry_run)
+                _print(file.name, reports[-1], dry_run, model)
         if not dry_run:
             with files.progress("Tuning"):
                 tuning.tune_if_due(service, model)
@@ -72,7 +77,16 @@ def learn(
             click.echo(json.encode(report))
 
 
-def _print(name: str, report: "Imported", dry_run: bool) -> None:
+def _learn(checked: "Import", advance: Callable[[int], object]) -> "Imported":
+    try:
+        return checked.learn(advance)
+    except KeyboardInterrupt:
+        click.echo(printable(checked.what_was_learned()), err=True)
+        raise
+
+
+def _print(name: str, report: "Imported", dry_run: bool, model: str) -> None:
+    of_model = "" if model == "default" else f"--model {model} "
     labels, skipped = report.labels, report.file.skipped_rows
     listed = ", ".join(f"{each.label} ({each.documents:,})" for each in labels[:_LABELS_SHOWN])
     more = ", …" if len(labels) > _LABELS_SHOWN else ""
@@ -83,4 +97,8 @@ def _print(name: str, report: "Imported", dry_run: bool) -> None:
         f"{'Would learn' if dry_run else 'Learned'} {counted(report.created, 'new document')}; "
         f"{report.updated:,} updated, {report.unchanged:,} unchanged, {skipped:,} skipped.",
     ]
+    if report.kept:
+        lines.append(f"Of those unchanged, {report.kept:,} keep a correction made since.")
+    if report.import_ and (report.created or report.updated):
+        lines.append(f"To take it back: bayesd undo {of_model}--import {report.import_}")
     click.echo("\n".join(lines))

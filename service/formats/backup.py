@@ -10,7 +10,8 @@ import orjson
 
 from service.errors import InvalidError
 
-# Format 2 added each model's `uid`, `term_rules` and `tuned_documents`, and documents' `taught_at`.
+# Format 2 added imports; models' `uid`, `term_rules` and `tuned_documents`; and documents'
+# `taught_at`, `written_at`, `import_id` and `history`.
 FORMAT = 2
 Entry = tuple[str, Any]
 

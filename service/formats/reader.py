@@ -74,6 +74,7 @@ class InputFile:
         self._advice: dict[str, str] = {}
         self.plain_notes = list(table.notes)
         self._check_ids(is_chosen=options.id_column is not None)
+        self._check_times()
         self.plain_notes += self._scan.notes()
         self.report = self._report()
         stem = Path(self.name.removesuffix(".gz")).stem
@@ -120,10 +121,19 @@ class InputFile:
         self.plain_notes.append(note)
         self._advice[note] = "" if duplicate else f"To use it, pass {spell_option('id_column')}."
 
+    def _check_times(self) -> None:
+        position, bad = self._parser.columns.time, self._scan.first_bad_time
+        if position is not None and bad:
+            self._parser.columns = self._parser.columns._replace(time=None)
+            self.plain_notes.append(
+                f"Did not take {self._table.header.titles[position]!r} as the documents' time: row "
+                f"{bad.row} has no past time such as 2026-01-31T09:00:00Z."
+            )
+
     def _report(self) -> HowRead:
-        table, (texts, label, id_, source) = self._table, self._parser.columns
+        table, (texts, label, id_, source, time) = self._table, self._parser.columns
         titles = table.header.titles
-        used = {*texts, label, id_, source}
+        used = {*texts, label, id_, source, time}
         return HowRead(
             format=table.format,
             encoding=table.encoding,

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from service import clock
 from service.bayes.text.content import Content
 from service.formats.table import Row, SeveralValues, Table
 
@@ -20,10 +22,22 @@ class Record(NamedTuple):
     label: str
     id: str | None = None
     source: str | None = None
+    time: str | None = None
 
     @property
     def content(self) -> Content:
         return Content(self.text)
+
+    @property
+    def created_at(self) -> int | None:
+        """None also if the cell is not an ISO 8601 time. One with no zone is in UTC."""
+        if self.time is None:
+            return None
+        try:
+            moment = datetime.fromisoformat(self.time)
+        except ValueError:
+            return None
+        return clock.from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,7 @@ class ColumnPositions(NamedTuple):
     label: int | None
     id: int | None
     source: int | None
+    time: int | None
 
 
 class RowParser:
@@ -59,8 +74,11 @@ class RowParser:
         text, label = self._text(row), self._label(row)
         if reason := self._skip_reason(row, text, label):
             return SkippedRow(row.number, reason) if row.filled_cells else None
-        _, _, id_, source = self.columns
-        return Record(row.number, text, label, self._field(row, id_), self._field(row, source))
+        _, _, id_, source, time = self.columns
+        field = self._field
+        return Record(
+            row.number, text, label, field(row, id_), field(row, source), field(row, time)
+        )
 
     def has_extra_cells(self, row: Row) -> bool:
         width = len(self._header.names)

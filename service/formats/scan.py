@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from service import clock
 from service.errors import TooLargeError
 from service.formats.records import Record, RowParser, SkippedRow
 from service.formats.table import REPLACEMENT_CHARACTER, Row, Table
@@ -19,6 +20,7 @@ class RowScan:
         self.records = self.skipped = 0
         self.first_skipped: list[SkippedRow] = []
         self.ids = IdCheck()
+        self.first_bad_time: Record | None = None
         # Row numbers, for `notes` to cite.
         self._empty, self._extra_cells, self._broken = array("I"), array("I"), array("I")
         table.width = len(table.header.names)
@@ -39,6 +41,8 @@ class RowScan:
             self.records += 1
             if parsed.id:
                 self.ids.add(parsed.id)
+            if parsed.time and not (self.first_bad_time or clock.is_past(parsed.created_at)):
+                self.first_bad_time = parsed
             if self._parser.has_extra_cells(row):
                 self._extra_cells.append(row.number)
             if REPLACEMENT_CHARACTER in parsed.text:

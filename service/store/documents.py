@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import sqlalchemy as sa
@@ -34,10 +34,14 @@ class DocumentRow:
     content: Content
     terms: bytes
     taught_at: int | None = None
+    written_at: int | None = None
+    import_id: int | None = None
 
 
 _FIELDS: tuple[str, ...] = DocumentRow.__match_args__
 _ROWS_PER_READ = 200
+# Texts that differ only in case or punctuation share a fingerprint, so a few more are read.
+_MAX_LOOK_ALIKES = 100
 _OF_MODEL = documents.c.model_id == sa.bindparam("model")
 _AT_POSITIONS = bulk.among(documents.c.position, "positions")
 _WHOLE = sa.select(*documents.c[_FIELDS]).where(_OF_MODEL)
@@ -110,13 +114,6 @@ def set_label(
     connection.execute(statement, {"model": model_id, "positions": _positions(moved)})
 
 
-def set_times(connection: sa.Connection, model_id: int, times: Mapping[str, int]) -> None:
-    statement = documents.update().where(_OF_MODEL, documents.c.id == sa.bindparam("document"))
-    rows = [{"model": model_id, "document": id_, "created_at": time} for id_, time in times.items()]
-    if rows:
-        connection.execute(statement, rows)
-
-
 def count_up_to(connection: sa.Connection, model_id: int, position: int) -> int:
     query = sa.select(sa.func.count()).where(_OF_MODEL, documents.c.position <= position)
     return connection.execute(query, {"model": model_id}).scalar_one()
@@ -175,6 +172,53 @@ def with_fingerprint(
     positions = connection.scalars(query.limit(limit)).all()
     found = [row for page in at_positions(connection, model_id, positions) for row in page]
     return sorted(found, key=lambda row: positions.index(row.position))
+
+
+def with_fingerprints(
+    connection: sa.Connection, model_id: int, wanted: Mapping[int, int], last: int
+) -> list[DocumentRow]:
+    """Up to position `last`, as many as are wanted of each fingerprint, oldest first."""
+    if not wanted:
+        return []
+    # Adding 0 keeps the planner on the index of fingerprints.
+    query = sa.select(*documents.c["position", "fingerprint"]).where(
+        documents.c.model_id == model_id,
+        bulk.among(documents.c.fingerprint, "fingerprints"),
+        documents.c.position + 0 <= last,
+    )
+    left, positions = dict(wanted), []
+    rows = connection.execute(query, {"fingerprints": bulk.listed(list(wanted))}).all()
+    for position, fingerprint in sorted(map(tuple, rows)):
+        left[fingerprint] -= 1
+        if left[fingerprint] >= -_MAX_LOOK_ALIKES:
+            positions.append(position)
+    found = (row for page in at_positions(connection, model_id, positions) for row in page)
+    return sorted(found, key=lambda row: row.position)
+
+
+def positions_written_by(
+    connection: sa.Connection, model_id: int, writes: filters.Writes
+) -> Sequence[int]:
+    """Going by their latest revisions alone."""
+    query = sa.select(documents.c.position).where(documents.c.model_id == model_id)
+    if writes.source is not None:
+        query = query.where(documents.c.source == writes.source)
+    if writes.import_id is not None:
+        query = query.where(documents.c.import_id == writes.import_id)
+    if writes.since is not None:
+        query = query.where(
+            sa.func.coalesce(*documents.c["written_at", "created_at"]) >= writes.since
+        )
+    return connection.scalars(query).all()
+
+
+def positions_created_before(
+    connection: sa.Connection, model_id: int, time: int, limit: int
+) -> Sequence[int]:
+    # Naming every arrival lets the database use the index that starts with it.
+    is_old = documents.c.arrival.in_(get_args(Arrival)) & (documents.c.created_at < time)
+    query = sa.select(documents.c.position).where(_OF_MODEL, is_old).limit(limit)
+    return sorted(connection.scalars(query, {"model": model_id}))
 
 
 def lessons(

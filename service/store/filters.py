@@ -24,6 +24,32 @@ class Filter:
     until: int | None = None
     contains: str | None = None
 
+    def matches(self, row: Any) -> bool:
+        """For a document that has been read already."""
+        return (
+            self.label_id in (None, row.label_id)
+            and self.source in (None, row.source)
+            and (self.since is None or row.created_at >= self.since)
+            and (self.until is None or row.created_at < self.until)
+            and (not self.contains or normalise(self.contains) in row.content.normalised)
+        )
+
+
+@dataclass(frozen=True)
+class Writes:
+    """Some of the writes to a model. Each part that is given must match."""
+
+    source: str | None = None
+    import_id: int | None = None
+    since: int | None = None
+
+    def include(self, revision: Any) -> bool:
+        return (
+            self.source in (None, revision.source)
+            and self.import_id in (None, revision.import_id)
+            and (self.since is None or revision.written_at >= self.since)
+        )
+
 
 EVERYTHING = Filter()
 

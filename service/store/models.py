@@ -119,6 +119,11 @@ def with_other_term_rules(connection: sa.Connection) -> list[ModelRow]:
     return [ModelRow(*row) for row in connection.execute(query)]
 
 
+def with_retention(connection: sa.Connection) -> list[ModelRow]:
+    days = sa.type_coerce(models.c.settings, sa.JSON)["retention_days"].as_integer()
+    return [ModelRow(*row) for row in connection.execute(_VISIBLE.where(days.is_not(None)))]
+
+
 def with_backlog(connection: sa.Connection) -> Sequence[str]:
     return connection.scalars(_WITH_BACKLOG).all()
 

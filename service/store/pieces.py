@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from service.config import MIB
-from service.store.schema import changes, documents, review_items, term_counts
+from service.store.schema import changes, documents, review_items, revisions, term_counts
 
 # Work is estimated in bytes: a row's long values, plus as many as take the time that the rest of
 # the row and its index entries do. A piece takes SQLite one or two tenths of a second.
@@ -19,6 +19,7 @@ _TABLES: dict[sa.Column[int], sa.ColumnElement[int]] = {
     documents.c.position: (
         sa.func.length(documents.c.content) + sa.func.length(documents.c.terms) + ROW_BYTES
     ),
+    revisions.c.position: sa.func.coalesce(sa.func.length(revisions.c.content), 0) + ROW_BYTES,
     review_items.c.position: sa.func.length(review_items.c.content) + ROW_BYTES,
     changes.c.version: sa.func.length(changes.c.entries) + ROW_BYTES,
     term_counts.c.term: sa.literal(COUNT_BYTES),

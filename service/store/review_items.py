@@ -1,7 +1,7 @@
 """The `review_items` table. Writers must hold the model's lock, as they update its item count."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +74,17 @@ def delete(connection: sa.Connection, model: ModelRow, ids: Sequence[str]) -> in
     deleted = connection.execute(_DELETE, {"model": model.id, "ids": bulk.listed(ids)}).rowcount
     model.review_items -= deleted
     return deleted
+
+
+def move(
+    connection: sa.Connection, old: ModelRow, new: ModelRow, label_ids: Mapping[int, int]
+) -> None:
+    """Give one model's queue to another that has none. `label_ids` translates the predictions."""
+    predicted = sa.case(label_ids, value=review_items.c.predicted_label_id) if label_ids else None
+    statement = review_items.update().where(review_items.c.model_id == old.id)
+    connection.execute(statement.values(model_id=new.id, predicted_label_id=predicted))
+    new.review_items = old.review_items
+    new.last_position = max(new.last_position, old.last_position)
 
 
 def keep_newest(connection: sa.Connection, model: ModelRow, limit: int) -> int:

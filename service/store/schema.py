@@ -25,11 +25,14 @@ class ContentText(sa.TypeDecorator[Content]):
     impl = sa.Text
     cache_ok = True
 
-    def process_bind_param(self, value: Content | None, dialect: sa.Dialect) -> str:
-        assert value is not None
+    def process_bind_param(self, value: Content | None, dialect: sa.Dialect) -> str | None:
+        if value is None:
+            return None
         return value.text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
 
-    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Content:
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Content | None:
+        if value is None:
+            return None
         return Content(value.replace("\uffff0", "\0").replace("\uffff1", "\uffff"))
 
 
@@ -151,6 +154,9 @@ documents = sa.Table(
     _required("terms", sa.LargeBinary),
     # When feedback gave it its label. Of a text's documents, the latest is the text's lesson.
     sa.Column("taught_at", sa.BigInteger),
+    # Of its latest revision. The time is null where it is `created_at`.
+    sa.Column("written_at", sa.BigInteger),
+    sa.Column("import_id", sa.BigInteger),
     sa.Index(None, "model_id", "position", unique=True),
     sa.Index(None, "model_id", "label_id", "position"),
     sa.Index(None, "model_id", "source", "position"),
@@ -162,6 +168,52 @@ documents = sa.Table(
         sqlite_where=sa.text("taught_at IS NOT NULL"),
         postgresql_where=sa.text("taught_at IS NOT NULL"),
     ),
+)
+
+# The whole history of each document that has changed, by the document's position.
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    _model_id(),
+    _key("position"),
+    _key("number", sa.Integer),
+    _required("has_present_text", sa.Boolean),  # That text is only in `documents`.
+    sa.Column("superseded_at", sa.BigInteger),
+    _required("written_at"),
+    _required("label_id", sa.Integer),
+    sa.Column("source", sa.Text),
+    sa.Column("import_id", sa.BigInteger),
+    _required("teaches", sa.Boolean),
+    sa.Column("created_at", sa.BigInteger),
+    sa.Column("text_source", sa.Text),
+    _required("arrival", sa.Text),
+    sa.Column("predicted_label_id", sa.Integer),
+    sa.Column("text", ContentText, key="content"),
+    sa.Index(None, "model_id", "label_id"),
+    sa.Index(None, "superseded_at", "model_id"),
+)
+
+imports = sa.Table(
+    "imports",
+    metadata,
+    _model_id(),
+    _key("id"),
+    _required("file", sa.Text),
+    _required("source", sa.Text),
+    sa.Column("key_id", sa.Text),
+    _required("status", sa.Text),
+    *(_required(name) for name in ("created", "updated", "unchanged")),
+)
+
+# What Label Studio has deleted or cancelled lately, so that a late event cannot bring it back.
+tombstones = sa.Table(
+    "tombstones",
+    metadata,
+    _model_id(),
+    _key("name", sa.Text),
+    sa.Column("edited_at", sa.BigInteger),  # By Label Studio's clock. Null for a deletion.
+    _required("created_at"),
+    sa.Index(None, "created_at"),
 )
 
 review_items = sa.Table(

@@ -36,6 +36,9 @@ class Problem(msgspec.Struct):
     code: Annotated[str, doc("Stable, for programs to act on. Later releases may add codes.")]
     detail: Annotated[str, doc("What was wrong, and what to do.")]
     errors: Annotated[dict[str, list[str]], doc("By field.")] | msgspec.UnsetType = msgspec.UNSET
+    import_: Annotated[str, doc("An import that stopped part-way.")] | msgspec.UnsetType = (
+        msgspec.field(name="import", default=msgspec.UNSET)
+    )
 
 
 def json_reply(value: Any, status: int = 200, media_type: str = "application/json") -> Reply:
@@ -48,6 +51,8 @@ def problem(error: BaseException) -> Reply:
     fields = error.fields if isinstance(error, BayesdError) else None
     title = HTTPStatus(status).phrase
     body = Problem("about:blank", title, status, code, detail, fields or msgspec.UNSET)
+    if isinstance(error, BayesdError) and "import" in error.values:
+        body.import_ = str(error.values["import"])
     reply = json_reply(body, status, PROBLEM_TYPE)
     reply.headers.extend(headers)
     return reply

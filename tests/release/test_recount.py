@@ -12,13 +12,14 @@ from service.store import schema
 from service.usecases.admin import recount, verify
 from service.usecases.core.edit import editing
 from service.usecases.train import learning
+from service.usecases.train.drafts import Draft, tokenise
 from tests.support.corpus import topics
 
 
 def learn_by_other_rules(api, pairs):
     """As though accents had split words."""
-    drafts = [learning.Draft(Content(text.replace("é", " ")), label) for text, label in pairs]
-    spellings = learning.tokenise(drafts)
+    drafts = [Draft(Content(text.replace("é", " ")), label) for text, label in pairs]
+    spellings = tokenise(drafts)
     for draft, (text, _) in zip(drafts, pairs, strict=True):
         draft.content = Content(text)
     with editing(api.service, "default") as edit:

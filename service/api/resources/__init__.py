@@ -6,6 +6,7 @@ from service.api.resources import (
     feedback,
     files,
     health,
+    history,
     keys,
     label_studio,
     labels,
@@ -14,5 +15,5 @@ from service.api.resources import (
 )
 
 # In the order that /docs shows them.
-_PER_MODEL = (documents, classify, files, feedback, quality, labels, label_studio)
+_PER_MODEL = (documents, history, classify, files, feedback, quality, labels, label_studio)
 ROUTES = [route for module in (*_PER_MODEL, models, keys, health) for route in module.routes.all]

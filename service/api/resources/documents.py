@@ -1,15 +1,30 @@
 """Learning, reading, relabelling and forgetting documents."""
 
+from datetime import datetime
 from typing import Any
 
 from marshmallow import fields
 
-from service.api.fields import Batch, Id, LabelName, Moment, RequestSchema, Text, about, paged
+from service import clock
+from service.api.fields import (
+    Batch,
+    Id,
+    LabelName,
+    Moment,
+    PastMoment,
+    RequestSchema,
+    Text,
+    about,
+    paged,
+)
 from service.api.routing import ApiRequest, Routes
 from service.bayes.text import Content
-from service.usecases.train import documents, learning
-from service.usecases.train.documents import Document, DocumentsPage, Forgotten, Search
-from service.usecases.train.learning import Draft, Learned, LearnedBatch
+from service.usecases.train import documents, forgetting, learning
+from service.usecases.train.documents import DocumentsPage, DocumentWithHistory, Search
+from service.usecases.train.drafts import Draft
+from service.usecases.train.forgetting import Forgotten
+from service.usecases.train.learning import LearnedBatch
+from service.usecases.train.planning import Learned
 
 routes = Routes("Documents", per_model=True)
 
@@ -19,6 +34,7 @@ class NewDocument(RequestSchema):
     label = LabelName(required=True)
     id = Id("Your own id. Sending it again replaces the document.", allow_none=True)
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
+    created_at = PastMoment("When it came about, if not now.", allow_none=True)
 
 
 class NewDocuments(RequestSchema):
@@ -27,13 +43,15 @@ class NewDocuments(RequestSchema):
 
 class Relabelling(RequestSchema):
     label = LabelName(required=True)
+    source = Text(allow_none=True, metadata=about("Who relabelled it, to undo that by."))
+    if_label = LabelName("Refuse with 409 if the document has another label by now.")
 
 
 class Filters(RequestSchema):
     label = Text()
     source = Text()
-    since = Moment("First learned at this time or later.")
-    until = Moment("First learned before this time.")
+    since = Moment("Created at this time or later.")
+    until = Moment("Created before this time.")
     contains = Text(metadata=about("The text holds this, in any case."))
 
 
@@ -70,28 +88,28 @@ def list_documents(request: ApiRequest) -> DocumentsPage:
 
 @routes("DELETE /documents", role="admin", query=ForgetQuery)
 def forget_documents(request: ApiRequest) -> Forgotten:
-    """Forget the documents and review items that match every filter. One is required."""
+    """Forget the documents and review items that match. Of a source, only what it contributed."""
     dry_run, search = request.query.pop("dry_run"), Search(**request.query)
-    return documents.forget_matching(request.service, request.model_name, search, dry_run=dry_run)
+    return forgetting.forget_matching(request.service, request.model_name, search, dry_run=dry_run)
 
 
 @routes("GET /documents/<id:id>", role="learn")
-def read_document(request: ApiRequest) -> Document:
-    """Read a document."""
+def read_document(request: ApiRequest) -> DocumentWithHistory:
+    """Read a document and its history."""
     return documents.read(request.service, request.model_name, request.id)
 
 
 @routes("PATCH /documents/<id:id>", role="learn", body=Relabelling)
 def relabel_document(request: ApiRequest) -> Learned:
     """Give a document another label."""
-    return documents.relabel(request.service, request.model_name, request.id, request.body["label"])
+    return documents.relabel(request.service, request.model_name, request.id, **request.body)
 
 
 @routes("DELETE /documents/<id:id>", role="learn", statuses=(204,))
 def forget_document(request: ApiRequest) -> None:
-    """Forget a document, exactly as though it had never been learned."""
-    documents.forget(request.service, request.model_name, request.id)
+    """Forget a document and its history, exactly as though it had never been learned."""
+    forgetting.forget(request.service, request.model_name, request.id)
 
 
-def _draft(text: str, **rest: Any) -> Draft:
-    return Draft(Content(text), **rest)
+def _draft(text: str, created_at: datetime | None = None, **rest: Any) -> Draft:
+    return Draft(Content(text), created_at=clock.from_datetime(created_at), **rest)

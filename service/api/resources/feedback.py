@@ -18,6 +18,10 @@ class Feedback(RequestSchema):
     id = Id("From a classification with `remember`, or a review item's.", allow_none=True)
     text = Text(allow_none=True, metadata=about("Needed unless the id is remembered."))
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
+    if_label = LabelName(
+        "Refuse with 409 if the text is a document with another label. With null, with any.",
+        allow_none=True,
+    )
 
 
 class TextsToReview(RequestSchema):

@@ -34,6 +34,7 @@ class FileQuery(RequestSchema):
 class ImportQuery(FileQuery):
     source = Text(metadata=about("The documents' source. The file's name unless given."))
     dry_run = fields.Boolean(metadata=about("Only say what would be learned."))
+    replace = fields.Boolean(metadata=about("Go on even if its ids belong to unrelated texts."))
 
 
 class ClassifyFileQuery(FileQuery):
@@ -46,7 +47,10 @@ class ClassifyFileQuery(FileQuery):
 def import_file(request: ApiRequest) -> Imported:
     """Learn a CSV, TSV, XLSX, JSON or JSON Lines file. The same file again changes nothing."""
     with _uploaded(request, labelled=True) as file:
-        checked = Import(request.service, request.model_name, file, request.query.get("source"))
+        given = {name: request.query[name] for name in request.query.keys() & {"source", "replace"}}
+        checked = Import(
+            request.service, request.model_name, file, **given, key_id=request.caller.key_id
+        )
         return checked.dry_run() if request.query.get("dry_run") else checked.learn()
 
 

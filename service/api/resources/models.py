@@ -17,6 +17,7 @@ from service.api.fields import (
 )
 from service.api.routing import ApiRequest, Routes
 from service.model_settings import METHODS
+from service.usecases.admin import copying
 from service.usecases.core import inputs
 from service.usecases.train import models
 
@@ -93,6 +94,16 @@ class ModelSettingsSchema(ScoringSettings):
     allowed_labels = Batch(
         LabelName(), allow_none=True, metadata=about("Learn and answer no other label.")
     )
+    retention_days = fields.Integer(
+        strict=True,
+        allow_none=True,
+        validate=validate.Range(1, 36_500),
+        metadata=about("Forget documents whose `created_at` is longer ago than this."),
+    )
+
+
+class Copy(RequestSchema):
+    original = Text(data_key="from", required=True, metadata=about("The model to copy."))
 
 
 class ModelsQuery(RequestSchema):
@@ -125,6 +136,16 @@ def put_model(request: ApiRequest) -> models.Model:
 @routes("GET /models/<name>", role="classify")
 def read_model(request: ApiRequest) -> models.Model:
     """Read a model's size and settings."""
+    return models.read(request.service, request.model_name)
+
+
+@routes(
+    "POST /models/<name>/copy", role="admin", body=Copy, statuses=(200, 201), creates_model=True
+)
+def copy_model(request: ApiRequest) -> models.Model:
+    """Replace a model's documents, settings and fit with another's, in one step."""
+    request.caller.require_model(original := request.body["original"])
+    request.status = 201 if copying.copy(request.service, request.model_name, original) else 200
     return models.read(request.service, request.model_name)
 
 

@@ -8,7 +8,7 @@ from service.api.resources.documents import Filters, ListQuery
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.formats import EXPORT_MEDIA_TYPES
 from service.results import counted
-from service.usecases.train import documents
+from service.usecases.train import documents, forgetting
 
 routes = Routes(f"{PER_MODEL}/documents")
 
@@ -45,7 +45,7 @@ def confirm_delete(page: PageRequest) -> Response:
 
 @routes("POST /delete-one", role="learn")
 def delete(page: PageRequest) -> Response:
-    documents.forget(page.service, page.model_name, page.id)
+    forgetting.forget(page.service, page.model_name, page.id)
     return page.go_to("documents_show", "Deleted 1 document.", **page.filled(*_SEARCH, "cursor"))
 
 
@@ -54,14 +54,14 @@ def confirm_delete_matching(page: PageRequest) -> Response:
     search = page.filled(*_SEARCH)
     # Documents learned after this count is shown must survive the deletion.
     until = datetime.now(UTC).isoformat()
-    counts = documents.forget_matching(page.service, page.model_name, _filters(page), dry_run=True)
+    counts = forgetting.forget_matching(page.service, page.model_name, _filters(page), dry_run=True)
     return page.render("documents_delete.html", counts=counts, search=search, until=until)
 
 
 @routes("POST /delete", role="admin")
 def delete_matching(page: PageRequest) -> Response:
     filters = _filters(page, "until")
-    deleted = documents.forget_matching(page.service, page.model_name, filters).deleted
+    deleted = forgetting.forget_matching(page.service, page.model_name, filters).deleted
     return page.go_to("documents_show", f"Deleted {counted(deleted, 'document')}.")
 
 

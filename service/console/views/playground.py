@@ -10,6 +10,7 @@ from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.feedback import feedback
 from service.usecases.train import learning
+from service.usecases.train.drafts import Draft
 
 routes = Routes(f"{PER_MODEL}/try")
 
@@ -36,7 +37,7 @@ def correct(page: PageRequest) -> Response:
 
 @routes("POST /example", role="learn")
 def add_example(page: PageRequest) -> Response:
-    draft = learning.Draft(Content(page.field("text")), page.chosen_label, source=SOURCE)
+    draft = Draft(Content(page.field("text")), page.chosen_label, source=SOURCE)
     learned = learning.learn(page.service, page.model_name, draft)
     return page.go_to("playground_show", f"Learned an example of “{learned.label}”.")
 

@@ -39,7 +39,7 @@ _NOTICE_BY_COUNT = {
 class _Step(msgspec.Struct):
     id: str
     label: str | None = None  # None for a skip.
-    previous: str | None = None  # The label to restore, if the text was already learned.
+    written_at: int | None = None  # Of the revision to take back.
 
 
 @routes("GET", role="learn")
@@ -50,8 +50,10 @@ def show(page: PageRequest) -> Response:
 @routes("POST /label", role="learn")
 def label(page: PageRequest) -> Response:
     trail = _trail(page)
-    given, previous = feedback.label_item(page.service, page.model_name, page.id, page.chosen_label)
-    step = _Step(given.id, given.label, previous)
+    given, written_at = feedback.label_item(
+        page.service, page.model_name, page.id, page.chosen_label
+    )
+    step = _Step(given.id, given.label, written_at)
     return _render(page, "review_card.html", [*trail, step])
 
 
@@ -75,9 +77,9 @@ def undo(page: PageRequest) -> Response:
         return _render(page, "review_card.html", trail)
     step = trail.pop()
     item_id = inputs.document_id(step.id, page.service.config)
-    if step.label is not None:
+    if step.written_at is not None:
         with suppress(NotFoundError):  # A deleted document must not block earlier undo steps.
-            feedback.unlabel_item(page.service, page.model_name, item_id, step.previous)
+            feedback.unlabel_item(page.service, page.model_name, item_id, step.written_at)
     return _render(page, "review_card.html", trail, item_id)
 
 

@@ -45,12 +45,13 @@ class ColumnChooser:
         if label is not None and label in texts:
             raise ColumnError(self.table, "the label column is a text column too", "label_column")
         source = self._source()
+        time = self._time() if options.labelled else None
         if options.labelled and label is None:
             label = self._usual(names.LABEL, "label")
         texts = texts or self._texts()
         if options.labelled and label is None:
             label = self._label_by_content()
-        return ColumnPositions(texts, label if options.labelled else None, id_, source)
+        return ColumnPositions(texts, label if options.labelled else None, id_, source, time)
 
     def _take(self, position: int) -> int:
         self.unused.pop(position, None)
@@ -93,6 +94,10 @@ class ColumnChooser:
         """Only among our export's columns, since a help desk's `source` is email or phone."""
         is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
         return self._take(self.names.index("source")) if is_ours else None
+
+    def _time(self) -> int | None:
+        named = self._best_named(names.CREATED_AT)
+        return self._take(named[0]) if len(named) == 1 else None
 
     def _texts(self) -> list[int]:
         """The subject line and the body, whichever there are."""

@@ -50,6 +50,7 @@ LABEL = UsualNames(
     ),
     endings="label category class intent topic sentiment score grade mark type queue rating",
 )
+CREATED_AT = UsualNames(("created at",))
 # There are no endings here, because `Customer ID` or `Student ID` does not identify a text.
 ID = UsualNames(
     (

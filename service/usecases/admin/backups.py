@@ -1,10 +1,11 @@
 """Backing up and restoring. A backup holds texts, not counts: restoring counts them again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from itertools import chain, groupby
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 import sqlalchemy as sa
@@ -13,28 +14,38 @@ from service import store
 from service.bayes.methods.tuned import Fit
 from service.bayes.text import Content, Spellings
 from service.bayes.text.terms import RULES_VERSION
-from service.errors import BayesdError, ConflictError, NotFoundError
+from service.errors import BayesdError, ConflictError, InvalidError, NotFoundError
 from service.formats import backup
 from service.formats.backup import Entry
 from service.model_settings import ModelSettings
 from service.store import schema
 from service.store.documents import DocumentRow
+from service.store.history import Revision
+from service.store.imports import ImportRow
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.admin import keys
-from service.usecases.core import Json, Service
+from service.usecases.core import Json, Service, inputs
 from service.usecases.core.staging import ModelBuilder, Staging, Step, staging
 from service.usecases.quality import tuning
-from service.usecases.train.learning import Draft, tokenise
+from service.usecases.train.drafts import Draft, tokenise
 
 _MODEL_FIELDS = ("name", "uid", "version", "last_label_id", "last_position", "edits", "tune_at")
 _ITEM_COLUMNS = ("id", "source", "created_at", "arrival", "predicted_label_id")
 # What is saved of each row, beside its text.
 _COLUMNS = {
-    schema.documents: ("position", "label_id", *_ITEM_COLUMNS, "taught_at"),
+    schema.documents: (
+        "position",
+        "label_id",
+        *_ITEM_COLUMNS,
+        "taught_at",
+        "written_at",
+        "import_id",
+    ),
     schema.review_items: _ITEM_COLUMNS,
 }
+_REVISION_FIELDS = [name for name in Revision.__match_args__ if name != "content"]
 
 
 class BackupSummary(msgspec.Struct):
@@ -45,6 +56,8 @@ class BackupSummary(msgspec.Struct):
 
     def count(self, entry: Entry) -> Entry:
         kind, value = entry
+        if kind == "imports":
+            return entry
         field, more = ("models", 1) if kind == "model" else (kind, len(value))
         setattr(self, field, getattr(self, field) + more)
         return entry
@@ -63,36 +76,53 @@ def back_up(service: Service, output: IO[bytes], only: str | None = None) -> Bac
 
 
 def restore(
-    service: Service, path: Path, only: str | None = None, *, replace: bool = False
+    service: Service,
+    path: Path,
+    only: str | None = None,
+    *,
+    replace: bool = False,
+    rename_to: str | None = None,
 ) -> RestoreSummary:
-    """Put back the backup's models and keys, all or nothing. Other models are left as they are."""
+    """Put back the backup's models and keys, all or nothing. Other models are left as they are.
+
+    With `rename_to`, the one model gets that name, and no keys are restored.
+    """
     # A first pass finds any damage before anything is written.
     summary = RestoreSummary()
     entries = (summary.count(entry) for _, entry in _read(path, only))
     new, outdated = {}, []
     for saved in (value for kind, value in entries if kind == "model"):
-        new[saved["name"]] = _to_model(saved)
+        new[saved["name"]] = to_model(saved)
         if saved.get("term_rules") != RULES_VERSION:
             outdated.append(saved["name"])
     if only and not new:
         raise NotFoundError(f"{path} holds no model {only!r}.", "model_not_found")
     saved_keys = _saved_keys(path)
+    if rename_to is not None:
+        if len(new) != 1:
+            raise InvalidError(f"{path} holds {len(new)} models. Choose one with --model.")
+        ((only, model),) = new.items()
+        model.name, saved_keys, summary.keys = inputs.model_name(rename_to, "--as"), [], 0
+    by_name = {model.name: model for model in new.values()}
     with service.database.snapshot() as connection:
-        _models_to_replace(connection, list(new), replace)
+        _models_to_replace(connection, list(by_name), replace)
 
     with staging(service) as area:
         groups = groupby(_read(path, only), lambda pair: pair[0])
-        builds = (_build(area, new[name], group) for name, group in groups if name is not None)
+        models = ((new[name], (entry for _, entry in group)) for name, group in groups if name)
+        builds = (build(area, model, next(entries)[1], entries) for model, entries in models)
         area.run(chain.from_iterable(builds))
         with area.transaction() as connection:
             # Checked again, since the models took writes all the while.
-            old = _models_to_replace(connection, list(new), replace, lock=True)
+            old = _models_to_replace(connection, list(by_name), replace, lock=True)
             area.swap(connection, old, list(new.values()))
-            summary.revoked_keys = _restore_keys(connection, saved_keys, old, new, merge=not only)
+            summary.revoked_keys = _restore_keys(
+                connection, saved_keys, old, by_name, merge=not only
+            )
     for name in outdated:
         # Its fit was made for other terms. The restore is done, whether or not this can be.
         with suppress(BayesdError):
-            tuning.tune(service, name)
+            tuning.tune(service, new[name].name)
     return summary
 
 
@@ -101,22 +131,35 @@ def _entries(connection: sa.Connection, only: str | None) -> Iterator[Entry]:
         rows = store.keys.read_all(connection)
         yield "keys", [dict(zip(map(str, row._fields), row, strict=True)) for row in rows]
     for model in [store.models.get(connection, only)] if only else store.models.page(connection):
-        labels = store.labels.read(connection, model).by_id.values()
-        saved = {
-            **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
-            "labels": sorted([label.id, label.name, label.former_names] for label in labels),
-            "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
-            "fit": store.tunings.fit(connection, model.id),
-            "evaluation": store.tunings.evaluation(connection, model.id),
-        }
-        yield "model", msgspec.to_builtins(saved)
-        for table, columns in _COLUMNS.items():
-            for rows in store.filters.scan(connection, table, model.id, [*columns, "content"]):
-                yield table.name, [_to_json(row, columns) for row in rows]
+        yield from entries_of(connection, model)
 
 
-def _to_json(row: store.filters.Row, columns: tuple[str, ...]) -> Json:
-    return {**{name: getattr(row, name) for name in columns}, "text": row.content.text}
+def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
+    labels = store.labels.read(connection, model).by_id.values()
+    saved = {
+        **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
+        "labels": sorted([label.id, label.name, label.former_names] for label in labels),
+        "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
+        "fit": store.tunings.fit(connection, model.id),
+        "evaluation": store.tunings.evaluation(connection, model.id),
+    }
+    yield "model", msgspec.to_builtins(saved)
+    if imports := store.imports.newest(connection, model.id):
+        yield "imports", list(map(asdict, imports))
+    for table, columns in _COLUMNS.items():
+        for rows in store.filters.scan(connection, table, model.id, [*columns, "content"]):
+            saved_rows = [_to_json(row, columns) for row in rows]
+            if table is schema.documents:
+                histories = store.revisions.stored(connection, model.id, rows)
+                for row in saved_rows:
+                    if stack := histories.get(row["position"]):
+                        row["history"] = [_to_json(each, _REVISION_FIELDS) for each in stack]
+            yield table.name, saved_rows
+
+
+def _to_json(row: Any, columns: Sequence[str]) -> Json:
+    text = row.content and row.content.text
+    return {**{name: getattr(row, name) for name in columns}, "text": text}
 
 
 def _read(path: Path, only: str | None) -> Iterator[tuple[str | None, Entry]]:
@@ -134,7 +177,7 @@ def _saved_keys(path: Path) -> list[Json]:
     return value if kind == "keys" else []
 
 
-def _to_model(saved: Json) -> ModelRow:
+def to_model(saved: Json) -> ModelRow:
     """Format 1 has no `uid`, so its models get new ones, and are taken for no existing model."""
     fields = {name: saved[name] for name in _MODEL_FIELDS if name in saved}
     return ModelRow(id=0, settings=msgspec.convert(saved["settings"], ModelSettings), **fields)
@@ -150,23 +193,34 @@ def _models_to_replace(
     return old
 
 
-def _build(
-    area: Staging, model: ModelRow, entries: Iterator[tuple[str | None, Entry]]
-) -> Iterator[Step]:
-    _, (_, saved) = next(entries)
+def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry]) -> Iterator[Step]:
+    """`saved` is the model's own entry, and `entries` are those that follow it."""
     labels = [LabelRow(*label) for label in saved["labels"]]
     for label in labels:
         label.tuned_documents = saved.get("tuned_documents", {}).get(str(label.id), 0)
     builder = ModelBuilder(model, labels)
     yield from builder.start(area)
-    for _, (kind, rows) in entries:
-        for row in rows:
-            row["content"] = Content(row.pop("text"))
+    for kind, rows in entries:
         if kind == "documents":
-            yield from builder.add_documents(*_tokenised(rows))
+            histories = {row["position"]: row.pop("history") for row in rows if "history" in row}
+            documents, spellings = _tokenised(list(map(_with_content, rows)))
+            yield from builder.add_documents(documents, spellings)
+            yield from builder.add_histories(
+                {
+                    at: [Revision(**_with_content(x)) for x in stack]
+                    for at, stack in histories.items()
+                }
+            )
+        elif kind == "imports":
+            yield from builder.add_imports([ImportRow(**row) for row in rows])
         else:
-            yield from builder.add_review_items([ReviewItemRow(**row) for row in rows])
+            yield from builder.add_review_items([ReviewItemRow(**_with_content(x)) for x in rows])
     yield from builder.finish(msgspec.convert(saved["fit"], Fit | None), saved["evaluation"])
+
+
+def _with_content(saved: Json) -> Json:
+    text = saved.pop("text")
+    return {**saved, "content": None if text is None else Content(text)}
 
 
 def _tokenised(saved: list[Json]) -> tuple[list[DocumentRow], Spellings]:

@@ -5,18 +5,23 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from service import memory, store
+from service.clock import DAY, now
 from service.errors import BayesdError, NotFoundError
 from service.usecases.admin import keys
 from service.usecases.core import Service, editing
 from service.usecases.core.staging import Staging
 from service.usecases.feedback import review_queue
 from service.usecases.quality import tuning
+from service.usecases.train import forgetting
 
 _log = logging.getLogger(__name__)
 
-_RELEASE_SECONDS, _EXPIRY_SECONDS = 2, 60
+_RELEASE_SECONDS, _RETENTION_SECONDS, _EXPIRY_SECONDS = 2, 5, 60
+# Between the pieces of a long deletion, so that waiting writers get the lock.
+_PAUSE_SECONDS = 0.01
 _MAX_TUNING_DELAY_SECONDS = 15
 # After a tuning, rest for twice as long, so that a stream of writes cannot keep a core tuning.
 _REST_FACTOR, _MAX_REST_SECONDS = 2, 30
@@ -32,6 +37,8 @@ def start(service: Service) -> None:
             keys.record_uses: seconds,
             release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
+            expire_documents: _RETENTION_SECONDS,
+            expire_history: _EXPIRY_SECONDS,
             delete_abandoned_models: _EXPIRY_SECONDS,
         }
         for job, pause in jobs.items():
@@ -61,6 +68,29 @@ def expire(service: Service) -> None:
         with service.database.transaction() as connection:
             store.changes.delete_expired(connection)
             store.sessions.delete_expired(connection)
+
+
+def expire_documents(service: Service) -> None:
+    with service.database.snapshot() as connection:
+        names = [
+            model.name
+            for model in store.models.with_retention(connection)
+            if forgetting.expired_positions(connection, model, limit=1)
+        ]
+    for name in names:
+        _in_pieces(service, partial(forgetting.forget_expired, service, name))
+
+
+def expire_history(service: Service) -> None:
+    oldest = now() - service.config.history_days * DAY
+    with service.database.snapshot() as connection:
+        has_old_imports = store.imports.any_older(connection, oldest)
+        names = store.revisions.models_with_superseded_before(connection, oldest)
+    for name in names:
+        _in_pieces(service, partial(forgetting.forget_old_history, service, name, oldest))
+    if has_old_imports:
+        with service.database.transaction() as connection:
+            store.imports.delete_older(connection, oldest)
 
 
 def delete_abandoned_models(service: Service) -> None:
@@ -97,6 +127,12 @@ class Tuner:
                 if tuning.tune_under_lease(service, name):
                     rest = _REST_FACTOR * (time.monotonic() - started)
                     service.closed.wait(min(rest, _MAX_REST_SECONDS))
+
+
+def _in_pieces(service: Service, expire_some: Callable[[], bool]) -> None:
+    with _isolated("expiry"):
+        while expire_some() and not service.closed.wait(_PAUSE_SECONDS):
+            pass
 
 
 def _repeat(job: Callable[[Service], None], service: Service, pause: float) -> None:

@@ -14,7 +14,7 @@ from service.errors import ConflictError, NotFoundError, UnavailableError
 from service.store.models import ModelRow
 from service.usecases.core import Service, editing, reading
 from service.usecases.quality import tuning
-from service.usecases.train.learning import Draft, tokenise
+from service.usecases.train.drafts import Draft, tokenise
 
 _log = logging.getLogger(__name__)
 _MAX_STEP_CHARACTERS, _MAX_STEP_DOCUMENTS = 4 << 20, 20_000

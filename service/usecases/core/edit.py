@@ -16,6 +16,7 @@ from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
 from service.config import MIB
 from service.store.documents import DocumentRow
+from service.store.history import History
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.usecases.core.label_resolver import LabelResolver
@@ -87,6 +88,10 @@ class ModelView:
     def documents(self, ids: Sequence[str]) -> dict[str, DocumentRow]:
         return store.documents.by_ids(self.connection, self.model.id, ids)
 
+    def histories(self, documents: Sequence[DocumentRow]) -> dict[int, History]:
+        """By position."""
+        return store.revisions.read(self.connection, self.model.id, documents)
+
 
 class Edit(ModelView):
     """Keeps the counts, the labels' totals, the version and the feed in step with any change.
@@ -105,7 +110,7 @@ class Edit(ModelView):
         self.version_step = 1
         self._before = copy.copy(model)
         self._pending = store.term_counts.PendingCounts()
-        self._has_changed = self._has_started_over = False
+        self._has_changed = self._has_started_over = self._may_have_freed_labels = False
         self._recounted: set[int] = set()  # The ids of the labels whose totals have changed.
         self._retaught: set[int] = set()  # The fingerprints whose lessons may have changed.
         # What mirrors need to follow this edit, or None if they have to load the model again.
@@ -119,10 +124,13 @@ class Edit(ModelView):
         replacing: Sequence[DocumentRow] = (),
         defer: bool = False,
     ) -> None:
-        """With `defer`, their counts go to the backlog, unless this edit has other changes."""
+        """With `defer`, their counts go to the backlog, unless this edit has other changes.
+
+        A document that replaces another takes its position, and so its history.
+        """
         if not new:
             return
-        self.forget(replacing)
+        self._remove(replacing)
         if defer and not self._has_changed:
             if self.model.backlog_after is None:
                 self.model.backlog_after = new[0].position - 1
@@ -136,21 +144,16 @@ class Edit(ModelView):
         self._note_change(len(new) - len(replacing))
 
     def forget(self, old: Sequence[DocumentRow]) -> None:
-        if old:
-            self.settle_backlog()
-            store.documents.delete(self.connection, self.model.id, old)
-            self._pending.add(old, -1)
-            self._note_taken_back(old)
+        """For good: their histories go too."""
+        self._remove(old)
+        store.revisions.delete(self.connection, self.model.id, [each.position for each in old])
 
-    def relabel(self, documents: Sequence[DocumentRow], label: LabelRow) -> None:
-        if moved := [document for document in documents if document.label_id != label.id]:
-            self.settle_backlog()
-            store.documents.set_label(self.connection, self.model.id, moved, label.id)
-            self._pending.add(moved, -1)
-            for document in moved:
-                document.label_id = label.id
-            self._pending.add(moved)
-            self._note_taken_back(moved)
+    def save_histories(self, histories: Mapping[int, History], *, are_new: bool = False) -> None:
+        """By position. The documents must already be as these leave them."""
+        if not are_new:
+            store.revisions.delete(self.connection, self.model.id, list(histories))
+        store.revisions.insert(self.connection, self.model.id, histories)
+        self._may_have_freed_labels |= bool(histories) and not are_new
 
     def save_labels(self, changed: Sequence[LabelRow]) -> None:
         for label in changed:
@@ -162,8 +165,9 @@ class Edit(ModelView):
         """Give all of a label's documents and predictions to another, and delete it."""
         of_label = store.filters.Filter(label_id=old.id)
         for found in store.documents.scan(self.connection, self.model.id, of_label):
-            self.relabel(found, target)
+            self._relabel(found, target)
         self._flush()
+        store.revisions.move_label(self.connection, self.model.id, old.id, target.id)
         store.labels.move_predictions(self.connection, self.model.id, old.id, target.id)
         store.labels.delete(self.connection, self.model.id, [self.labels.by_id.pop(old.id)])
         self._note_change()
@@ -209,7 +213,6 @@ class Edit(ModelView):
         if self._has_changed:
             labels = self.labels.by_id
             self._refit_if_outgrown(labels[each] for each in self._recounted & labels.keys())
-            self._purge_emptied_labels()
             model.version += self.version_step
             model.stamp = store.models.new_stamp()
             if self._has_started_over:
@@ -218,8 +221,27 @@ class Edit(ModelView):
                 budget = self.config.changes_bytes
                 feed, lessons = self._feed, self._lessons()
                 store.changes.append(self.connection, model, before.stamp, feed, lessons, budget)
+        if self._may_have_freed_labels:
+            self._purge_emptied_labels()
         if model != before:
             store.models.save(self.connection, model)
+
+    def _relabel(self, documents: Sequence[DocumentRow], label: LabelRow) -> None:
+        if moved := [document for document in documents if document.label_id != label.id]:
+            self.settle_backlog()
+            store.documents.set_label(self.connection, self.model.id, moved, label.id)
+            self._pending.add(moved, -1)
+            for document in moved:
+                document.label_id = label.id
+            self._pending.add(moved)
+            self._note_taken_back(moved)
+
+    def _remove(self, old: Sequence[DocumentRow]) -> None:
+        if old:
+            self.settle_backlog()
+            store.documents.delete(self.connection, self.model.id, old)
+            self._pending.add(old, -1)
+            self._note_taken_back(old)
 
     def _note_change(self, documents: int = 0) -> None:
         self._has_changed = True
@@ -228,6 +250,7 @@ class Edit(ModelView):
 
     def _note_taken_back(self, old: Sequence[DocumentRow]) -> None:
         self.model.tune_at -= (_WEIGHT_OF_TAKING_BACK - 1) * len(old)
+        self._may_have_freed_labels = True
         self._note_lessons(old)
         self._note_change(len(old))
 
@@ -280,10 +303,16 @@ class Edit(ModelView):
                 self._feed = None
 
     def _purge_emptied_labels(self) -> None:
-        """Keeps renamed labels first, then those that were just emptied, then the newest."""
+        """Keeps renamed labels first, then those that were just emptied, then the newest.
+
+        One that a history names stays in any case.
+        """
         emptied = [label for label in self.labels.by_id.values() if not label.documents]
         emptied.sort(
             key=lambda label: (not label.former_names, label.id not in self._recounted, -label.id)
         )
         if surplus := emptied[MAX_EMPTIED_LABELS:]:
-            store.labels.delete(self.connection, self.model.id, surplus)
+            ids = [label.id for label in surplus]
+            needed = store.revisions.labels_among(self.connection, self.model.id, ids)
+            unneeded = (label for label in surplus if label.id not in needed)
+            store.labels.delete(self.connection, self.model.id, unneeded)

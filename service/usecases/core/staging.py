@@ -5,7 +5,7 @@ short transaction, so callers see the old model or the new, and never a part of 
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,6 +19,8 @@ from service.bayes.text import Spellings
 from service.errors import UnavailableError
 from service.store import pieces
 from service.store.documents import DocumentRow
+from service.store.history import History
+from service.store.imports import ImportRow
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.store.review_items import ReviewItemRow
@@ -118,6 +120,22 @@ class ModelBuilder:
         self._pending.spellings.update(spellings)
         if self._pending.nbytes > MAX_PENDING_BYTES:
             yield from self._flush()
+
+    def add_histories(self, histories: Mapping[int, History]) -> Iterator[Step]:
+        def insert(connection: sa.Connection, rows: Sequence[tuple[int, History]]) -> None:
+            store.revisions.insert(connection, self._model.id, dict(rows))
+
+        def length(row: tuple[int, History]) -> int:
+            return sum(pieces.ROW_BYTES + len(x.content.text if x.content else "") for x in row[1])
+
+        yield from _in_pieces(insert, list(histories.items()), length)
+
+    def add_imports(self, new: Sequence[ImportRow]) -> Iterator[Step]:
+        def insert(connection: sa.Connection, rows: Sequence[ImportRow]) -> None:
+            for row in rows:
+                store.imports.insert(connection, self._model.id, row)
+
+        yield from _in_pieces(insert, new, lambda row: _SMALL_STEP_BYTES)
 
     def add_review_items(self, new: Sequence[ReviewItemRow]) -> Iterator[Step]:
         def insert(connection: sa.Connection, rows: Sequence[ReviewItemRow]) -> None:

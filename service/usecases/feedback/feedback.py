@@ -1,22 +1,27 @@
 """Learning what the right label of a text was."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict
 
 from service import store
 from service.bayes.text import Content, terms_of
 from service.clock import now
-from service.errors import InvalidError, NotFoundError
+from service.errors import ConflictError, InvalidError, NotFoundError
 from service.results import doc
-from service.store.documents import Arrival, DocumentRow
+from service.store.documents import DocumentRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
 from service.usecases.core import ModelView, Service, editing, inputs, reading
 from service.usecases.feedback import review_queue
-from service.usecases.train import learning
-from service.usecases.train.learning import ChangedMeanwhile, Draft, Learned
+from service.usecases.train import learning, revising
+from service.usecases.train.drafts import Draft, check
+from service.usecases.train.planning import ChangedMeanwhile, Learned
 
 # A text that is held more often is a common phrase. One opinion then relabels only one copy.
 _MAX_COPIES_RELABELLED = 10
@@ -34,46 +39,62 @@ def give(
     id: str | None = None,
     content: Content | None = None,
     source: str | None = None,
-    *,
-    arrival: Arrival | None = None,
+    if_label: str | UnsetType | None = UNSET,
 ) -> LearnedFeedback:
-    """Learn the right label of a text. `arrival` overrides how the text came to be labelled."""
-    for _ in range(_MAX_TRIES):
-        drafts = _drafts(service, model_name, id, content, source)
-        for draft in drafts:
-            draft.label, draft.arrival, draft.teaches = label, arrival or draft.arrival, True
-        with suppress(ChangedMeanwhile):
-            learned = _learn(service, model_name, drafts)
-            return LearnedFeedback(**asdict(learned), predicted=drafts[0].predicted)
-    raise ChangedMeanwhile
+    """Learn the right label of a text."""
+    find = partial(_drafts, service, model_name, id, content, source)
+    learned, draft = _teach(service, model_name, find, label=label, if_label=if_label)
+    return LearnedFeedback(**asdict(learned), predicted=draft.predicted)
 
 
 def label_item(
-    service: Service, model_name: str, item_id: str, label: str
-) -> tuple[LearnedFeedback, str | None]:
-    """Label a review item. Also returns the previous label, if the text was learned already."""
-    with reading(service, model_name) as view:
-        learned = view.documents([inputs.document_id(item_id, service.config)]).get(item_id)
-    previous = view.labels.name_of(learned.label_id) if learned else None
-    return give(service, model_name, label, item_id, arrival="review"), previous
+    service: Service, model_name: str, item_id: str, label: str, if_label: str | None = None
+) -> tuple[Learned, int | None]:
+    """Label a review item, unless someone else has. `if_label` is theirs, to overrule them.
+
+    Also returns the time of the revision, for `unlabel_item`, or None if nothing changed.
+    """
+
+    def find() -> list[Draft]:
+        (draft,) = _drafts(service, model_name, item_id, None, None)
+        # An item that still waits has not been labelled, whatever its id's document says.
+        draft.if_label = UNSET if draft.was_waiting else if_label
+        return [draft]
+
+    learned, draft = _teach(service, model_name, find, label=label, arrival="review")
+    return learned, draft.written_at
 
 
-def unlabel_item(service: Service, model_name: str, item_id: str, previous: str | None) -> None:
-    """The text waits again, and its document is forgotten or gets its previous label back."""
+def unlabel_item(service: Service, model_name: str, item_id: str, written_at: int) -> None:
+    """Take back that revision, and have the text wait again. Nobody else's work is touched."""
     with editing(service, model_name) as edit:
         document = edit.documents([inputs.document_id(item_id, service.config)]).get(item_id)
         if document is None:
             reason = "That text has been deleted since, so there is nothing to undo."
             raise NotFoundError(reason, "document_not_found")
-        if previous is None:
-            edit.forget([document])
-        else:
-            label = edit.resolver.get_or_create(inputs.label(previous, service.config))
-            edit.relabel([document], label)
-        predicted = document.predicted_label_id
-        item = ReviewItemRow(item_id, document.source, now(), "review", predicted, document.content)
+        ((*earlier, top),) = edit.histories([document]).values()
+        if top.written_at != written_at:
+            label = edit.labels.by_id[document.label_id].name
+            reason = (
+                f"Someone else has labelled that text {label!r} since, so it was left as it is."
+            )
+            raise ConflictError(reason, "label_changed", label=label)
+        revising.apply(edit, [revising.Revised(document, earlier)])
+        source, predicted = top.text_source or document.source, document.predicted_label_id
+        item = ReviewItemRow(item_id, source, now(), "review", predicted, document.content)
         store.review_items.delete(edit.connection, edit.model, [item_id])
         store.review_items.insert(edit.connection, edit.model, [item])
+
+
+def _teach(
+    service: Service, model_name: str, find: Callable[[], list[Draft]], **given: Any
+) -> tuple[Learned, Draft]:
+    """What `find` looks up may change before the model is locked, and is then looked up again."""
+    for _ in range(_MAX_TRIES):
+        drafts = [replace(draft, teaches=True, **given) for draft in find()]
+        with suppress(ChangedMeanwhile):
+            return _learn(service, model_name, drafts), drafts[0]
+    raise ChangedMeanwhile
 
 
 def _drafts(
@@ -90,17 +111,17 @@ def _drafts(
     if known is not None and content in (None, known.content):
         predicted = view.labels.name_of(known.predicted_label_id)
         draft = Draft(known.content, "", document_id, source, known.arrival, predicted)
-        draft.was_looked_up = True
+        draft.was_looked_up, draft.was_waiting = True, isinstance(known, ReviewItemRow)
         return [draft]
     if content is None:
         reason = f"Nothing is remembered under the id {id!r}, or it has expired."
         advice = "Send the feedback again with the text."
         raise NotFoundError(reason, "review_item_not_found", advice=advice)
     predicted = classifying.classify(service, model_name, content).label
-    # The copies keep their own source, or forgetting this feedback's source would delete them.
     copies = [] if id is not None else _copies(service, model_name, content)
     return [
-        Draft(each.content, "", each.id, predicted=predicted, was_looked_up=True) for each in copies
+        Draft(each.content, "", each.id, source, predicted=predicted, was_looked_up=True)
+        for each in copies
     ] or [Draft(content, "", document_id, source, "feedback", predicted)]
 
 
@@ -126,7 +147,7 @@ def _learn(service: Service, model_name: str, drafts: list[Draft]) -> Learned:
     if len(drafts) == 1:
         return learning.learn(service, model_name, drafts[0])
     for draft in drafts:
-        learning.check(draft, service.config)
+        check(draft, service.config)
     learned, version = learning.learn_checked(service, model_name, drafts)
     first = next((each for each in learned if each.status == "updated"), learned[0])
     return Learned(first.id, first.label, first.status, version)

@@ -1,28 +1,32 @@
 """Learning a file: check all of it, then commit it in batches, so that others can write too."""
 
-import hashlib
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import sqlalchemy as sa
 from more_itertools import constrained_batches
-from msgspec import Struct
+from msgspec import Struct, field
 
 from service import store
 from service.bayes.compiled import Integers
+from service.clock import now
 from service.config import MIB
-from service.errors import BayesdError, InvalidError
+from service.errors import BayesdError, InvalidError, NotFoundError, UnavailableError
 from service.formats import MAX_SKIPPED_LISTED, HowRead, InputFile, Record, SkippedRow
 from service.model_settings import ModelSettings
-from service.results import Version
+from service.results import Version, counted, doc
+from service.store.imports import ImportRow
 from service.store.models import ModelRow
-from service.usecases.core import ModelView, Service, inputs
-from service.usecases.train import learning, models
-from service.usecases.train.learning import Draft, Learned
+from service.usecases.core import Edit, ModelView, Service, editing, inputs
+from service.usecases.files import matching
+from service.usecases.train import learning, models, undoing
+from service.usecases.train.drafts import Draft, check, tokenise
+from service.usecases.train.planning import Learned, Plan
 
 _MAX_BATCH_DOCUMENTS, _MAX_BATCH_CHARACTERS = 10_000, 2 * MIB
 
@@ -33,9 +37,11 @@ class ImportedLabel(Struct):
 
 
 class Imported(learning.StatusCounts):
+    kept: Annotated[int, doc("Of those unchanged: rows that a later correction has overruled.")]
     skipped: list[SkippedRow]
     labels: list[ImportedLabel]
     source: str
+    import_: Annotated[str | None, doc("To undo it by. Null in a dry run.")] = field(name="import")
     file: HowRead
     version: Version
 
@@ -52,33 +58,106 @@ class Import:
         *,
         create: bool = False,
         settings: Mapping[str, Any] | None = None,
+        replace: bool = False,
+        key_id: str | None = None,
     ) -> None:
-        """The model is created, and given those settings, only when the learning starts."""
+        """The model is created, and given those settings, only when the learning starts.
+
+        With `replace`, it goes on even if the file's ids belong to unrelated texts.
+        """
         self._service, self._model_name = service, inputs.model_name(model_name, "model")
         self._file, self._create, self._settings = file, create, settings or {}
         self._source, self._file_name = inputs.source(source), inputs.as_source(file.name)
+        self._may_replace = replace or file.report.id_column is None
+        self._record = ImportRow(now(), self._file_name, self._source or self._file_name, key_id)
         self._labels: Counter[str] = Counter()
         self._skipped: list[SkippedRow] = []
-        self._repeats = self._check()
+        self._kept, self._version = 0, -1
+        self._check_ids()
+        self._repeats = self._check_rows()
         self.documents = self._labels.total()
 
     def learn(self, advance: Callable[[int], object] = lambda documents: None) -> Imported:
-        """If it is interrupted, importing the same file again does the rest."""
+        """If it fails part-way it is undone, or else the error says what was learned."""
+        self._check_ids()  # Again, since another file may have been learned meanwhile.
         if self._create or self._settings:
             models.put(self._service, self._model_name, self._settings)
-
-        def learn_batch(drafts: Sequence[Draft]) -> list[Learned]:
-            learned, self._version = learning.learn_checked(self._service, self._model_name, drafts)
-            advance(len(drafts))
-            return learned
-
-        return self._run(learn_batch)
+        self._record.id = now()
+        try:
+            for drafts, repeats in self._batches():
+                self._learn_batch(drafts, repeats)
+                advance(len(drafts))
+        except Exception as error:
+            if self._record.created or self._record.updated:
+                self._take_back(error)
+            raise
+        return self._result(str(self._record.id))
 
     def dry_run(self) -> Imported:
         """What `learn` would return."""
         with self._service.database.snapshot() as connection:
             view = self._future_model(connection)
-            return self._run(lambda drafts: learning.plan(view, drafts)[0])
+            for drafts, repeats in self._batches():
+                tokenise(drafts if self._last_position else [])
+                matching.match_by_text(view, drafts, repeats, self._last_position)
+                self._record = self._counted(Plan(view, drafts).learned)
+                self._kept += sum(draft.is_overruled for draft in drafts)
+        return self._result(None)
+
+    def what_was_learned(self) -> str:
+        """For a message, once it has been stopped part-way. Empty if it changed nothing."""
+        if not (learned := self._record.created + self._record.updated):
+            return ""
+        return (
+            f"{counted(learned, 'row')} of {self._file_name} had been learned by then, as the "
+            f"import {self._record.id}. To finish, learn the file again. To take them back, undo "
+            "that import with POST /undo or bayesd undo."
+        )
+
+    def _learn_batch(self, drafts: Sequence[Draft], repeats: Sequence[int | None]) -> None:
+        spellings = tokenise(drafts, self._service.config.max_batch_terms)
+        with editing(self._service, self._model_name) as edit:
+            if self._done:
+                self._require_going_on(edit)
+            matching.match_by_text(edit, drafts, repeats, self._last_position)
+            record = self._counted(learning.write(edit, drafts, spellings))
+            if self._done + len(drafts) == self.documents:
+                record.status = "finished"
+            save = store.imports.save if self._done else store.imports.insert
+            save(edit.connection, edit.model.id, record)
+        self._record, self._version = record, edit.model.version
+        self._kept += sum(draft.is_overruled for draft in drafts)
+
+    def _require_going_on(self, edit: Edit) -> None:
+        stored = store.imports.get(edit.connection, edit.model.id, self._record.id)
+        if stored is None or stored.status == "undone":
+            reason = "The import was undone, or its source or model deleted, while it ran."
+            raise NotFoundError(reason, "import_not_found")
+
+    def _take_back(self, error: Exception) -> None:
+        # A database that has just refused one write would keep the caller waiting for another.
+        if not isinstance(error, UnavailableError):
+            with suppress(UnavailableError):
+                with suppress(NotFoundError):
+                    undoing.undo(self._service, self._model_name, import_id=str(self._record.id))
+                return
+        cause = error if isinstance(error, UnavailableError) else UnavailableError("It failed.")
+        cause.values["import"] = self._record.id
+        raise cause.after_part(self.what_was_learned())
+
+    @property
+    def _done(self) -> int:
+        return self._record.created + self._record.updated + self._record.unchanged
+
+    def _counted(self, learned: Sequence[Learned]) -> ImportRow:
+        """The record with these added. It is kept only once they are committed."""
+        record, (created, updated, unchanged) = self._record, learning.count_statuses(learned)
+        return replace(
+            record,
+            created=record.created + created,
+            updated=record.updated + updated,
+            unchanged=record.unchanged + unchanged,
+        )
 
     def _future_model(self, connection: sa.Connection) -> ModelView:
         """The model as it will be once it has been created and given the settings."""
@@ -90,19 +169,30 @@ class Import:
         model.settings = models.changed_settings(current, self._settings)
         return ModelView(self._service, connection, model)
 
-    def _check(self) -> Integers:
+    def _check_ids(self) -> None:
+        with self._service.database.snapshot() as connection:
+            view = self._future_model(connection)
+            if (
+                not self._may_replace
+                and view.labels.documents
+                and view.model.version != self._version
+            ):
+                matching.require_related(view, self._file.records(), self._file.name)
+        self._version = view.model.version
+        self._last_position = view.model.last_position if view.labels.documents else 0
+
+    def _check_rows(self) -> Integers:
         """Returns, for each document without an id, how many equal ones came before it."""
         config, digests = self._service.config, array("Q")
         with self._service.database.snapshot() as connection:
             view = self._future_model(connection)
-        self._version = view.model.version
         for row in self._file:
             if isinstance(row, SkippedRow):
                 self._skip(row)
                 continue
             draft = self._draft(row)
             try:
-                learning.check(draft, config)
+                check(draft, config)
                 inputs.check_content(draft.content, config, f"{draft.field_prefix}text")
                 if not draft.content.has_words:
                     self._skip(SkippedRow(row.row, "the text has no words"))
@@ -112,47 +202,50 @@ class Import:
                 raise error.within(self._file.name) from None
             self._labels[label.name] += 1
             if row.id is None:
-                digests.append(int(self._digest(draft)[:16], 16))
+                digests.append(int(matching.digest(draft.content)[:16], 16))
         if not self._labels:
             reason = f"{self._file.name} has no row with a label and words to learn."
             raise InvalidError(reason, "file_invalid")
         return _earlier_equals(np.asarray(digests))
 
-    def _run(self, apply: Callable[[Sequence[Draft]], list[Learned]]) -> Imported:
-        batches = constrained_batches(
-            self._drafts(), _MAX_BATCH_CHARACTERS, _MAX_BATCH_DOCUMENTS, _characters, strict=False
-        )
-        statuses = learning.count_statuses(each for batch in batches for each in apply(batch))
-        report = self._file.report
+    def _result(self, import_id: str | None) -> Imported:
+        record, report = self._record, self._file.report
         return Imported(
-            *statuses,
+            record.created,
+            record.updated,
+            record.unchanged,
+            kept=self._kept,
             skipped=self._skipped,
             labels=[ImportedLabel(*each) for each in self._labels.most_common()],
-            source=self._source or self._file_name,
+            source=record.source,
+            import_=import_id,
             file=replace(report, skipped_rows=report.rows - self.documents),
             version=self._version,
         )
 
-    def _drafts(self) -> Iterator[Draft]:
-        repeats = iter(self._repeats)
-        for draft in map(self._draft, self._file.records()):
-            if draft.content.has_words:
-                draft.id = draft.id or f"{self._digest(draft)}-{next(repeats) + 1}"
-                yield draft
+    def _batches(self) -> Iterator[tuple[Sequence[Draft], list[int | None]]]:
+        """With each draft that had no id, how many with its text came before it."""
+        drafts = (each for each in map(self._draft, self._file.records()) if each.content.has_words)
+        earlier = map(int, self._repeats)
+        for batch in constrained_batches(
+            drafts, _MAX_BATCH_CHARACTERS, _MAX_BATCH_DOCUMENTS, _characters, strict=False
+        ):
+            repeats = [None if draft.id else next(earlier) for draft in batch]
+            for draft, repeat in zip(batch, repeats, strict=True):
+                if repeat is not None:
+                    draft.id = f"{matching.digest(draft.content)}-{repeat + 1}"
+            yield batch, repeats
 
     def _draft(self, record: Record) -> Draft:
         return Draft(
             record.content,
             record.label.strip(),
             record.id,
-            self._source or record.source,
-            default_source=self._file_name,
+            self._source or record.source or self._file_name,
+            created_at=record.created_at,
+            import_id=self._record.id,
             field_prefix=f"row {record.row}, ",
         )
-
-    def _digest(self, draft: Draft) -> str:
-        identity = f"{draft.source or self._file_name}\n{draft.content.text}"
-        return hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
 
     def _skip(self, row: SkippedRow) -> None:
         if len(self._skipped) < MAX_SKIPPED_LISTED:

@@ -13,8 +13,8 @@ from service.formats import annotation_id
 from service.usecases.core import Edit, Json, Service, editing, inputs
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.predict import task_content
-from service.usecases.train import documents, learning
-from service.usecases.train.learning import Draft
+from service.usecases.train import forgetting, learning
+from service.usecases.train.drafts import Draft, check, tokenise
 
 _SOURCE_PREFIX = "label-studio:"
 _WILDCARD = "%"
@@ -63,17 +63,15 @@ def learn(
     ]
     drafts = [annotation.draft for annotation in annotations]
     inputs.check_contents([draft.content for draft in drafts], config, "task.{}")
-    spellings = learning.tokenise(drafts, config.max_batch_terms)
+    spellings = tokenise(drafts, config.max_batch_terms)
     with editing(service, model_name) as edit:
         current = _without_stale(edit, annotations)
         for annotation in current:
             annotation.problem = annotation.problem or _draft_problem(edit, annotation.draft)
         valid = [annotation for annotation in current if not annotation.problem]
         learned = learning.write(edit, [annotation.draft for annotation in valid], spellings)
-        times = {each.id: each.edited_at for each in valid if each.edited_at is not None}
-        store.documents.set_times(edit.connection, edit.model.id, times)
         skipped = [SkippedAnnotation(each.id, each.problem) for each in current if each.problem]
-        deleted, _ = documents.forget_ids(edit, [each.id for each in skipped])
+        deleted, _ = forgetting.forget_ids(edit, [each.id for each in skipped])
     outcome = LabelStudioOutcome(*learning.count_statuses(learned), deleted, skipped)
     outcome.unchanged += len(annotations) - len(current)
     return outcome
@@ -103,14 +101,18 @@ def _parse(
     is_unchecked = in_bulk and given["parent_prediction"] is not None
     source = f"{_SOURCE_PREFIX}{project}" + (":predictions" if is_unchecked else "")
     id_ = annotation_id(project, given["task"], given["id"])
-    draft, problem = Draft(content, control.label_of(given), id_, source), None
+    edited_at, problem = clock.from_datetime(given["updated_at"]), None
+    # A person's edit must outlive the prediction that it began as.
+    draft = Draft(
+        content, control.label_of(given), id_, source, created_at=edited_at, owns_text=True
+    )
     if given["was_cancelled"]:
         problem = "The annotation was cancelled."
     elif not draft.label:
         problem = "The annotation does not have exactly one label."
     elif not content.has_words:
         problem = "The task's text is missing, too long, or has no words."
-    return _Annotation(id_, draft, clock.from_datetime(given["updated_at"]), problem)
+    return _Annotation(id_, draft, edited_at, problem)
 
 
 def _without_stale(edit: Edit, annotations: Sequence[_Annotation]) -> list[_Annotation]:
@@ -129,7 +131,7 @@ def _without_stale(edit: Edit, annotations: Sequence[_Annotation]) -> list[_Anno
 
 def _draft_problem(edit: Edit, draft: Draft) -> str | None:
     try:
-        learning.check(draft, edit.config)
+        check(draft, edit.config)
         edit.resolver.get_or_create(draft.label)
     except InvalidError as error:
         return error.detail
@@ -152,5 +154,5 @@ def _forget(
             for id_ in store.documents.ids_like(edit.connection, edit.model.id, pattern)
             if id_.split(":")[part] in wanted and fnmatchcase(id_, glob)
         ]
-        deleted, _ = documents.forget_ids(edit, found)
+        deleted, _ = forgetting.forget_ids(edit, found)
     return LabelStudioOutcome(0, 0, 0, deleted, [])

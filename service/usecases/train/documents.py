@@ -1,22 +1,25 @@
-"""Reading, exporting, relabelling and forgetting the documents that a model has learned."""
+"""Reading, exporting and relabelling the documents that a model has learned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
 from typing import Annotated
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
+from msgspec.structs import asdict
 
 from service import clock, store
 from service.config import MIB
-from service.errors import InvalidError, NotFoundError
+from service.errors import NotFoundError
 from service.formats import ExportedDocument, export_documents
 from service.results import NextCursor, Timestamp, doc
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.filters import Filter, Row
-from service.usecases.core import Edit, ModelView, Service, budget, editing, inputs, reading
-from service.usecases.train.learning import Learned
+from service.store.history import Revision
+from service.usecases.core import ModelView, Service, budget, editing, inputs, reading
+from service.usecases.train import planning, revising
+from service.usecases.train.planning import Learned
 
 _LISTED_COLUMNS = ("id", "content", "label_id", "source", "created_at", "arrival")
 _MAX_PAGE_CHARACTERS = 16 * MIB
@@ -49,14 +52,35 @@ class DocumentsPage(Struct):
     next: NextCursor
 
 
-class Forgotten(Struct):
-    deleted: Annotated[int, doc("Documents.")]
-    deleted_review_items: Annotated[int, doc("If there were any.")] | UnsetType = UNSET
+class DocumentRevision(Struct):
+    written_at: Timestamp
+    label: str
+    source: str | None
+    import_: Annotated[str | None, doc("The import's id.")] = field(name="import")
+    feedback: bool
+    text: Annotated[str, doc("Only where it brought a text.")] | UnsetType = UNSET
 
 
-def read(service: Service, model_name: str, document_id: str) -> Document:
+class DocumentWithHistory(Document):
+    history: Annotated[list[DocumentRevision], doc("Oldest first. The last is the present state.")]
+
+
+def read(service: Service, model_name: str, document_id: str) -> DocumentWithHistory:
     with reading(service, model_name) as view:
-        return _to_document(view, _require(view, document_id))
+        document = _require(view, document_id)
+        (stack,) = view.histories([document]).values()
+    revisions = [
+        DocumentRevision(
+            clock.to_rfc3339(each.written_at),
+            view.labels.by_id[each.label_id].name,
+            each.source,
+            None if each.import_id is None else str(each.import_id),
+            each.teaches,
+            UNSET if each.content is None else each.content.text,
+        )
+        for each in stack
+    ]
+    return DocumentWithHistory(**asdict(_to_document(view, document)), history=revisions)
 
 
 def page(
@@ -93,66 +117,27 @@ def export(service: Service, model_name: str, search: Search, format: str) -> It
     return export_documents(exported(), format)
 
 
-def relabel(service: Service, model_name: str, document_id: str, label_name: str) -> Learned:
-    label_name = inputs.label(label_name, service.config)
+def relabel(
+    service: Service,
+    model_name: str,
+    document_id: str,
+    label: str,
+    source: str | None = None,
+    if_label: str | UnsetType = UNSET,
+) -> Learned:
+    label, source = inputs.label(label, service.config), inputs.source(source)
+    if if_label is not UNSET:
+        if_label = inputs.label(if_label, service.config, "if_label")
     with editing(service, model_name) as edit:
         document = _require(edit, document_id)
-        label = edit.resolver.get_or_create(label_name)
-        status = "unchanged" if label.id == document.label_id else "updated"
-        edit.relabel([document], label)
-    return Learned(document_id, label.name, status, edit.model.version)
-
-
-def forget(service: Service, model_name: str, document_id: str) -> None:
-    """Forget the document with this id, and the review item with it."""
-    with editing(service, model_name) as edit:
-        if not any(forget_ids(edit, [document_id])):
-            raise _not_found(document_id)
-
-
-def forget_ids(edit: Edit, ids: Sequence[str]) -> tuple[int, int]:
-    """Returns how many documents, and how many review items, had those ids."""
-    found = list(edit.documents(ids).values())
-    edit.forget(found)
-    return len(found), store.review_items.delete(edit.connection, edit.model, ids)
-
-
-def forget_matching(
-    service: Service, model_name: str, search: Search, *, dry_run: bool = False
-) -> Forgotten:
-    """Forget the documents and review items that match."""
-    if search == Search():
-        raise InvalidError(
-            "Give at least one filter: label, source, since, until or contains. "
-            "To forget everything, delete the model."
-        )
-    with reading(service, model_name) if dry_run else editing(service, model_name) as view:
-        connection, model, wanted = view.connection, view.model, _to_filter(view, search)
-        if search.label:
-            _refuse_former_name(view, search.label)
-        pages = store.filters.scan(connection, schema.review_items, model.id, ["id"], wanted)
-        items, deleted = {row.id for row in chain.from_iterable(pages)}, 0
-        for rows in store.filters.scan(connection, schema.documents, model.id, ["id"], wanted):
-            positions, ids = zip(*((row.position, row.id) for row in rows), strict=True)
-            deleted += len(ids)
-            if model.review_items:
-                items.update(store.review_items.by_ids(connection, model.id, ids))
-            if isinstance(view, Edit):
-                for found in store.documents.at_positions(connection, model.id, positions):
-                    view.forget(found)
-        if isinstance(view, Edit):
-            store.review_items.delete(connection, model, list(items))
-            if deleted:
-                view.tune_soon()
-    return Forgotten(deleted, len(items) or UNSET)
-
-
-def _refuse_former_name(view: ModelView, name: str) -> None:
-    """After a merge, forgetting by the old name would delete more than the caller means."""
-    label = view.labels.find(name)
-    if label and label.documents and not view.labels.is_current_name(label, name):
-        reason = f"Is now part of {label.name!r}. To forget all of that, name it."
-        raise InvalidError.of("label", reason)
+        planning.require_label(edit, document, if_label)
+        new = edit.resolver.get_or_create(label)
+        if is_changed := new.id != document.label_id:
+            (stack,) = edit.histories([document]).values()
+            revision = Revision(planning.time_after(stack), new.id, source)
+            revising.apply(edit, [revising.Revised(document, [*stack, revision])])
+    status = "updated" if is_changed else "unchanged"
+    return Learned(document_id, new.name, status, edit.model.version)
 
 
 def _matching(
@@ -163,14 +148,14 @@ def _matching(
         schema.documents,
         view.model.id,
         _LISTED_COLUMNS,
-        _to_filter(view, search),
+        to_filter(view, search),
         after=after,
         newest_first=newest_first,
     )
     return chain.from_iterable(pages)
 
 
-def _to_filter(view: ModelView, search: Search) -> Filter:
+def to_filter(view: ModelView, search: Search) -> Filter:
     label_id = None
     if search.label is not None:
         label_id = view.labels.id_of(inputs.not_blank(search.label, "label")) or _NO_LABEL_ID
@@ -183,10 +168,10 @@ def _to_filter(view: ModelView, search: Search) -> Filter:
 def _require(view: ModelView, document_id: str) -> DocumentRow:
     if document := view.documents([document_id]).get(document_id):
         return document
-    raise _not_found(document_id)
+    raise not_found(document_id)
 
 
-def _not_found(document_id: str) -> NotFoundError:
+def not_found(document_id: str) -> NotFoundError:
     reason = f"The model has no document with the id {document_id!r}."
     return NotFoundError(reason, "document_not_found")
 

@@ -15,6 +15,7 @@ DEFAULTS = {
     "min_coverage": None,
     "ordinal": False,
     "allowed_labels": None,
+    "retention_days": None,
 }
 
 

@@ -22,6 +22,7 @@ from service.store.schema import term_counts
 from service.usecases.admin import housekeeping, verify
 from service.usecases.core.edit import editing
 from service.usecases.train import learning
+from service.usecases.train.drafts import Draft, tokenise
 from tests.support.reference import reference_terms
 
 TEXTS = st.lists(
@@ -72,10 +73,8 @@ def machine(api, follower, newcomer):
 
         @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
         def learn_into_the_backlog(self, batch):
-            drafts = [
-                learning.Draft(Content(text), label, key) for key, (text, label) in batch.items()
-            ]
-            spellings = learning.tokenise(drafts)
+            drafts = [Draft(Content(text), label, key) for key, (text, label) in batch.items()]
+            spellings = tokenise(drafts)
             with editing(api.service, self.name) as edit:
                 learning.write(edit, drafts, spellings, defer=True)
             self.documents |= {

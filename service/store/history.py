@@ -1,0 +1,146 @@
+"""A document's history: a short stack of revisions, oldest first, whose sum is the document.
+
+Undoing anything is taking revisions out and summing again. Nothing here touches the database.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from service.bayes.text import Content
+from service.config import MIB
+from service.store.documents import Arrival, DocumentRow
+
+MAX_REVISIONS, MAX_OLD_CHARACTERS = 50, 4 * MIB
+
+
+@dataclass(slots=True, frozen=True)
+class Revision:
+    """What one write said."""
+
+    written_at: int
+    label_id: int
+    source: str | None = None
+    import_id: int | None = None
+    teaches: bool = False  # Whether it was feedback.
+    created_at: int | None = None
+    # The rest is only for a write that brought a text, and did not just relabel it.
+    content: Content | None = None
+    text_source: str | None = None  # Where the text came from, if that is not the write's source.
+    arrival: Arrival = "direct"
+    predicted_label_id: int | None = None
+
+
+History = list[Revision]
+
+
+def of_unchanged(document: DocumentRow) -> History:
+    """A document that has never changed is its own history, and needs no other rows."""
+    first = Revision(
+        written_at=document.written_at or document.created_at,
+        label_id=document.label_id,
+        source=document.source,
+        import_id=document.import_id,
+        teaches=document.taught_at is not None,
+        created_at=document.created_at,
+        content=document.content,
+        arrival=document.arrival,
+        predicted_label_id=document.predicted_label_id,
+    )
+    return [first]
+
+
+def summed(document: DocumentRow, history: History) -> DocumentRow:
+    """The document as this history leaves it. If its text differs, its terms are out of date."""
+    of_text = history[text_starts(history)[-1] :]
+    first, top = of_text[0], of_text[-1]
+    created_at = next((x.created_at for x in history[::-1] if x.created_at is not None), None)
+    created_at = history[0].written_at if created_at is None else created_at
+    assert first.content is not None
+    return replace(
+        document,
+        content=first.content,
+        arrival=first.arrival,
+        predicted_label_id=first.predicted_label_id,
+        label_id=top.label_id,
+        source=next((each.source for each in of_text[::-1] if each.source), owners(history)[-1]),
+        taught_at=next((each.written_at for each in of_text[::-1] if each.teaches), None),
+        created_at=created_at,
+        written_at=None if top.written_at == created_at else top.written_at,
+        import_id=top.import_id,
+    )
+
+
+def text_starts(history: History) -> list[int]:
+    return [index for index, each in enumerate(history) if each.content is not None]
+
+
+def texts(history: History) -> Iterator[Content]:
+    """The text that each revision was about."""
+    content = None
+    for revision in history:
+        content = revision.content or content
+        assert content is not None
+        yield content
+
+
+def owners(history: History) -> list[str | None]:
+    """Whose text each revision was about. A replacement that names no source keeps the owner."""
+    found: list[str | None] = [None]
+    for each in history:
+        found.append((each.content and (each.text_source or each.source)) or found[-1])
+    return found[1:]
+
+
+def without(history: History, is_undone: Callable[[Revision], bool]) -> History:
+    """When the revision that brought a text goes, the later relabellings of that text go too."""
+    kept, has_text = [], False
+    for revision in history:
+        is_kept = not is_undone(revision)
+        has_text = has_text if revision.content is None else is_kept
+        if is_kept and has_text:
+            kept.append(revision)
+    return kept
+
+
+def superseded_at(history: History) -> list[int | None]:
+    """Since when each revision has mattered only to an undo. None for one that still matters.
+
+    That is the last to say each thing about the present text. The last import is kept too, so that
+    learning its file again does not revert later corrections.
+    """
+    starts = text_starts(history)
+    times: list[int | None] = [*(each.written_at for each in history[1:]), None]
+    for start, next_start in pairwise(starts):
+        times[start] = history[next_start].written_at
+    latest_first = range(len(history) - 1, starts[-1] - 1, -1)
+    for field in ("content", "source", "import_id", "teaches", "created_at"):
+        times[next((at for at in latest_first if getattr(history[at], field)), -1)] = None
+    return times
+
+
+def trimmed(history: History, oldest: int = 0) -> History:
+    """Without what was superseded before that time, or does not fit the limits, oldest first."""
+    while len(history) > 1:
+        times = superseded_at(history)
+        # A text's own revision goes after its relabellings, which it ties with.
+        due = [(time, -at) for at, time in enumerate(times) if time is not None]
+        old_texts = [each.content.text for each in history if each.content][:-1]
+        fits = len(history) <= MAX_REVISIONS and sum(map(len, old_texts)) <= MAX_OLD_CHARACTERS
+        if not due or (fits and min(due)[0] >= oldest):
+            break
+        history = forgetting(history, history[-min(due)[1]])
+    return history
+
+
+def forgetting(history: History, superseded: Revision) -> History:
+    """Unlike an undo, this leaves the document as it is: later texts keep what they inherited."""
+    settled, created_at = [], history[0].written_at
+    for revision, owner in zip(history, owners(history), strict=True):
+        created_at = created_at if revision.created_at is None else revision.created_at
+        if revision.content is None or revision is superseded:
+            settled.append(revision)
+        else:
+            inherited = None if revision.source == owner else owner
+            settled.append(replace(revision, created_at=created_at, text_source=inherited))
+    return without(settled, lambda revision: revision is superseded)

@@ -1,0 +1,29 @@
+"""Replacing a model with a copy of another, as when staging is promoted."""
+
+from service import store
+from service.errors import InvalidError
+from service.usecases.admin import backups
+from service.usecases.core import Service, inputs
+from service.usecases.core.staging import staging
+
+
+def copy(service: Service, model_name: str, original: str) -> bool:
+    """The model keeps its keys and the texts that wait for a label. Says whether it is new."""
+    if inputs.model_name(original, "from") == inputs.model_name(model_name):
+        raise InvalidError.of("from", "Must be another model.")
+    with staging(service) as area:
+        with service.database.snapshot() as connection:
+            entries = backups.entries_of(connection, store.models.get(connection, original))
+            _, saved = next(entries)
+            new = backups.to_model({**saved, "name": model_name})
+            area.run(
+                backups.build(area, new, saved, (x for x in entries if x[0] != "review_items"))
+            )
+        with area.transaction(model_name) as connection:
+            old = store.models.named(connection, [model_name], lock=True)
+            new.uid = old[0].uid if old else store.models.new_stamp()
+            for replaced in old:
+                labels = (store.labels.read(connection, each) for each in (replaced, new))
+                store.review_items.move(connection, replaced, new, store.labels.same_ids(*labels))
+            area.swap(connection, old, [new])
+    return not old

@@ -1,0 +1,70 @@
+"""Documents on their way into a model: what was given, checking it, and tokenising it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec import UNSET, UnsetType
+
+from service.bayes.text import Content, Spellings, in_batches, terms_of
+from service.config import Config
+from service.errors import TooLargeError
+from service.store import packing
+from service.store.documents import Arrival
+from service.usecases.core import inputs
+
+
+@dataclass(slots=True)
+class Draft:
+    """A document as it was given, on its way into a model."""
+
+    content: Content
+    label: str
+    id: str | None = None
+    source: str | None = None
+    arrival: Arrival = "direct"
+    predicted: str | None = None
+    # Whether this is feedback, whose label the text is answered with from now on.
+    teaches: bool = False
+    # Whether the content was read from the model under this id, and so must still be there.
+    was_looked_up: bool = False
+    was_waiting: bool = False  # Whether that was in the review queue, where it must still be.
+    created_at: int | None = None
+    import_id: int | None = None
+    # The label that the document must have by now, if it exists. None means that it must not.
+    if_label: str | UnsetType | None = UNSET
+    # Whether the text counts as this write's own even if the document has it already.
+    owns_text: bool = False
+    # Put before the field's name in an error, such as `documents.3.`.
+    field_prefix: str = ""
+    # Filled in by `tokenise`.
+    terms: bytes = b""
+    fingerprint: int = 0
+    # Filled in by writing it: the time of its revision, if it changed anything.
+    written_at: int | None = None
+    is_overruled: bool = False  # A file's row that a later correction has overruled.
+
+
+def check(draft: Draft, config: Config) -> None:
+    """Validate the label, id and source, and trim the label."""
+    draft.label = inputs.label(draft.label, config, f"{draft.field_prefix}label")
+    if isinstance(draft.if_label, str):
+        draft.if_label = inputs.label(draft.if_label, config, "if_label")
+    inputs.source(draft.source, f"{draft.field_prefix}source")
+    if draft.id is not None:
+        inputs.document_id(draft.id, config, f"{draft.field_prefix}id")
+
+
+def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings:
+    """Give the drafts their terms, and return the spellings of their words."""
+    spellings, remaining, counted = Spellings(), iter(drafts), 0
+    for batch in in_batches([draft.content for draft in drafts]):
+        terms = terms_of(batch)
+        if (counted := counted + len(terms.keys)) > max_terms:
+            raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
+        fingerprints = terms.fingerprints().tolist()
+        for packed, fingerprint in zip(packing.pack_terms(terms), fingerprints, strict=True):
+            draft = next(remaining)
+            draft.terms, draft.fingerprint = packed, fingerprint
+        spellings.note(terms)
+    return spellings
