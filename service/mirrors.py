@@ -37,13 +37,7 @@ class Mirror:
         self.in_use = self.labels.in_use()
         self.label_ids = np.array([label.id for label in self.in_use], np.int64)
         self.names = [label.name for label in self.in_use]
-        # The labels that may be answered. The others are retired, and only keep their documents.
-        self.answerable = self.in_use
-        if (allowed := model.settings.allowed_labels) is not None:
-            keys = self.labels.keys_allowed_by(allowed)
-            self.answerable = [
-                each for each in self.in_use if self.rule.label_key(each.name) in keys
-            ]
+        self.answerable = self.labels.answerable(model.settings.allowed_labels)
         self.label_values = self.rule.label_values(self.names)
         self.fit = store.tunings.fit(connection, model.id)
         self.counts = counts or self._load_counts(connection)

@@ -40,6 +40,8 @@ class DecisionRule:
 
     # The distinct documents that tuning needs, and how many of them must be in its sample.
     min_documents, min_sample = 100, 50
+    # With fewer in the sample besides the commonest label's, a fit learns to answer only that.
+    min_outside_commonest = 10
     penalties = Penalties(weights=0.5, biases=4, slopes=0.3, shrinkage=30)
     # Whether labels lie on a scale, where neighbours are bound to be mixed up.
     is_ordered = False
@@ -120,7 +122,7 @@ class DecisionRule:
 class Mark(DecisionRule):
     """Ordinal classification: labels are numbers on a scale, and answers have an expected value."""
 
-    min_documents, min_sample = 20, 10
+    min_documents, min_sample, min_outside_commonest = 20, 10, 2
     # An essay's mark depends much on its length, so the slopes are penalised less. Shrinking
     # would pull every expected mark towards the middle.
     penalties = Penalties(weights=10, biases=4, slopes=0.01, shrinkage=0)

@@ -53,7 +53,11 @@ _LESSONS = (
     .order_by(*documents.c["fingerprint", "taught_at", "label_id"])
 )
 _LESSONS_AMONG = _LESSONS.where(bulk.among(documents.c.fingerprint, "fingerprints"))
-_HAS_VERDICT = (documents.c.arrival == "feedback") & documents.c.predicted_label_id.is_not(None)
+_HAS_VERDICT = sa.and_(
+    documents.c.taught_at.is_not(None),
+    documents.c.arrival != "review",
+    documents.c.predicted_label_id.is_not(None),
+)
 _IS_CONFIRMED = documents.c.predicted_label_id == documents.c.label_id
 
 
@@ -163,11 +167,15 @@ def sample_of_each(
 def with_fingerprint(
     connection: sa.Connection, model_id: int, fingerprint: int, limit: int
 ) -> list[DocumentRow]:
-    """Those that got feedback come first, then the newest."""
+    """Those with a prediction come first, then others that got feedback, then the newest."""
     query = (
         sa.select(documents.c.position)
         .where(documents.c.model_id == model_id, documents.c.fingerprint == fingerprint)
-        .order_by(documents.c.taught_at.desc().nulls_last(), documents.c.position.desc())
+        .order_by(
+            documents.c.predicted_label_id.is_(None),
+            documents.c.taught_at.is_(None),
+            documents.c.position.desc(),
+        )
     )
     positions = connection.scalars(query.limit(limit)).all()
     found = [row for page in at_positions(connection, model_id, positions) for row in page]
@@ -252,7 +260,7 @@ def duplicates(
 
 def feedback_by_day(connection: sa.Connection, model_id: int) -> Sequence[filters.Row]:
     """Per day since 1970: how many predictions got feedback, and how many it confirmed."""
-    day = (documents.c.created_at // sa.literal_column(str(DAY), sa.BigInteger)).label("day")
+    day = (documents.c.taught_at // sa.literal_column(str(DAY), sa.BigInteger)).label("day")
     query = (
         sa.select(day, sa.func.count(), sa.func.count().filter(_IS_CONFIRMED))
         .where(_OF_MODEL, _HAS_VERDICT)
@@ -265,7 +273,7 @@ def feedback_by_day(connection: sa.Connection, model_id: int) -> Sequence[filter
 def latest_feedback(connection: sa.Connection, model_id: int, limit: int) -> Sequence[bool]:
     """Whether each confirmed the prediction."""
     query = sa.select(_IS_CONFIRMED).where(_OF_MODEL, _HAS_VERDICT)
-    query = query.order_by(documents.c.created_at.desc()).limit(limit)
+    query = query.order_by(documents.c.taught_at.desc()).limit(limit)
     return connection.scalars(query, {"model": model_id}).all()
 
 

@@ -3,13 +3,16 @@
 Undoing anything is taking revisions out and summing again. Nothing here touches the database.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TypeVar
 
 from service.bayes.text import Content
 from service.config import MIB
 from service.store.documents import Arrival, DocumentRow
+
+Value = TypeVar("Value")
 
 MAX_REVISIONS, MAX_OLD_CHARACTERS = 50, 4 * MIB
 
@@ -24,11 +27,11 @@ class Revision:
     import_id: int | None = None
     teaches: bool = False  # Whether it was feedback.
     created_at: int | None = None
+    predicted_label_id: int | None = None
     # The rest is only for a write that brought a text, and did not just relabel it.
     content: Content | None = None
     text_source: str | None = None  # Where the text came from, if that is not the write's source.
     arrival: Arrival = "direct"
-    predicted_label_id: int | None = None
 
 
 History = list[Revision]
@@ -54,17 +57,19 @@ def summed(document: DocumentRow, history: History) -> DocumentRow:
     """The document as this history leaves it. If its text differs, its terms are out of date."""
     of_text = history[text_starts(history)[-1] :]
     first, top = of_text[0], of_text[-1]
-    created_at = next((x.created_at for x in history[::-1] if x.created_at is not None), None)
+    # A person's relabelling carries a lesson over to the new label, but a file's ends it.
+    lesson = _last(each for each in of_text if each.teaches or each.import_id)
+    created_at = _last(each.created_at for each in history)
     created_at = history[0].written_at if created_at is None else created_at
     assert first.content is not None
     return replace(
         document,
         content=first.content,
         arrival=first.arrival,
-        predicted_label_id=first.predicted_label_id,
+        predicted_label_id=_last(each.predicted_label_id for each in of_text),
         label_id=top.label_id,
-        source=next((each.source for each in of_text[::-1] if each.source), owners(history)[-1]),
-        taught_at=next((each.written_at for each in of_text[::-1] if each.teaches), None),
+        source=_last(each.source for each in of_text) or owners(history)[-1],
+        taught_at=lesson.written_at if lesson and lesson.teaches else None,
         created_at=created_at,
         written_at=None if top.written_at == created_at else top.written_at,
         import_id=top.import_id,
@@ -114,7 +119,7 @@ def superseded_at(history: History) -> list[int | None]:
     for start, next_start in pairwise(starts):
         times[start] = history[next_start].written_at
     latest_first = range(len(history) - 1, starts[-1] - 1, -1)
-    for field in ("content", "source", "import_id", "teaches", "created_at"):
+    for field in ("content", "source", "import_id", "teaches", "created_at", "predicted_label_id"):
         times[next((at for at in latest_first if getattr(history[at], field)), -1)] = None
     return times
 
@@ -144,3 +149,7 @@ def forgetting(history: History, superseded: Revision) -> History:
             inherited = None if revision.source == owner else owner
             settled.append(replace(revision, created_at=created_at, text_source=inherited))
     return without(settled, lambda revision: revision is superseded)
+
+
+def _last(values: Iterable[Value | None]) -> Value | None:
+    return next((each for each in reversed(list(values)) if each is not None), None)

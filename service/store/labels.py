@@ -89,6 +89,13 @@ class LabelIndex:
             (each for each in self.by_id.values() if each.documents), key=attrgetter("name")
         )
 
+    def answerable(self, allowed: Sequence[str] | None) -> list[LabelRow]:
+        """Those in use that are allowed. The others are retired, and only keep their documents."""
+        if allowed is None:
+            return self.in_use()
+        keys = self.keys_allowed_by(allowed)
+        return [label for label in self.in_use() if self._key(label.name) in keys]
+
     def _keyed(self) -> dict[str, LabelRow]:
         """Built on demand, since most names are given exactly as the model spells them."""
         if self._by_key is None:
@@ -128,8 +135,4 @@ def delete(connection: sa.Connection, model_id: int, old: Iterable[LabelRow]) ->
 def move_predictions(connection: sa.Connection, model_id: int, old_id: int, new_id: int) -> None:
     for table in (documents, review_items):
         predicted = (table.c.model_id == model_id) & (table.c.predicted_label_id == old_id)
-        # Only these rows have a prediction, and an index finds them.
-        not_direct = table.c.arrival.in_(["feedback", "review"])
-        connection.execute(
-            table.update().where(predicted, not_direct).values(predicted_label_id=new_id)
-        )
+        connection.execute(table.update().where(predicted).values(predicted_label_id=new_id))

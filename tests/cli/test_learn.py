@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 
 from service.usecases.files import importing
@@ -12,7 +14,13 @@ def counts(report):
 def test_it_says_how_the_file_was_read(bayesd, csv_file):
     path = csv_file([*MESSAGES, (":)", "ham"), ("unmarked", "")])
 
-    assert bayesd("learn", path).splitlines() == [
+    *lines, undo = bayesd("learn", path).splitlines()
+
+    assert (
+        undo
+        == f"To take it back: bayesd undo --import {bayesd.json('imports')['imports'][0]['id']}"
+    )
+    assert lines == [
         "tickets.csv: csv, ascii, separated by commas, 8 rows",
         "  text: text; label: label",
         "  2 labels: spam (3), ham (3)",
@@ -32,21 +40,24 @@ def test_repeats_within_a_file_count_and_the_same_file_again_does_not(bayesd, cs
         1,
         3,
     )
-    assert counts(bayesd.json("learn", csv_file(rows, "other.csv"))) == (8, 0, 0)
+    assert counts(bayesd.json("learn", csv_file(rows, "other.csv"))) == (0, 1, 7)
 
 
 def test_an_interrupted_import_can_be_run_again(bayesd, tickets, monkeypatch):
     monkeypatch.setattr(importing, "_MAX_BATCH_DOCUMENTS", 50)
-    learn_checked = learning.learn_checked
+    write, writes = learning.write, count()
 
-    def learn_then_stop(*arguments):
-        learn_checked(*arguments)
-        raise KeyboardInterrupt
+    def stop_at_the_second(*arguments):
+        if next(writes) == 1:
+            raise KeyboardInterrupt
+        return write(*arguments)
 
-    monkeypatch.setattr(learning, "learn_checked", learn_then_stop)
-    assert bayesd.run("learn", tickets).exit_code == 1
-    monkeypatch.setattr(learning, "learn_checked", learn_checked)
+    monkeypatch.setattr(learning, "write", stop_at_the_second)
+    stopped = bayesd.run("learn", tickets)
 
+    assert stopped.exit_code == 1
+    assert "50 rows of tickets.csv had been learned" in stopped.stderr
+    assert "unfinished" in bayesd("imports")
     assert counts(bayesd.json("learn", tickets)) == (70, 0, 50)
 
 

@@ -109,4 +109,4 @@ def test_a_model_with_one_or_none_of_its_labels_allowed(taught):
 
         assert answer(taught, SPAMMY, explain=True) == expected
         assert len(taught.get("/review")["items"]) == 1
-        assert taught.get("/evaluation")["accuracy"] is None
+        assert "allowed_labels" in taught.get("/evaluation")["advice"][0]

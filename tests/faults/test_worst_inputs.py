@@ -55,6 +55,11 @@ WORST = {
     "learn combining marks": (LEARN, lambda: documents(marks()), 200),
     "classify ligatures": (CLASSIFY, lambda: {"texts": ["\ufdfa" * 31_000] * 60}, 200),
     "classify one-letter words": (CLASSIFY, lambda: {"texts": ["!" * (BODY // 32 - 8)] * 32}, 200),
+    "classify far-spaced letters": (
+        CLASSIFY,
+        lambda: {"texts": ["a   " * (BODY // 128 - 8)] * 32},
+        200,
+    ),
     "learn a full batch": (LEARN, lambda: documents(text for text, _ in topics(10_000)), 200),
     "tiny numbers": ("/classify", lambda: tiny(b"0"), 413),
     "tiny objects": ("/classify", lambda: tiny(b"{}"), 413),

@@ -1,6 +1,7 @@
 """One way to call the API, whether in this process or over HTTP."""
 
 import asyncio
+import io
 import json as standard_json
 import re
 from collections import defaultdict
@@ -149,3 +150,9 @@ class HttpClient(Client):
             session.trust_env = False
             response = session.request(method, self.url + path, timeout=120, **options)
             return Answer(response.status_code, response.headers, response.content)
+
+
+def upload(rows, name="tickets.csv", header="id,text,label"):
+    """The options of a request that sends these rows as a CSV file."""
+    lines = [header, *(",".join(map(str, row)) for row in rows)]
+    return {"data": {"file": (io.BytesIO("\n".join(lines).encode()), name)}}

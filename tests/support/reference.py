@@ -5,6 +5,7 @@ from itertools import groupby, pairwise, takewhile
 
 from service.bayes.text.characters import CLASSES, LETTER, SEPARATOR, UNSPACED
 from service.bayes.text.skeletons import HANGUL_SYLLABLES, skeleton
+from service.bayes.text.words import PARTICLES
 
 _BITS = (1 << 64) - 1
 
@@ -58,7 +59,8 @@ def _skeleton_and_stem(word):
     letters = "".join(map(skeleton, word))
     sizes = [1 + (ord(letter) in HANGUL_SYLLABLES) for letter in letters]
     stem = "".join(letter for at, letter in enumerate(letters) if sum(sizes[: at + 1]) <= 4)
-    return letters[:-1] if sizes[1:][-1:] == [2] else letters, stem
+    has_particle = sizes[1:][-1:] == [2] and (sum(sizes) > 4 or ord(letters[-1]) in PARTICLES)
+    return letters[:-1] if has_particle else letters, stem
 
 
 def reference_terms(normalised):

@@ -18,6 +18,7 @@ FOR_CLASSIFY = {
 }
 FOR_ADMIN = {
     "put_model",
+    "copy_model",
     "delete_model",
     "rename_label",
     "forget_documents",

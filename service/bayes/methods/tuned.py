@@ -178,7 +178,10 @@ def _length_norm(terms: int, known: int, norm: _Norm) -> float:
 @also_compiled
 def _length(keys: Integers) -> int:
     """A variant only stands in for its word."""
-    return len(keys) - int(np.count_nonzero(is_variant(keys)))
+    variants = 0
+    for key in keys:
+        variants += is_variant(key)
+    return len(keys) - variants
 
 
 @also_compiled

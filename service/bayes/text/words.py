@@ -15,6 +15,8 @@ EXACT, SKELETON, STEM_OF_SKELETON = range(3)
 
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _FIRST_SYLLABLE, _LAST_SYLLABLE = HANGUL_SYLLABLES[0], HANGUL_SYLLABLES[-1]
+# A Korean word of two syllables is mostly a bare noun, unless it ends in one of these.
+PARTICLES = tuple(map(ord, "은는이가을를에의도와과로"))
 # So many single letters with the same short gap are also read as one word: "w i n", "w.i.n".
 _MIN_SPACED_LETTERS, _MAX_GAP = 3, 2
 
@@ -106,13 +108,14 @@ def _end_of_spaced_word(
     gap, end = spans[first + 1, 0] - spans[first, 1], first
     separator = code_points[spans[first, 1]]
     while (
-        spans[end, 1] - spans[end, 0] == 1
+        gap <= _MAX_GAP
+        and spans[end, 1] - spans[end, 0] == 1
         and classes[code_points[spans[end, 0]]] == LETTER
         and (end == first or spans[end, 0] - spans[end - 1, 1] == gap)
         and (end == first or code_points[spans[end - 1, 1]] == separator)
     ):
         end += 1
-    return end if end - first >= _MIN_SPACED_LETTERS and gap <= _MAX_GAP else first + 1
+    return end if end - first >= _MIN_SPACED_LETTERS else first + 1
 
 
 @inlined
@@ -121,8 +124,8 @@ def _hash_skeleton(
 ) -> tuple[np.uint64, np.uint64]:
     """The hashes of the skeleton of some words joined, and of its stem.
 
-    Korean attaches particles to a noun, so there the skeleton lacks the word's last syllable, and
-    the stem is two syllables.
+    Korean attaches particles to a noun, so there the skeleton lacks a long word's last syllable,
+    and the stem is two syllables.
     """
     value = stem = without_particle = _FNV_BASIS
     length = 0
@@ -134,7 +137,8 @@ def _hash_skeleton(
                 letter, letters = letters & (1 << CODE_POINT_BITS) - 1, letters >> CODE_POINT_BITS
                 is_syllable = _FIRST_SYLLABLE <= letter <= _LAST_SYLLABLE
                 longer = _hash_in(value, letter)
-                without_particle = value if is_syllable and length else longer
+                is_particle = is_syllable and (length > 2 or (length > 0 and letter in PARTICLES))
+                without_particle = value if is_particle else longer
                 value, length = longer, length + 1 + int(is_syllable)
                 stem = value if length <= STEM_LENGTH else stem
     return without_particle, stem

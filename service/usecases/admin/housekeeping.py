@@ -19,7 +19,8 @@ from service.usecases.train import forgetting
 
 _log = logging.getLogger(__name__)
 
-_RELEASE_SECONDS, _RETENTION_SECONDS, _EXPIRY_SECONDS = 2, 5, 60
+_RELEASE_SECONDS, _EXPIRY_SECONDS = 2, 60
+_PAUSES_PER_RETENTION = 5
 # Between the pieces of a long deletion, so that waiting writers get the lock.
 _PAUSE_SECONDS = 0.01
 _MAX_TUNING_DELAY_SECONDS = 15
@@ -37,7 +38,7 @@ def start(service: Service) -> None:
             keys.record_uses: seconds,
             release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
-            expire_documents: _RETENTION_SECONDS,
+            expire_documents: _PAUSES_PER_RETENTION * seconds,
             expire_history: _EXPIRY_SECONDS,
             delete_abandoned_models: _EXPIRY_SECONDS,
         }

@@ -100,17 +100,29 @@ def _teach(
 def _drafts(
     service: Service, model_name: str, id: str | None, content: Content | None, source: str | None
 ) -> list[Draft]:
-    """What feedback is about: the text under an id, the model's copies of a text, or a new text."""
-    if id is None and content is None:
-        raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
+    """What feedback is about: the model's copies of a text, the text under an id, or a new text."""
     inputs.source(source)
-    document_id = id if content is None or id is not None else review_queue.id_of(content)
-    assert document_id is not None
+    if id is None:
+        if content is None:
+            raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
+        inputs.check_content(content, service.config)
+        with reading(service, model_name) as view:
+            copies = _copies(view, content)
+        if copies:
+            drafts = [Draft(x.content, "", x.id, source, was_looked_up=True) for x in copies]
+            # However many copies there are, it was one prediction.
+            drafts[0].arrival = "feedback"
+            drafts[0].predicted = (
+                view.labels.name_of(copies[0].predicted_label_id)
+                or classifying.classify(service, model_name, content).label
+            )
+            return drafts
+        id = review_queue.id_of(content)
     with reading(service, model_name) as view:
-        known = _under_id(service, view, inputs.document_id(document_id, service.config))
+        known = _under_id(service, view, inputs.document_id(id, service.config))
     if known is not None and content in (None, known.content):
         predicted = view.labels.name_of(known.predicted_label_id)
-        draft = Draft(known.content, "", document_id, source, known.arrival, predicted)
+        draft = Draft(known.content, "", id, source, known.arrival, predicted)
         draft.was_looked_up, draft.was_waiting = True, isinstance(known, ReviewItemRow)
         return [draft]
     if content is None:
@@ -118,11 +130,7 @@ def _drafts(
         advice = "Send the feedback again with the text."
         raise NotFoundError(reason, "review_item_not_found", advice=advice)
     predicted = classifying.classify(service, model_name, content).label
-    copies = [] if id is not None else _copies(service, model_name, content)
-    return [
-        Draft(each.content, "", each.id, source, predicted=predicted, was_looked_up=True)
-        for each in copies
-    ] or [Draft(content, "", document_id, source, "feedback", predicted)]
+    return [Draft(content, "", id, source, "feedback", predicted)]
 
 
 def _under_id(service: Service, view: ModelView, id: str) -> ReviewItemRow | DocumentRow | None:
@@ -132,13 +140,11 @@ def _under_id(service: Service, view: ModelView, id: str) -> ReviewItemRow | Doc
     return view.documents([id]).get(id)
 
 
-def _copies(service: Service, model_name: str, content: Content) -> list[DocumentRow]:
+def _copies(view: ModelView, content: Content) -> list[DocumentRow]:
     """The documents with this text, in any case and spacing."""
     (fingerprint,), words = terms_of([content]).fingerprints().tolist(), content.normalised.split()
-    with reading(service, model_name) as view:
-        found = store.documents.with_fingerprint(
-            view.connection, view.model.id, fingerprint, _MAX_COPIES_RELABELLED + 1
-        )
+    limit = _MAX_COPIES_RELABELLED + 1
+    found = store.documents.with_fingerprint(view.connection, view.model.id, fingerprint, limit)
     copies = [each for each in found if each.content.normalised.split() == words]
     return copies[:1] if len(found) > _MAX_COPIES_RELABELLED else copies
 

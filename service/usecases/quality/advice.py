@@ -1,17 +1,16 @@
 """What would help a model most, in plain sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import orjson
 
 from service.decision.rules import DecisionRule
+from service.model_settings import ModelSettings
 from service.results import counted
-from service.store.labels import LabelRow
+from service.store.labels import LabelIndex
 from service.usecases.quality.report import Curve, Figures, LabelQuality
 from service.usecases.quality.sampling import MIN_DOCUMENTS_PER_LABEL
 
-# A fit needs so many documents besides the commonest label's, or it learns to answer only that.
-MIN_OF_OTHER_LABELS = 10
 _FEW_DOCUMENTS, _MIN_MIX_UPS, _MAX_LABELS_NAMED, _MAX_OF_A_KIND = 10, 5, 5, 2
 # A label is rare if the commonest has this many times its documents.
 _RARE_ONE_IN = 3
@@ -23,10 +22,12 @@ CORRECTIONS_ONLY = (
 CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it is."
 
 
-def on_data(labels: Sequence[LabelRow], rule: DecisionRule, missing: int) -> list[str]:
+def on_data(index: LabelIndex, settings: ModelSettings, missing: int) -> list[str]:
     """`missing` is how many more distinct documents tuning needs."""
-    if len(labels) < 2:
+    if len(index.in_use()) < 2:
         return ["Learn documents of at least two labels. Until then the model cannot answer."]
+    if len(labels := index.answerable(settings.allowed_labels)) < 2:
+        return ["The setting allowed_labels leaves fewer than two labels that have documents."]
     advice = []
     if missing:
         advice.append(
@@ -45,8 +46,8 @@ def on_data(labels: Sequence[LabelRow], rule: DecisionRule, missing: int) -> lis
 def on_scarce_sample(rule: DecisionRule) -> str:
     return (
         f"The model cannot tell its accuracy until {rule.min_sample} distinct documents belong to "
-        f"labels that have at least {MIN_DOCUMENTS_PER_LABEL} each, and {MIN_OF_OTHER_LABELS} of "
-        "them to other labels than the commonest."
+        f"labels that have at least {MIN_DOCUMENTS_PER_LABEL} each, and "
+        f"{rule.min_outside_commonest} of them to other labels than the commonest."
     )
 
 

@@ -15,6 +15,7 @@ from service.bayes.tuning import fitting, leave_one_out
 from service.bayes.tuning.leave_one_out import Evidence, Predictions
 from service.bayes.tuning.metrics import Booleans
 from service.config import MIB
+from service.decision.rules import DecisionRule
 from service.mirrors import Mirror
 from service.usecases.classify.scorer import score_shift, textbook_method, thresholds_by_column
 from service.usecases.core import Service, budget, reading
@@ -47,7 +48,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     """The mirror must be a private one, as it is destroyed."""
     model, rule, unknown = mirror.model, mirror.rule, report.no_figures(mirror.model)
     columns = np.array([each.example.column for each in sample], np.int64)
-    if not _suffices(columns, rule.min_sample):
+    if not _suffices(columns, rule):
         return Outcome(None, unknown, {}, [advice.on_scarce_sample(rule)])
     evidence, by_method, typicality = _leave_one_out(mirror, sample)
     mirror.counts.terms = HashTable()  # Frees memory for fitting, which needs only the totals.
@@ -57,7 +58,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     sentences = [advice.CORRECTIONS_ONLY] if left_out else []
     reviewed = sum(sample[index].arrival == "review" for index in chosen)
     sentences += advice.on_review_share(reviewed, len(chosen))
-    if not _suffices(columns[chosen], rule.min_sample):
+    if not _suffices(columns[chosen], rule):
         return Outcome(None, unknown, {}, [advice.CANNOT_TELL, *sentences])
     if left_out:
         evidence, columns = evidence[chosen], columns[chosen]
@@ -80,9 +81,9 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     return Outcome(fit, figures, curves, sentences + advice.on_figures(figures, curves, rule))
 
 
-def _suffices(columns: Integers, min_sample: int) -> bool:
+def _suffices(columns: Integers, rule: DecisionRule) -> bool:
     of_others = len(columns) - np.bincount(columns).max(initial=0)
-    return bool(len(columns) >= min_sample and of_others >= advice.MIN_OF_OTHER_LABELS)
+    return bool(len(columns) >= rule.min_sample and of_others >= rule.min_outside_commonest)
 
 
 def _leave_one_out(

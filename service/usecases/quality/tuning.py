@@ -150,14 +150,14 @@ def _one_at_a_time(service: Service, model_name: str) -> Iterator[None]:
 
 def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
     """Add what changes with every document."""
-    feedback, rule = live.read(view), view.model.settings.rule
+    feedback = live.read(view)
     missing = _documents_missing(view.connection, view.model)
     return Evaluation(
         **{name: getattr(stored, name) for name in report.Figures.__struct_fields__},
         unseen_changes=max(view.model.edits - stored.edits, 0),
         advice=[
             *live.warnings(feedback, stored.accuracy),
-            *advice.on_data(view.labels.in_use(), rule, missing),
+            *advice.on_data(view.labels, view.model.settings, missing),
             *stored.advice,
         ],
         live=feedback,
@@ -172,7 +172,7 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         missing = _documents_missing(connection, mirror.model)
         sample = [] if missing else sampling.draw(connection, mirror)
     new_fit, figures, curves, sentences = fit.fit_and_evaluate(mirror, sample)
-    if missing or len(mirror.in_use) < 2:
+    if missing or len(mirror.answerable) < 2:
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
     stored = StoredEvaluation(**asdict(figures), advice=sentences, edits=model.edits, curves=curves)

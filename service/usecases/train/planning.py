@@ -120,14 +120,17 @@ class Plan:
             draft.teaches,
             draft.created_at,
         )
+        predicted = self._view.labels.id_of(draft.predicted)
         if draft.owns_text or not is_same_text:
             revision = replace(
                 revision,
                 content=draft.content,
                 text_source=item.source if item else None,
                 arrival=draft.arrival,
-                predicted_label_id=self._view.labels.id_of(draft.predicted),
+                predicted_label_id=predicted,
             )
+        elif draft.arrival == "feedback" and old.predicted_label_id is None:
+            revision = replace(revision, predicted_label_id=predicted)
         stack = self.histories[old.position] = history.trimmed([*stack, revision])
         new = history.summed(old, stack)
         new.terms, new.fingerprint = draft.terms, draft.fingerprint

@@ -52,6 +52,7 @@ def test_a_document_reads_back_as_it_was_sent(api):
 
     document = api.get("/documents/x")
 
+    assert [each["text"] for each in document.pop("history")] == [text]
     assert datetime.fromisoformat(document.pop("created_at")).utcoffset().seconds == 0
     assert document == {
         "id": "x",

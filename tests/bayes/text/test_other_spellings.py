@@ -57,6 +57,12 @@ def test_spellings_stay_apart_where_both_are_known(api, spellings, method):
     assert tuple(api.classify(each, method=method)["label"] for each in spellings) == spellings
 
 
+def test_korean_nouns_that_only_start_alike_are_unknown(api):
+    api.learn([("환불 요청", "refund"), ("배송 지연", "delivery")])
+
+    assert api.classify("환자 요리")["abstained"] == "no_known_terms"
+
+
 def test_a_disguised_text_scores_and_is_explained_as_the_plain_one(taught):
     plain, disguised = (
         taught.classify(text, explain=True) for text in ("win money at noon", "wіn mоnеy àt ɴᴏᴏɴ")

@@ -96,7 +96,7 @@ def test_has_words_agrees_with_the_splitter_on_every_character():
 
 
 TRICKY = st.text(
-    st.sampled_from("ab c!免發ด👍\0\u0301\u0336\u200b.éœ환불") | st.characters(codec="utf-8")
+    st.sampled_from("ab c!免發ด👍\0\u0301\u0336\u200b.éœ환불을") | st.characters(codec="utf-8")
 ) | st.lists(st.sampled_from(["a", "é", "환", "ab", " ", " ", ".", "!", "\u0336"])).map(" ".join)
 
 

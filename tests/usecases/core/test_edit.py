@@ -1,5 +1,7 @@
 """Whatever an edit changes, the version rises and other workers see it, with no further call."""
 
+import dataclasses
+
 import pytest
 from msgspec.structs import replace
 
@@ -12,7 +14,8 @@ def forget_spam(edit):
 
 
 def relabel_spam(edit):
-    edit.relabel(list(edit.documents(["spam"]).values()), edit.labels.find("ham"))
+    old = edit.documents(["spam"])["spam"]
+    edit.add([dataclasses.replace(old, label_id=edit.labels.id_of("ham"))], replacing=[old])
 
 
 def merge_spam(edit):
@@ -53,7 +56,7 @@ def test_a_change_raises_the_version_once_and_reaches_other_workers(api, followe
 def test_an_edit_that_changes_nothing_keeps_the_version(api, follower):
     with editing(api.service, "default") as edit:
         edit.forget([])
-        edit.relabel(list(edit.documents(["ham"]).values()), edit.labels.find("ham"))
+        edit.add([])
         edit.model.settings = replace(edit.model.settings)
         edit.settle_backlog()
 

@@ -99,6 +99,25 @@ def test_feedback_with_no_id_relabels_the_text_that_the_model_holds(taught, copi
     assert len(labels_of(taught, "pills")) == copies
 
 
+def test_feedback_with_no_id_finds_the_copies_beside_its_own_document_or_item(taught):
+    taught.post("/feedback", text="cheap pills", label="spam")
+    taught.post("/documents", text="cheap pills", label="spam")
+
+    taught.post("/feedback", text="cheap pills", label="ham")
+
+    assert labels_of(taught, "pills") == ["ham", "ham"]
+
+
+def test_feedback_on_a_text_that_the_model_holds_counts_once_as_live(taught):
+    taught.learn([("free prize money", "spam")] * 2)
+
+    for _ in range(2):
+        taught.post("/feedback", text="free prize money", label="ham")
+
+    live = taught.get("/evaluation")["live"]
+    assert (live["feedback"], live["confirmed"]) == (1, 0)
+
+
 def test_a_text_that_only_has_the_same_words_is_not_relabelled(taught):
     taught.post("/documents", text="c++ job", label="ham")
 

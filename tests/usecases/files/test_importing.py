@@ -1,0 +1,170 @@
+"""Learning files again, under other names, and when it goes wrong part-way."""
+
+import pytest
+
+from service.errors import UnavailableError
+from service.usecases.files import importing
+from tests.support.client import upload
+from tests.support.corpus import topics
+
+PAIRS = topics(12)
+WITH_IDS = [(f"T-{index}", *pair) for index, pair in enumerate(PAIRS)]
+
+
+def learn(api, rows, name="tickets.csv", query=""):
+    """The counts, which a dry run must foretell."""
+    header = "id,text,label" if len(rows[0]) == 3 else "text,label"
+    replies = [
+        api.succeed("POST", f"/documents/import?{dry}{query}", **upload(rows, name, header))
+        for dry in ("dry_run=true&", "")
+    ]
+    foretold, counts = (
+        [x[key] for key in ("created", "updated", "unchanged", "kept")] for x in replies
+    )
+    assert foretold == counts
+    return counts
+
+
+def documents(api):
+    return api.get("/documents")["documents"]
+
+
+@pytest.mark.parametrize("rows", [PAIRS, WITH_IDS], ids=["no ids", "ids"])
+@pytest.mark.parametrize("name", ["tickets.csv", "tickets (1).csv"])
+def test_a_file_learned_again_changes_only_the_rows_that_changed_in_it(api, rows, name):
+    learn(api, rows)
+    first, second, *_ = (each["id"] for each in documents(api))
+    api.patch(f"/documents/{first}", label="corrected")
+    api.post("/feedback", id=second, label="corrected")
+
+    assert learn(api, rows, name) == [0, 0, 12, 2]
+    assert learn(api, [rows[0], (*rows[1][:-1], "edited"), *rows[2:]], name) == [0, 1, 11, 1]
+    assert [each["label"] for each in documents(api)[:2]] == ["corrected", "edited"]
+    assert "taught" not in api.classify(PAIRS[1][0])
+
+
+def test_an_old_file_does_not_revert_a_later_file_of_corrections(api):
+    learn(api, WITH_IDS)
+    learn(api, [(*WITH_IDS[0][:2], "corrected")], "corrections.csv")
+
+    assert learn(api, WITH_IDS) == [0, 0, 12, 1]
+
+
+def test_rows_that_the_model_holds_count_once_however_they_came(api):
+    api.learn(PAIRS[:4] + PAIRS[:1])
+
+    assert learn(api, PAIRS + PAIRS[:2]) == [9, 0, 5, 0]
+    assert learn(api, PAIRS[::-1] + PAIRS[:2], "other.csv") == [0, 0, 14, 0]
+
+
+def test_rows_count_once_when_their_file_gains_or_loses_its_ids(api):
+    learn(api, PAIRS)
+
+    assert learn(api, WITH_IDS, "with ids.csv") == [0, 0, 12, 0]
+    assert [each["id"] for each in documents(api)] == [row[0] for row in WITH_IDS]
+    assert learn(api, [*WITH_IDS, ("T-1", "one more", "cards")], "repeated.csv") == [1, 0, 12, 0]
+
+
+def test_ids_that_belong_to_unrelated_texts_stop_it_unless_it_is_told_to_go_on(api):
+    learn(api, WITH_IDS)
+    before = documents(api)
+    unrelated = [(row[0], *pair) for row, pair in zip(WITH_IDS, topics(12, seed=1), strict=True)]
+    edited = [(row[0], f"Re: {row[1]} thanks", row[2]) for row in WITH_IDS]
+
+    problem = api.refused(409, "POST", "/documents/import", **upload(unrelated, "other.csv"))
+
+    assert (problem["code"], "--replace" in problem["detail"]) == ("ids_unrelated", True)
+    assert documents(api) == before
+    assert learn(api, unrelated, "other.csv", "replace=true") == [0, 12, 0, 0]
+    assert api.delete("/documents", source="other.csv") == {"deleted": 0, "restored": 12}
+    assert documents(api) == before
+    assert learn(api, edited) == [0, 12, 0, 0]
+
+
+def test_imports_are_listed_newest_first_until_their_source_is_deleted(api):
+    learn(api, PAIRS[:2], "first.csv")
+    learn(api, PAIRS[:3], "second.csv", "source=weekly")
+
+    listed = api.get("/imports")["imports"]
+
+    assert [(x["file"], x["source"], x["status"], x["created"]) for x in listed] == [
+        ("second.csv", "weekly", "finished", 1),
+        ("first.csv", "first.csv", "finished", 2),
+    ]
+    api.delete("/documents", source="weekly")
+    assert api.get("/imports")["imports"] == listed[1:]
+
+
+@pytest.fixture
+def at_the_second_batch(monkeypatch):
+    monkeypatch.setattr(importing, "_MAX_BATCH_DOCUMENTS", 5)
+    tokenise = importing.tokenise
+
+    def arrange(action):
+        batches = iter([lambda: None, action])
+
+        def act_then_tokenise(*arguments):
+            next(batches, lambda: None)()
+            return tokenise(*arguments)
+
+        monkeypatch.setattr(importing, "tokenise", act_then_tokenise)
+
+    return arrange
+
+
+def test_an_import_that_is_refused_part_way_is_undone(api, at_the_second_batch):
+    api.post("/documents", id="T-0", text=PAIRS[0][0], label="loans")
+    before = documents(api)
+    at_the_second_batch(lambda: api.put("/models/default", allowed_labels=["loans"]))
+
+    api.refused(422, "POST", "/documents/import", **upload(WITH_IDS))
+
+    assert documents(api) == before
+
+
+def test_an_import_that_loses_its_database_says_what_was_learned(api, at_the_second_batch):
+    def fail():
+        raise UnavailableError("The disk is full, so nothing was changed.", "disk_full")
+
+    at_the_second_batch(fail)
+
+    problem = api.refused(503, "POST", "/documents/import", **upload(WITH_IDS))
+
+    assert problem["detail"].startswith("The disk is full. 5 rows of tickets.csv had been learned")
+    (listed,) = api.get("/imports")["imports"]
+    assert (listed["id"], listed["status"], listed["created"]) == (
+        problem["import"],
+        "unfinished",
+        5,
+    )
+    assert api.post("/undo", **{"import": problem["import"]})["removed"] == 5
+
+
+def test_undoing_an_import_that_is_running_stops_it(api, at_the_second_batch):
+    at_the_second_batch(
+        lambda: api.post("/undo", **{"import": api.get("/imports")["imports"][0]["id"]})
+    )
+
+    api.refused(404, "POST", "/documents/import", **upload(WITH_IDS))
+
+    assert documents(api) == []
+
+
+@pytest.mark.parametrize(
+    ("time", "taken"),
+    [
+        ("2020-02-02T03:00:00+01:00", "2020-02-02T02:00:00"),
+        ("2020-02-02 02:00", "2020-02-02T02:00:00"),
+        ("02/03/2020", None),
+        ("2999-01-01", None),
+    ],
+)
+def test_a_file_may_say_when_its_documents_were_created(api, time, taken):
+    file = upload([("win", "spam", time), ("noon", "ham", "")], header="text,label,Created At")
+
+    notes = api.succeed("POST", "/documents/import", **file)["file"]["notes"]
+
+    given, blank = (each["created_at"][:19] for each in documents(api))
+    assert given == taken if taken else given > "2026"
+    assert blank > "2026"
+    assert bool(notes) == (taken is None)
