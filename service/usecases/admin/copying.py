@@ -5,12 +5,14 @@ from service.errors import InvalidError
 from service.usecases.admin import backups
 from service.usecases.core import Service, inputs
 from service.usecases.core.staging import staging
+from service.usecases.quality import fit
 
 
 def copy(service: Service, model_name: str, original: str) -> bool:
     """The model keeps its keys and the texts that wait for a label. Says whether it is new."""
     if inputs.model_name(original, "from") == inputs.model_name(model_name):
         raise InvalidError.of("from", "Must be another model.")
+    fit.reserve_memory(service, original)
     with staging(service) as area:
         with service.database.snapshot() as connection:
             entries = backups.entries_of(connection, store.models.get(connection, original))
