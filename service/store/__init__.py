@@ -16,6 +16,7 @@ from service.store import (
     sessions,
     stagings,
     term_counts,
+    tombstones,
     tunings,
 )
 
@@ -32,5 +33,6 @@ __all__ = [
     "sessions",
     "stagings",
     "term_counts",
+    "tombstones",
     "tunings",
 ]

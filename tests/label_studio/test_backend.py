@@ -152,6 +152,32 @@ def test_accepted_predictions_are_kept_apart_and_bulk_deletions_followed(studio,
     assert counts(server) == before
 
 
+def test_removing_duplicates_keeps_annotations_and_deleting_one_does_not(studio, server, project):
+    source = f"label-studio:{project.id}"
+    first, second, third = project.add(*["cheap pills"] * 3)
+    kept, moved, _ = (project.annotate(task, "Spam")["id"] for task in (first, second, third))
+    await_labels(server, source, ["spam"] * 3)
+
+    def ids():
+        documents = server.get("/models/mail/documents", source=source)["documents"]
+        return {document["id"] for document in documents}
+
+    studio.delete(f"/api/tasks/{third}")
+    await_labels(server, source, ["spam"] * 2)
+    project.act("remove_duplicates", [first, second])
+
+    assert studio.get(f"/api/annotations/{moved}")["task"] == first
+    wait_until(lambda: ids() == {f"{source}:{first}:{id_}" for id_ in (kept, moved)})
+    studio.patch(f"/api/annotations/{moved}", result=chosen("ham"))
+    await_labels(server, source, ["ham", "spam"])
+
+    (again,) = project.add("cheap pills")
+    project.annotate(again, "ham")
+    await_labels(server, source, ["ham", "ham", "spam"])
+    project.act("delete_tasks", [again])
+    await_labels(server, source, ["ham", "spam"])
+
+
 def test_an_export_adds_only_what_the_webhook_missed(studio, server, database_url, tmp_path):
     project = Project(studio)
     missed, twice, cancelled, _ = project.add("missed", " Café\n👍 pills", "cancelled", "waiting")

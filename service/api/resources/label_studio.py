@@ -53,6 +53,9 @@ class LabelStudioTask(LabelStudioId):
 
 class LabelStudioProject(LabelStudioId):
     label_config = _configuration(load_default="")
+    total_annotations_number = fields.Integer(
+        load_default=None, metadata=about("Without the cancelled ones.")
+    )
 
 
 class LabelStudioAnnotation(LabelStudioId):
@@ -108,18 +111,18 @@ def predict_for_label_studio(request: ApiRequest) -> predict.LabelStudioPredicti
 def follow_label_studio(request: ApiRequest) -> webhook.LabelStudioOutcome:
     """Learn an annotation, or follow its edit or deletion. Other events are acknowledged."""
     service, model_name, event = request.service, request.model_name, request.body
-    project_id = event.get("project", {}).get("id")
+    project = event.get("project", {})
     match event["action"]:
         case "ANNOTATION_CREATED" | "ANNOTATION_UPDATED" | "ANNOTATIONS_CREATED" as action:
             project, tasks, given = (_part(event, key) for key in ("project", "task", "annotation"))
-            in_bulk = action == "ANNOTATIONS_CREATED"
-            return webhook.learn(service, model_name, project, tasks, given, in_bulk=in_bulk)
+            return webhook.learn(service, model_name, action, project, tasks, given)
         case "ANNOTATIONS_DELETED":
             ids = {each["id"] for each in _part(event, "annotations")}
-            return webhook.forget_annotations(service, model_name, project_id, ids)
+            return webhook.forget_annotations(service, model_name, project.get("id"), ids)
         case "TASKS_DELETED":
             ids = {each["id"] for each in _part(event, "tasks")}
-            return webhook.forget_tasks(service, model_name, project_id, ids)
+            left = project.get("total_annotations_number")
+            return webhook.forget_tasks(service, model_name, project.get("id"), ids, left)
     return webhook.NOTHING_DONE
 
 

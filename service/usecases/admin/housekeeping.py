@@ -61,14 +61,16 @@ def expire(service: Service) -> None:
     with service.database.snapshot() as connection:
         has_old_changes = store.changes.any_expired(connection)
         has_old_sessions = store.sessions.any_expired(connection)
+        has_old_tombstones = store.tombstones.any_expired(connection)
         names = store.review_items.models_with_older(connection, oldest)
     for name in names:
         with _isolated("expiry"), editing(service, name) as edit:
             store.review_items.delete_older(edit.connection, edit.model, oldest)
-    if has_old_changes or has_old_sessions:
+    if has_old_changes or has_old_sessions or has_old_tombstones:
         with service.database.transaction() as connection:
             store.changes.delete_expired(connection)
             store.sessions.delete_expired(connection)
+            store.tombstones.delete_expired(connection)
 
 
 def expire_documents(service: Service) -> None:

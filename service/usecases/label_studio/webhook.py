@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from itertools import chain
 
 from msgspec import Struct
 
@@ -10,16 +10,17 @@ from service import clock, store
 from service.bayes.text import Content
 from service.errors import InvalidError
 from service.formats import annotation_id
+from service.store.documents import DocumentRow
 from service.usecases.core import Edit, Json, Service, editing, inputs
+from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
+from service.usecases.label_studio.places import Place
 from service.usecases.label_studio.predict import task_content
 from service.usecases.train import forgetting, learning
 from service.usecases.train.drafts import Draft, check, tokenise
 
 _SOURCE_PREFIX = "label-studio:"
-_WILDCARD = "%"
-# Indices into a document's id, `label-studio:PROJECT:TASK:ANNOTATION`, split at its colons.
-_TASK_PART, _ANNOTATION_PART = -2, -1
+_ANY = "*"
 
 
 class SkippedAnnotation(Struct):
@@ -37,7 +38,7 @@ NOTHING_DONE = LabelStudioOutcome(0, 0, 0, 0, [])
 
 @dataclass(slots=True)
 class _Annotation:
-    id: str
+    place: Place
     draft: Draft
     # By Label Studio's clock. It is stored as the document's time, to detect out-of-order events.
     edited_at: int | None
@@ -48,15 +49,15 @@ class _Annotation:
 def learn(
     service: Service,
     model_name: str,
+    action: str,
     project: Json,
     tasks: Sequence[Json],
     given: Sequence[Json],
-    *,
-    in_bulk: bool,
 ) -> LabelStudioOutcome:
     """Create, update or delete each annotation's document, all in one transaction."""
     config, control = service.config, find_control(project["label_config"], model_name)
     contents = {task["id"]: task_content(control, task["data"], config) for task in tasks}
+    in_bulk = action == "ANNOTATIONS_CREATED"
     annotations = [
         _parse(each, project["id"], control, contents.get(each["task"], Content("")), in_bulk)
         for each in {each["id"]: each for each in given}.values()
@@ -65,13 +66,21 @@ def learn(
     inputs.check_contents([draft.content for draft in drafts], config, "task.{}")
     spellings = tokenise(drafts, config.max_batch_terms)
     with editing(service, model_name) as edit:
-        current = _without_stale(edit, annotations)
+        current = _current(edit, annotations, may_have_moved=action == "ANNOTATION_UPDATED")
         for annotation in current:
             annotation.problem = annotation.problem or _draft_problem(edit, annotation.draft)
         valid = [annotation for annotation in current if not annotation.problem]
         learned = learning.write(edit, [annotation.draft for annotation in valid], spellings)
-        skipped = [SkippedAnnotation(each.id, each.problem) for each in current if each.problem]
+        skipped = [
+            SkippedAnnotation(each.place.id, each.problem) for each in current if each.problem
+        ]
         deleted, _ = forgetting.forget_ids(edit, [each.id for each in skipped])
+        cancellations = {
+            _annotation_tombstone(each.place.project, each.place.annotation): each.edited_at
+            for each in current
+            if each.problem and each.edited_at is not None
+        }
+        store.tombstones.save(edit.connection, edit.model.id, cancellations)
     outcome = LabelStudioOutcome(*learning.count_statuses(learned), deleted, skipped)
     outcome.unchanged += len(annotations) - len(current)
     return outcome
@@ -81,16 +90,35 @@ def forget_annotations(
     service: Service, model_name: str, project: int | None, ids: Collection[int]
 ) -> LabelStudioOutcome:
     """The event does not name their tasks, so the project's document ids are searched."""
-    pattern = annotation_id(project or _WILDCARD, _WILDCARD, _one_or_wildcard(ids))
-    return _forget(service, model_name, pattern, ids, _ANNOTATION_PART)
+    with editing(service, model_name) as edit:
+        deletions = dict.fromkeys(_annotation_tombstone(project, id_) for id_ in ids)
+        store.tombstones.save(edit.connection, edit.model.id, deletions)
+        found = places.find(edit, project, annotations=ids)
+        deleted, _ = forgetting.forget_ids(edit, [place.id for place in found])
+    return LabelStudioOutcome(0, 0, 0, deleted, [])
 
 
 def forget_tasks(
-    service: Service, model_name: str, project: int | None, ids: Collection[int]
+    service: Service,
+    model_name: str,
+    project: int | None,
+    ids: Collection[int],
+    annotations_left: int | None,
 ) -> LabelStudioOutcome:
-    """Deleting a task deletes its annotations, with no event of their own."""
-    pattern = annotation_id(project or _WILDCARD, _one_or_wildcard(ids), _WILDCARD)
-    return _forget(service, model_name, pattern, ids, _TASK_PART)
+    """A task's annotations are deleted with it, or moved to its duplicate. Neither has an event."""
+    with editing(service, model_name) as edit:
+        deletions = dict.fromkeys(_task_tombstone(project, id_) for id_ in ids)
+        store.tombstones.save(edit.connection, edit.model.id, deletions)
+        found = places.find(edit, project, tasks=ids)
+        moved: set[Place] = set()
+        # Removing duplicates always names the project.
+        if found and project:
+            remaining = [place for place in places.find(edit, project) if place.task not in ids]
+            # If the other tasks account for all of the project's annotations, none was moved.
+            if len(remaining) != annotations_left:
+                moved = places.move(edit, places.in_duplicate_tasks(edit, found, remaining))
+        deleted, _ = forgetting.forget_ids(edit, [each.id for each in found if each not in moved])
+    return LabelStudioOutcome(0, len(moved), 0, deleted, [])
 
 
 def _parse(
@@ -100,11 +128,11 @@ def _parse(
     # a person accepted has a parent too, but arrives alone.
     is_unchecked = in_bulk and given["parent_prediction"] is not None
     source = f"{_SOURCE_PREFIX}{project}" + (":predictions" if is_unchecked else "")
-    id_ = annotation_id(project, given["task"], given["id"])
+    place = Place(project, given["task"], given["id"])
     edited_at, problem = clock.from_datetime(given["updated_at"]), None
     # A person's edit must outlive the prediction that it began as.
     draft = Draft(
-        content, control.label_of(given), id_, source, created_at=edited_at, owns_text=True
+        content, control.label_of(given), place.id, source, created_at=edited_at, owns_text=True
     )
     if given["was_cancelled"]:
         problem = "The annotation was cancelled."
@@ -112,21 +140,73 @@ def _parse(
         problem = "The annotation does not have exactly one label."
     elif not content.has_words:
         problem = "The task's text is missing, too long, or has no words."
-    return _Annotation(id_, draft, edited_at, problem)
+    return _Annotation(place, draft, edited_at, problem)
 
 
-def _without_stale(edit: Edit, annotations: Sequence[_Annotation]) -> list[_Annotation]:
-    # An imported document's time is by our clock, so it cannot be compared.
-    times = {
-        document.id: document.created_at
-        for document in edit.documents([each.id for each in annotations]).values()
-        if (document.source or "").startswith(_SOURCE_PREFIX)
-    }
-    return [
-        each
-        for each in annotations
-        if each.edited_at is None or each.edited_at >= times.get(each.id, each.edited_at)
-    ]
+def _current(
+    edit: Edit, annotations: Sequence[_Annotation], *, may_have_moved: bool
+) -> list[_Annotation]:
+    """Those that no later event has overtaken, with any document of theirs put at their place."""
+    held = _held(edit, [each.place for each in annotations], may_have_moved)
+    documents = edit.documents([place.id for place in held.values()])
+    names = [name for each in annotations for name in chain(*_tombstones_over(each.place))]
+    tombstones = store.tombstones.by_names(edit.connection, edit.model.id, names)
+    current, moves = [], {}
+    for each in annotations:
+        its_own, of_task = _tombstones_over(each.place)
+        old = held.get(each.place)
+        ends = [tombstones[name] for name in its_own if name in tombstones]
+        if any(time is None or _is_before(each, time) for time in ends):
+            continue
+        if old and _is_before(each, _edited_at(documents[old.id])):
+            continue
+        if any(name in tombstones for name in of_task):
+            if old is None:
+                continue
+            # The annotation has outlived the task that this late event names.
+            each.place, each.draft.id = old, old.id
+        elif old and old != each.place:
+            moves[old] = each.place
+        current.append(each)
+    places.move(edit, moves)
+    return current
+
+
+def _held(edit: Edit, named: Sequence[Place], may_have_moved: bool) -> dict[Place, Place]:
+    """Where the model holds the annotations that an event puts at these places, if it does."""
+    documents = edit.documents([place.id for place in named])
+    held = {place: place for place in named if place.id in documents}
+    # This searches all of the project's ids, so the usual events do without it.
+    if may_have_moved and (missing := {x.annotation: x for x in named if x not in held}):
+        for place in places.find(edit, named[0].project, annotations=missing):
+            held[missing[place.annotation]] = place
+    return held
+
+
+def _is_before(annotation: _Annotation, time: int | None) -> bool:
+    return annotation.edited_at is not None and time is not None and annotation.edited_at < time
+
+
+def _edited_at(document: DocumentRow) -> int | None:
+    """An imported document's time is by our clock, so it cannot be compared."""
+    return document.created_at if (document.source or "").startswith(_SOURCE_PREFIX) else None
+
+
+def _tombstones_over(place: Place) -> tuple[list[str], list[str]]:
+    """The annotation's own, and its task's. A deletion may not have named the project."""
+    projects = place.project, None
+    return (
+        [_annotation_tombstone(project, place.annotation) for project in projects],
+        [_task_tombstone(project, place.task) for project in projects],
+    )
+
+
+def _annotation_tombstone(project: int | None, annotation: int) -> str:
+    return annotation_id(project or _ANY, _ANY, annotation)
+
+
+def _task_tombstone(project: int | None, task: int) -> str:
+    return annotation_id(project or _ANY, task, _ANY)
 
 
 def _draft_problem(edit: Edit, draft: Draft) -> str | None:
@@ -136,23 +216,3 @@ def _draft_problem(edit: Edit, draft: Draft) -> str | None:
     except InvalidError as error:
         return error.detail
     return None
-
-
-def _one_or_wildcard(ids: Collection[int]) -> int | str:
-    """The usual event names one id, and then the database can do the filtering."""
-    return next(iter(ids)) if len(ids) == 1 else _WILDCARD
-
-
-def _forget(
-    service: Service, model_name: str, pattern: str, ids: Collection[int], part: int
-) -> LabelStudioOutcome:
-    """SQLite's LIKE ignores case, so each id that it finds is matched again as a glob."""
-    wanted, glob = set(map(str, ids)), pattern.replace(_WILDCARD, "*")
-    with editing(service, model_name) as edit:
-        found = [
-            id_
-            for id_ in store.documents.ids_like(edit.connection, edit.model.id, pattern)
-            if id_.split(":")[part] in wanted and fnmatchcase(id_, glob)
-        ]
-        deleted, _ = forgetting.forget_ids(edit, found)
-    return LabelStudioOutcome(0, 0, 0, deleted, [])

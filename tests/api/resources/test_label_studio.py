@@ -6,6 +6,10 @@ import json
 
 import pytest
 
+from service.clock import DAY
+from service.store.schema import tombstones
+from service.usecases.admin import housekeeping
+
 TEXT = '<Text name="body" value="$text"/>'
 TOPIC = (
     '<Choices name="topic" toName="body"><Choice value="Spam"/>'
@@ -63,9 +67,14 @@ def learned(api):
     return {each["id"].removeprefix("label-studio:"): each["label"] for each in documents}
 
 
-def import_export(api, tasks):
+def import_export(api, tasks, query=""):
     file = io.BytesIO(json.dumps(tasks).encode())
-    return api.succeed("POST", "/documents/import", data={"file": (file, "export.json")})
+    return api.succeed("POST", f"/documents/import{query}", data={"file": (file, "export.json")})
+
+
+def delete_tasks(api, *ids, **counts):
+    project, tasks = {"id": 3, **counts}, [{"id": id_} for id_ in ids]
+    return api.post("/label-studio/webhook", action="TASKS_DELETED", project=project, tasks=tasks)
 
 
 def test_each_task_gets_an_entry_in_the_spelling_of_the_configuration(make_api, taught):
@@ -221,7 +230,7 @@ def test_an_imported_annotation_follows_edits_whatever_the_clocks_say(api):
 )
 def test_a_deletion_takes_only_what_it_names(api, action, key, ids, left):
     for task_id, id_ in [(4, 5), (4, 15), (5, 6), (41, 7)]:
-        annotate(api, annotation(id_, task_id, "Spam"))
+        annotate(api, annotation(id_, task_id, "Spam"), f"text {task_id}")
     annotate(api, annotation(5, 4, "Spam"), project=31)
     api.post("/documents", id="LABEL-STUDIO:3:4:5", text="another's", label="ham")
 
@@ -235,6 +244,144 @@ def test_an_organisations_webhook_deletes_tasks_without_naming_their_project(api
     annotate(api, annotation(6, 42, "Spam"))
     api.post("/label-studio/webhook", action="TASKS_DELETED", tasks=[{"id": 41}])
     assert learned(api) == {"3:42:6": "Spam"}
+
+
+@pytest.mark.parametrize("was_learned", [True, False])
+@pytest.mark.parametrize(
+    "deletion",
+    [
+        {"action": "ANNOTATIONS_DELETED", "project": {"id": 3}, "annotations": [{"id": 5}]},
+        {"action": "ANNOTATIONS_DELETED", "annotations": [{"id": 5}]},
+        {"action": "TASKS_DELETED", "project": {"id": 3}, "tasks": [{"id": 41}]},
+        {"action": "TASKS_DELETED", "tasks": [{"id": 41}]},
+    ],
+    ids=range(4),
+)
+def test_an_edit_that_arrives_after_the_deletion_is_ignored(api, deletion, was_learned):
+    if was_learned:
+        annotate(api, annotation(5, 41, "Spam"))
+    for _ in range(2):
+        api.post("/label-studio/webhook", **deletion)
+
+    annotate(api, annotation(5, 41, "Spam", second=1, was_cancelled=True))
+    assert annotate(api, annotation(5, 41, "ham", second=2))["unchanged"] == 1
+    annotate(api, annotation(41, 5, "ham"))
+
+    assert learned(api) == {"3:5:41": "ham"}
+
+
+def test_a_deletion_does_not_hold_back_another_project_or_model(api):
+    api.put("/models/other")
+    deletion = {"action": "TASKS_DELETED", "tasks": [{"id": 41}]}
+    api.post("/models/other/label-studio/webhook", **deletion)
+    send(api, "TASKS_DELETED", project=31, tasks=[{"id": 41}])
+    assert annotate(api, annotation(5, 41, "Spam"))["created"] == 1
+
+
+@pytest.mark.parametrize("emptied", [{"was_cancelled": True}, {"result": []}])
+def test_only_a_newer_edit_brings_back_a_cancelled_annotation(api, emptied):
+    for second in (2, 4, 1):
+        annotate(api, annotation(5, 41, "Spam", second=second, **emptied))
+
+    assert annotate(api, annotation(5, 41, "Spam", second=3))["unchanged"] == 1
+    assert learned(api) == {}
+    assert annotate(api, annotation(5, 41, "ham", second=5))["created"] == 1
+
+
+def test_a_deletion_outlasts_the_cancellation_before_it(api):
+    annotate(api, annotation(5, 41, "Spam", was_cancelled=True))
+    send(api, "ANNOTATIONS_DELETED", annotations=[{"id": 5}])
+    annotate(api, annotation(5, 41, "Spam", second=1))
+    assert learned(api) == {}
+
+
+def test_a_deletion_is_remembered_for_a_day(api):
+    delete_tasks(api, 41)
+    with api.service.database.transaction() as connection:
+        connection.execute(tombstones.update().values(created_at=tombstones.c.created_at - DAY - 1))
+    delete_tasks(api, 42)
+
+    housekeeping.expire(api.service)
+
+    annotate(api, annotation(5, 41, "Spam"))
+    annotate(api, annotation(6, 42, "Spam"))
+    assert learned(api) == {"3:41:5": "Spam"}
+
+
+@pytest.fixture
+def duplicated(api):
+    """The API, after the tasks 41 and 42 were annotated. They have the same text."""
+    annotate(api, annotation(5, 41, "Spam"))
+    annotate(api, annotation(6, 42, "ham", second=2))
+    return api
+
+
+@pytest.mark.parametrize("counts", [{}, *({"total_annotations_number": n} for n in (2, 9))])
+def test_removing_duplicated_tasks_keeps_their_annotations(duplicated, counts):
+    before = duplicated.get("/labels")["labels"]
+
+    reply = delete_tasks(duplicated, 42, **counts)
+
+    assert (reply["updated"], reply["deleted"]) == (1, 0)
+    assert learned(duplicated) == {"3:41:5": "Spam", "3:41:6": "ham"}
+    assert duplicated.get("/labels")["labels"] == before
+    assert delete_tasks(duplicated, 41)["deleted"] == 2
+
+
+def test_a_duplicate_that_was_deleted_with_its_annotations_is_forgotten(duplicated):
+    delete_tasks(duplicated, 42, total_annotations_number=1)
+    assert learned(duplicated) == {"3:41:5": "Spam"}
+
+
+def test_only_a_surviving_task_of_the_project_with_the_very_text_takes_annotations(duplicated):
+    annotate(duplicated, annotation(7, 43, "Spam"), "Cheap pills")
+    annotate(duplicated, annotation(8, 44, "Spam"), project=31)
+    duplicated.post("/documents", id="label-studio:3:notes:9", text="cheap pills", label="ham")
+    delete_tasks(duplicated, 41, 42)
+    assert set(learned(duplicated)) == {"3:43:7", "31:44:8", "3:notes:9"}
+
+
+@pytest.mark.parametrize("is_removal_heard", [True, False])
+@pytest.mark.parametrize("text", ["cheap pills", "rewritten since"])
+def test_an_edit_finds_its_annotation_under_another_task(duplicated, is_removal_heard, text):
+    if is_removal_heard:
+        delete_tasks(duplicated, 42)
+
+    reply = annotate(duplicated, annotation(6, 40, "Spam", second=3), text)
+
+    assert (reply["created"], reply["updated"]) == (0, 1)
+    assert learned(duplicated) == {"3:41:5": "Spam", "3:40:6": "Spam"}
+
+
+def test_a_cancellation_finds_its_annotation_under_another_task(duplicated):
+    annotate(duplicated, annotation(6, 41, "ham", second=3, was_cancelled=True))
+    assert learned(duplicated) == {"3:41:5": "Spam"}
+
+
+@pytest.mark.parametrize(("second", "label"), [(1, "ham"), (3, "Spam")])
+def test_a_late_edit_that_names_the_removed_task_goes_by_its_time(duplicated, second, label):
+    delete_tasks(duplicated, 42)
+    annotate(duplicated, annotation(6, 42, "Spam", second=second))
+    assert learned(duplicated) == {"3:41:5": "Spam", "3:41:6": label}
+
+
+def test_an_annotation_already_imported_under_the_surviving_task_counts_once(duplicated):
+    export = [{**task(41, "cheap pills"), "annotations": [annotation(6, 41, "ham")]}]
+    import_export(duplicated, export)
+    assert delete_tasks(duplicated, 42, total_annotations_number=2)["deleted"] == 1
+    assert learned(duplicated) == {"3:41:5": "Spam", "3:41:6": "ham"}
+
+
+@pytest.mark.parametrize("label", ["Spam", "ham"])
+def test_deleting_the_predictions_keeps_one_that_a_person_has_edited(api, label):
+    guesses = [annotation(id_, 40 + id_, "Spam", parent_prediction=id_) for id_ in (1, 2)]
+    send(api, "ANNOTATIONS_CREATED", annotation=guesses, task=[task(41, "one"), task(42, "two")])
+    annotate(api, annotation(2, 42, label, second=1, parent_prediction=2), "two")
+
+    api.succeed("DELETE", "/documents?source=label-studio:3:predictions")
+
+    assert learned(api) == {"3:42:2": label}
+    assert api.get("/documents/label-studio:3:42:2")["text"] == "two"
 
 
 def test_predictions_made_into_annotations_have_their_own_source_until_edited(api):
