@@ -201,6 +201,19 @@ def test_an_export_adds_only_what_the_webhook_missed(studio, server, database_ur
     assert (added["text"], added["label"]) == ("missed", "ham")
 
 
+def test_the_text_may_be_in_a_list(studio, server):
+    project = Project(studio, CONFIG.replace("$text", "$messages[0].text")).connect(server)
+    path = f"/api/projects/{project.id}/import?return_task_ids=true"
+    messages = [{"text": "free money"}, {"text": "noon meeting"}]
+    (task,) = studio.succeed("POST", path, [{"data": {"messages": messages}}])["task_ids"]
+
+    project.act("retrieve_tasks_predictions", [task])
+    project.annotate(task, "Spam")
+
+    assert studio.get("/api/predictions", task=task)[0]["result"] == chosen("Spam")
+    await_labels(server, f"label-studio:{project.id}", ["spam"])
+
+
 def test_start_training_is_acknowledged(studio, project):
     path = f"/api/ml/{project.backend['id']}"
     studio.post(f"{path}/train")

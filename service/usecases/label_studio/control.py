@@ -9,16 +9,17 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
 
 from service.errors import InvalidError
-from service.formats.readers.label_studio import LABEL_KINDS, answers_of
+from service.formats.readers.label_studio import LABEL_KINDS, answers_of, text_at
 from service.formats.records import TEXT_SEPARATOR
 from service.formats.table import as_text, listed
 
 _TEXT_TAGS = ("text", "hypertext")
-_VARIABLE = re.compile(r"\$(\w+(?:\.\w+)*)")
+# As in `parseValue` of Label Studio's editor.
+_VARIABLE = re.compile(r"\$([\w\[\].{}]+)")
 # Where Label Studio puts the lines of a plain text file.
 _UNNAMED_FIELD = "$undefined$"
 _DEFAULT_STARS, _MAX_STARS = 5, 1000
-_MAX_FIELDS = 16
+_MAX_FIELDS, _MAX_FIELD_SHOWN = 16, 100
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,14 @@ class Control:
     labels: list[str]
 
     def text_of(self, data: Mapping[str, Any]) -> str:
-        texts = [_scalar_text(_lookup(data, field)) for field in self.fields]
+        texts = [text_at(data, field) for field in self.fields]
         joined = TEXT_SEPARATOR.join(filter(str.strip, texts))
-        return joined or _scalar_text(data.get(_UNNAMED_FIELD))
+        return joined or text_at(data, _UNNAMED_FIELD)
+
+    @property
+    def listed_fields(self) -> str:
+        """For a message."""
+        return listed([f"${field[:_MAX_FIELD_SHOWN]}" for field in self.fields])
 
     def label_of(self, annotation: dict[str, Any]) -> str:
         """The annotation's label, or blank unless it has exactly one."""
@@ -53,17 +59,21 @@ def find_control(configuration: str, model_name: str) -> Control:
     """The only control that labels a text or, among several, the one named like the model."""
     tags = _tags(configuration)
     fields = {tag.get("name", ""): _fields(tag) for tag in tags if tag.tag in _TEXT_TAGS}
+    # A repeated control gives a task a label for each item of a list.
+    repeated = _repeated(tags)
     controls = [
         tag
         for tag in tags
         if tag.tag in LABEL_KINDS
         and tag.get("perregion") != "true"
+        and tag not in repeated
         and _text_fields_of(tag, fields)
     ]
     if not controls:
         raise InvalidError(
             "The labelling configuration needs a <Choices> or <Rating> whose toName is a <Text> "
-            'that holds the text itself, as in <Text name="text" value="$text"/>.'
+            'that holds the text itself, as in <Text name="text" value="$text"/>. '
+            "It must not be in a <Repeater>."
         )
     tag = controls[0] if len(controls) == 1 else _named(controls, model_name)
     text_fields = _text_fields_of(tag, fields)[:_MAX_FIELDS]
@@ -82,6 +92,14 @@ def _tags(configuration: str) -> list[Element]:
         tag.tag = tag.tag.lower()
         tag.attrib = {name.lower(): value for name, value in tag.attrib.items()}
     return tags
+
+
+def _repeated(tags: list[Element]) -> set[Element]:
+    found: set[Element] = set()
+    for tag in tags:
+        if tag.tag == "repeater" and tag not in found:
+            found.update(tag.iter())
+    return found
 
 
 def _fields(text: Element) -> list[str]:
@@ -111,14 +129,6 @@ def _labels(control: Element) -> list[str]:
     stars = control.get("maxrating", "")
     stars_allowed = int(stars) if re.fullmatch("[0-9]{1,9}", stars) else _DEFAULT_STARS
     return [str(rating) for rating in range(1, min(stars_allowed, _MAX_STARS) + 1)]
-
-
-def _lookup(data: Any, dotted_name: str) -> Any:
-    if dotted_name in data:
-        return data[dotted_name]
-    for name in dotted_name.split("."):
-        data = data.get(name) if isinstance(data, dict) else None
-    return data
 
 
 def _scalar_text(value: Any) -> str:

@@ -1,7 +1,8 @@
 """Predicting for Label Studio's tasks."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+import logging
+from collections.abc import Sequence
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -9,11 +10,13 @@ from service.bayes.text import Content
 from service.config import Config
 from service.decision.rules import fold_label
 from service.errors import BayesdError
-from service.results import doc
+from service.results import counted, doc
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
 from service.usecases.core import Json, Service, inputs, reading
 from service.usecases.label_studio.control import Control, find_control
+
+_log = logging.getLogger(__name__)
 
 
 class LabelStudioVersion(Struct):
@@ -42,7 +45,9 @@ def predict(
 ) -> LabelStudioPredictions:
     """Returns an entry for every task, since Label Studio discards a reply that lacks one."""
     control = find_control(label_config, model_name)
-    contents = [task_content(control, task["data"], service.config) for task in tasks]
+    contents = [
+        within_limits(text, service.config) for text in texts_of(control, tasks, model_name)
+    ]
     batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
     choices = _choices(service, model_name, control)
     version = _version_name(model_name, batch.version)
@@ -57,9 +62,23 @@ def predict(
     return LabelStudioPredictions(predictions)
 
 
-def task_content(control: Control, data: Mapping[str, Any], config: Config) -> Content:
-    """The task's text. Blank if too long, so that one task cannot fail the whole request."""
-    content = Content(control.text_of(data))
+def texts_of(control: Control, tasks: Sequence[Json], model_name: str) -> list[str]:
+    """Logs a warning if any is missing, since Label Studio would show its user nothing."""
+    texts = [control.text_of(task["data"]) for task in tasks]
+    if missing := [task["id"] for task, text in zip(tasks, texts, strict=True) if not text]:
+        _log.warning(
+            "Label Studio sent the model %s %s with no text at %s, starting with task %d.",
+            model_name,
+            counted(len(missing), "task"),
+            control.listed_fields,
+            missing[0],
+        )
+    return texts
+
+
+def within_limits(text: str, config: Config) -> Content:
+    """Blank if it is too long, so that one task cannot fail the whole request."""
+    content = Content(text)
     try:
         inputs.check_content(content, config)
     except BayesdError:

@@ -15,7 +15,7 @@ from service.usecases.core import Edit, Json, Service, editing, inputs
 from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.places import Place
-from service.usecases.label_studio.predict import task_content
+from service.usecases.label_studio.predict import texts_of, within_limits
 from service.usecases.train import forgetting, learning
 from service.usecases.train.drafts import Draft, check, tokenise
 
@@ -56,10 +56,11 @@ def learn(
 ) -> LabelStudioOutcome:
     """Create, update or delete each annotation's document, all in one transaction."""
     config, control = service.config, find_control(project["label_config"], model_name)
-    contents = {task["id"]: task_content(control, task["data"], config) for task in tasks}
+    texts = zip(tasks, texts_of(control, tasks, model_name), strict=True)
+    contents = {task["id"]: within_limits(text, config) for task, text in texts if text}
     in_bulk = action == "ANNOTATIONS_CREATED"
     annotations = [
-        _parse(each, project["id"], control, contents.get(each["task"], Content("")), in_bulk)
+        _parse(each, project["id"], control, contents.get(each["task"]), in_bulk)
         for each in {each["id"]: each for each in given}.values()
     ]
     drafts = [annotation.draft for annotation in annotations]
@@ -122,7 +123,7 @@ def forget_tasks(
 
 
 def _parse(
-    given: Json, project: int, control: Control, content: Content, in_bulk: bool
+    given: Json, project: int, control: Control, content: Content | None, in_bulk: bool
 ) -> _Annotation:
     # Predictions that are turned into annotations wholesale arrive in bulk, with a parent. One that
     # a person accepted has a parent too, but arrives alone.
@@ -132,14 +133,21 @@ def _parse(
     edited_at, problem = clock.from_datetime(given["updated_at"]), None
     # A person's edit must outlive the prediction that it began as.
     draft = Draft(
-        content, control.label_of(given), place.id, source, created_at=edited_at, owns_text=True
+        content or Content(""),
+        control.label_of(given),
+        place.id,
+        source,
+        created_at=edited_at,
+        owns_text=True,
     )
     if given["was_cancelled"]:
         problem = "The annotation was cancelled."
     elif not draft.label:
         problem = "The annotation does not have exactly one label."
+    elif content is None:
+        problem = f"The task has no text at {control.listed_fields}."
     elif not content.has_words:
-        problem = "The task's text is missing, too long, or has no words."
+        problem = "The task's text is too long, or has no words."
     return _Annotation(place, draft, edited_at, problem)
 
 

@@ -122,6 +122,46 @@ def test_the_text_is_where_the_configuration_says(taught, value, data):
     assert (result["result"], result["score"]) == (chosen("Spam"), pytest.approx(0.9))
 
 
+@pytest.mark.parametrize(
+    ("value", "data"),
+    [
+        ("$messages[1].text", {"messages": [{"text": "noon"}, {"text": "free money"}]}),
+        ("$messages.1.text", {"messages": [{"text": "noon"}, {"text": "free money"}]}),
+        ("$mail[parts][0][1]", {"mail": {"parts": [["noon", "free money"]]}}),
+        ("$mail[a.b]", {"mail": {"a.b": "free money", "a": {"b": "noon"}}}),
+        ("$parts[0]", {"parts": {"0": "free money"}}),
+        ("$parts[0]", {"parts[0]": "free money", "parts": ["noon"]}),
+        ("$lines", {"lines": ["free", "money"]}),
+        ("$text.", {"text": "free money"}),
+    ],
+)
+def test_a_path_gives_one_text_to_predict_the_webhook_and_an_import(taught, value, data):
+    whole, config = {"id": 41, "project": 3, "data": data}, CONFIG.replace("$text", value)
+    given = annotation(5, 41, "Spam")
+
+    assert predict(taught, whole, config=config)[0]["result"] == chosen("Spam")
+    send(taught, "ANNOTATION_CREATED", config=config, annotation=given, task=whole)
+    assert taught.get("/documents/label-studio:3:41:5")["text"].split() == ["free", "money"]
+    reply = import_export(taught, [{**whole, "annotations": [given]}], f"?text_column={value}")
+    assert reply["unchanged"] == 1
+
+
+@pytest.mark.parametrize(
+    "path", ["chat[1].text", "chat[0]", "chat", "chat[00].text", "chat.text", "chat[0].text.x"]
+)
+def test_a_text_that_is_not_found_is_reported_and_logged(api, caplog, path):
+    whole = {"id": 41, "data": {"chat": [{"text": "a secret"}]}}
+    config, given = CONFIG.replace("$text", f"${path}"), annotation(5, 41, "Spam")
+    message = f"no text at '${path}'"
+
+    reply = send(api, "ANNOTATION_CREATED", config=config, annotation=given, task=whole)
+    predict(api, whole, {**whole, "id": 42}, config=config)
+
+    assert message in reply["skipped"][0]["reason"]
+    assert caplog.text.count(message) == 2
+    assert "secret" not in caplog.text
+
+
 def test_the_version_changes_as_the_model_learns(taught):
     before = taught.post("/label-studio/setup", **setup())["model_version"]
     assert predict(taught, task(1, "money"))[0]["model_version"] == before
@@ -138,8 +178,9 @@ def test_the_version_changes_as_the_model_learns(taught):
         (CONFIG.replace("<Text", "<Image"), "needs a <Choices>"),
         (CONFIG.replace("<Text", '<Text valueType="url"'), "the text itself"),
         (f"<View>{TEXT}{TOPIC}{STARS}</View>", "'topic', 'stars'"),
+        (f'<View><Repeater on="$texts">{TEXT}{TOPIC}</Repeater></View>', "<Repeater>"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_setup_refuses_a_configuration_that_cannot_be_served(api, config, advice):
     assert advice in api.refused(422, "POST", "/label-studio/setup", setup(config))["detail"]
