@@ -1,6 +1,7 @@
 """The `tombstones` table: what Label Studio has deleted or cancelled lately."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,21 +14,25 @@ _REPLACE = (
     "ON CONFLICT (model_id, name) "
     "DO UPDATE SET edited_at = excluded.edited_at, created_at = excluded.created_at"
 )
-_BY_NAMES = sa.select(*tombstones.c["name", "edited_at"]).where(
+_BY_NAMES = sa.select(*tombstones.c["name", "edited_at", "created_at"]).where(
     tombstones.c.model_id == sa.bindparam("model"), bulk.among(tombstones.c.name, "names")
 )
 
 
+class Tombstone(NamedTuple):
+    edited_at: int | None  # Of a cancellation, by Label Studio's clock. None for a deletion.
+    created_at: int
+
+
 def by_names(
     connection: sa.Connection, model_id: int, names: Sequence[str]
-) -> dict[str, int | None]:
-    """For those that exist: the time of the cancellation, or None for a deletion."""
+) -> dict[str, Tombstone]:
     rows = connection.execute(_BY_NAMES, {"model": model_id, "names": bulk.listed(names)})
-    return {row.name: row.edited_at for row in rows}
+    return {row.name: Tombstone(row.edited_at, row.created_at) for row in rows}
 
 
 def save(connection: sa.Connection, model_id: int, times: Mapping[str, int | None]) -> None:
-    """`times` is as `by_names` returns it."""
+    """`times` gives each name's `edited_at`."""
     columns: dict[str, bulk.Values] = {
         "name": list(times),
         "edited_at": list(times.values()),

@@ -172,6 +172,7 @@ def test_removing_duplicates_keeps_annotations_and_deleting_one_does_not(studio,
     await_labels(server, source, ["ham", "spam"])
 
     (again,) = project.add("cheap pills")
+    assert again == second  # On SQLite, Label Studio gives a deleted task's id to the next import.
     project.annotate(again, "ham")
     await_labels(server, source, ["ham", "ham", "spam"])
     project.act("delete_tasks", [again])

@@ -63,6 +63,7 @@ class LabelStudioAnnotation(LabelStudioId):
     result = fields.Raw(load_default=None)
     was_cancelled = Flag(load_default=False)
     parent_prediction = _id(load_default=None)
+    created_at = fields.AwareDateTime(default_timezone=UTC, load_default=None)
     updated_at = fields.AwareDateTime(default_timezone=UTC, load_default=None)
 
 

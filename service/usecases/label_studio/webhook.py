@@ -11,6 +11,7 @@ from service.bayes.text import Content
 from service.errors import InvalidError
 from service.formats import annotation_id
 from service.store.documents import DocumentRow
+from service.store.tombstones import Tombstone
 from service.usecases.core import Edit, Json, Service, editing, inputs
 from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
@@ -40,6 +41,7 @@ NOTHING_DONE = LabelStudioOutcome(0, 0, 0, 0, [])
 class _Annotation:
     place: Place
     draft: Draft
+    created_at: int | None
     # By Label Studio's clock. It is stored as the document's time, to detect out-of-order events.
     edited_at: int | None
     # Why it cannot be learned. Any document from an earlier version of it is then deleted.
@@ -148,7 +150,7 @@ def _parse(
         problem = f"The task has no text at {control.listed_fields}."
     elif not content.has_words:
         problem = "The task's text is too long, or has no words."
-    return _Annotation(place, draft, edited_at, problem)
+    return _Annotation(place, draft, clock.from_datetime(given["created_at"]), edited_at, problem)
 
 
 def _current(
@@ -163,12 +165,11 @@ def _current(
     for each in annotations:
         its_own, of_task = _tombstones_over(each.place)
         old = held.get(each.place)
-        ends = [tombstones[name] for name in its_own if name in tombstones]
-        if any(time is None or _is_before(each, time) for time in ends):
+        if any(_is_ended_by(each, tombstones.get(name)) for name in its_own):
             continue
         if old and _is_before(each, _edited_at(documents[old.id])):
             continue
-        if any(name in tombstones for name in of_task):
+        if any(_is_ended_by(each, tombstones.get(name)) for name in of_task):
             if old is None:
                 continue
             # The annotation has outlived the task that this late event names.
@@ -189,6 +190,16 @@ def _held(edit: Edit, named: Sequence[Place], may_have_moved: bool) -> dict[Plac
         for place in places.find(edit, named[0].project, annotations=missing):
             held[missing[place.annotation]] = place
     return held
+
+
+def _is_ended_by(annotation: _Annotation, tombstone: Tombstone | None) -> bool:
+    if tombstone is None:
+        return False
+    if tombstone.edited_at is not None:
+        return _is_before(annotation, tombstone.edited_at)
+    # On SQLite, Label Studio gives the ids of what was deleted to the next tasks that it imports.
+    # The event of a deletion has no time, so this has to compare its clock with ours.
+    return annotation.created_at is None or annotation.created_at < tombstone.created_at
 
 
 def _is_before(annotation: _Annotation, time: int | None) -> bool:

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from service.clock import DAY
+from service.clock import DAY, now, to_rfc3339
 from service.store.schema import tombstones
 from service.usecases.admin import housekeeping
 
@@ -37,6 +37,7 @@ def annotation(id_, task_id, *labels, second=0, **more):
         "result": chosen(*labels) if labels else [],
         "was_cancelled": False,
         "parent_prediction": None,
+        "created_at": "2026-01-01T10:00:00.000000Z",
         "updated_at": f"2026-01-01T10:00:{second:02}.000000Z",
         **more,
     }
@@ -309,6 +310,17 @@ def test_an_edit_that_arrives_after_the_deletion_is_ignored(api, deletion, was_l
     annotate(api, annotation(41, 5, "ham"))
 
     assert learned(api) == {"3:5:41": "ham"}
+
+
+def test_a_new_annotation_may_reuse_the_ids_of_deleted_ones(api):
+    send(api, "ANNOTATIONS_DELETED", annotations=[{"id": 5}])
+    delete_tasks(api, 41)
+    time = to_rfc3339(now())
+
+    annotate(api, annotation(5, 41, "ham", created_at=time, updated_at=time))
+    annotate(api, annotation(6, 41, "Spam"))
+
+    assert learned(api) == {"3:41:5": "ham"}
 
 
 def test_a_deletion_does_not_hold_back_another_project_or_model(api):
