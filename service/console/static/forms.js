@@ -19,6 +19,9 @@ async function post(form, button) {
   await load(url, targetOf(form), { method: "POST", body });
   button?.classList.remove("pressed");
   form.ariaBusy = null;
+  // Also after an error, since an upload that stopped part-way is listed too.
+  const stale = button?.dataset.reload && document.querySelector(button.dataset.reload);
+  if (stale) load(stale.dataset.load, stale, { quietly: true });
 }
 
 document.addEventListener("submit", (event) => {

@@ -3,7 +3,9 @@
 // The newest request for each target element, so that a slow, older reply is ignored.
 const latest = new WeakMap();
 
-export async function load(url, target, options = {}) {
+// With `quietly`, the message that is showing stays, whatever the reply.
+export async function load(url, target, { quietly, ...options } = {}) {
+  const report = quietly ? () => {} : showProblem;
   const request = {};
   latest.set(target, request);
   try {
@@ -11,7 +13,7 @@ export async function load(url, target, options = {}) {
     const content = await response.blob();
     const text = response.headers.has("Content-Disposition") ? null : await content.text();
     if (latest.get(target) !== request) return true;
-    showProblem(response.ok ? "" : reason(response, text));
+    report(response.ok ? "" : reason(response, text));
     if (!response.ok) return false;
     if (response.headers.has("X-Go-To")) location.assign(response.headers.get("X-Go-To"));
     else if (text === null) save(content, response.headers.get("Content-Disposition"));
@@ -19,7 +21,7 @@ export async function load(url, target, options = {}) {
     return true;
   } catch {
     const changed = options.body instanceof FormData ? " If the file has changed, choose it again." : "";
-    showProblem(`The service could not be reached. Try again.${changed}`);
+    report(`The service could not be reached. Try again.${changed}`);
     return false;
   }
 }
@@ -59,4 +61,5 @@ function showProblem(message) {
   Object.assign(toast, { className: "toast note bad", role: "alert", textContent: message });
   toast.addEventListener("click", () => toast.remove());
   (document.querySelector("dialog[open]") ?? document.body).append(toast);
+  toast.scrollIntoView({ block: "nearest" }); // In a dialog that scrolls, it may be out of sight.
 }
