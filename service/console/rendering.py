@@ -43,6 +43,11 @@ def chance(probability: float) -> str:
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else percent(probability)
 
 
+def moment(timestamp: str) -> str:
+    """An RFC 3339 time in UTC, to the minute."""
+    return f"{timestamp[:16].replace('T', ' ')} UTC"
+
+
 def _take_notice() -> str:
     if notice := request.cookies.get(_NOTICE_COOKIE, ""):
         auth.set_cookie(_NOTICE_COOKIE, "", max_age=0)
@@ -59,5 +64,5 @@ _templates = Environment(
 )
 _templates.globals.update(url_for=url_for, csrf_token=auth.csrf_token, take_notice=_take_notice)
 _templates.filters.update(
-    cut=cut, counted=counted, percent=percent, chance=chance, number="{:,}".format
+    cut=cut, counted=counted, percent=percent, chance=chance, moment=moment, number="{:,}".format
 )

@@ -1,6 +1,6 @@
 """The views, by page. Each reads a request, calls use cases and renders a template."""
 
-from . import documents, files, labels, models, playground, quality, review, settings, sign_in
+from . import documents, files, labels, models, playground, quality, review, settings, sign_in, undo
 
-_MODULES = (documents, files, labels, models, playground, quality, review, settings, sign_in)
+_MODULES = (documents, files, labels, models, playground, quality, review, settings, sign_in, undo)
 ROUTES = [route for module in _MODULES for route in module.routes.all]

@@ -14,19 +14,26 @@ from werkzeug.wrappers import Response
 from service.console import messages
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.decision.rules import MARK
-from service.errors import InvalidError, MalformedError, UnsupportedTypeError
+from service.errors import ConflictError, InvalidError, MalformedError, UnsupportedTypeError
 from service.formats import ColumnError, InputFile, ReadOptions
 from service.usecases.classify import classifying
 from service.usecases.core import Json
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import
 from service.usecases.quality import tuning
+from service.usecases.train import undoing
 
 routes = Routes(PER_MODEL)
 routes.add_template("/upload", "upload.html", role="learn")
 routes.add_template("/score", "score.html", role="classify")
 
-_MAX_PREVIEW_ROWS = 5
+_MAX_PREVIEW_ROWS, _MAX_RECENT_UPLOADS = 5, 50
+
+
+@routes("GET /upload/recent", role="learn")
+def list_uploads(page: PageRequest) -> Response:
+    recent = undoing.recent_imports(page.service, page.model_name)
+    return page.render("upload_recent.html", uploads=recent[:_MAX_RECENT_UPLOADS])
 
 
 @routes("POST /upload/preview", role="learn", takes_file=True)
@@ -36,7 +43,13 @@ def preview_upload(page: PageRequest) -> Response:
 
 @routes("POST /upload/learn", role="learn", takes_file=True)
 def learn(page: PageRequest) -> Response:
-    learned = _import(page, read(page, labelled=True)).learn()
+    try:
+        learned = _import(page, read(page, labelled=True)).learn()
+    except ConflictError as error:
+        if error.code != "ids_unrelated":
+            raise
+        # Another file has taken the ids since the preview, and a new one offers the way on.
+        return preview_upload(page)
     return page.render("upload_done.html", learned=learned)
 
 
@@ -68,18 +81,20 @@ def preview(
     page: PageRequest, template: str, sample: Callable[[InputFile], Json], labelled: bool = False
 ) -> Response:
     """Show a sample of the file, or else the error, with the column choices that may mend it."""
-    report, found, problem, titles = None, None, None, []
+    report, found, problem, code, titles = None, None, None, None, []
     texts, label = _text_columns(page), page.field("label_column")
     try:
         file = read(page, labelled=labelled)
         report, titles = replace(file.report, notes=file.plain_notes), file.report.columns
         texts, label = texts or report.text_columns, label or report.label_column or ""
         found = sample(file)
-    except (InvalidError, MalformedError, UnsupportedTypeError) as error:
-        problem = messages.for_error(error)
+    except (ConflictError, InvalidError, MalformedError, UnsupportedTypeError) as error:
+        problem, code = messages.for_error(error), error.code
         titles = error.columns if isinstance(error, ColumnError) else titles
     choices = {"columns": _columns(titles), "texts": texts, "label": label, "labelled": labelled}
-    return page.render(template, report=report, found=found, problem=problem, choices=choices)
+    return page.render(
+        template, report=report, found=found, problem=problem, code=code, choices=choices
+    )
 
 
 def first_rows(file: InputFile) -> Json:
@@ -108,10 +123,16 @@ def _dry_run(page: PageRequest, file: InputFile) -> Json:
 
 
 def _import(page: PageRequest, file: InputFile) -> Import:
-    if not page.field("ordinal"):
-        return Import(page.service, page.model_name, file)
-    page.caller.require("admin", "Treating labels as marks")
-    return Import(page.service, page.model_name, file, settings={"ordinal": True})
+    if as_marks := bool(page.field("ordinal")):
+        page.caller.require("admin", "Treating labels as marks")
+    return Import(
+        page.service,
+        page.model_name,
+        file,
+        settings={"ordinal": True} if as_marks else None,
+        replace=bool(page.field("replace")),
+        key_id=page.caller.key_id,
+    )
 
 
 def _first_answers(page: PageRequest, file: InputFile) -> Json:
