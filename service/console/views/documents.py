@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from werkzeug.wrappers import Response
 
 from service.api.resources.documents import Filters, ListQuery
+from service.console import outcomes, relabelling
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.formats import EXPORT_MEDIA_TYPES
-from service.results import counted
 from service.usecases.train import documents, forgetting
 
 routes = Routes(f"{PER_MODEL}/documents")
@@ -33,8 +33,10 @@ def read(page: PageRequest) -> Response:
 
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
-    changed = documents.relabel(page.service, page.model_name, page.id, page.chosen_label)
-    return page.render("document_label.html", document=changed, saved=True)
+    result = relabelling.relabel(page)
+    outcome = "clashed" if isinstance(result, relabelling.Clash) else "saved"
+    document = {"id": page.id, "label": result.label}
+    return page.render("document_label.html", document=document, outcome=outcome)
 
 
 @routes("GET /delete-one", role="learn")
@@ -61,8 +63,9 @@ def confirm_delete_matching(page: PageRequest) -> Response:
 @routes("POST /delete", role="admin")
 def delete_matching(page: PageRequest) -> Response:
     filters = _filters(page, "until")
-    deleted = forgetting.forget_matching(page.service, page.model_name, filters).deleted
-    return page.go_to("documents_show", f"Deleted {counted(deleted, 'document')}.")
+    counts = forgetting.forget_matching(page.service, page.model_name, filters)
+    notice = outcomes.summary(counts.deleted, counts.restored or 0, counts.kept or 0)
+    return page.go_to("documents_show", notice)
 
 
 @routes("GET /export", role="learn")
@@ -74,7 +77,7 @@ def export(page: PageRequest) -> Response:
     return page.download(name, EXPORT_MEDIA_TYPES[format], lambda file: file.writelines(pieces))
 
 
-def _document(page: PageRequest) -> documents.Document:
+def _document(page: PageRequest) -> documents.DocumentWithHistory:
     return documents.read(page.service, page.model_name, page.id)
 
 

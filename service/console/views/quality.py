@@ -3,11 +3,11 @@
 from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
-from service.console import charts
+from service.console import charts, relabelling
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import InvalidError
 from service.usecases.quality import suspects, top_words, tuning
-from service.usecases.train import documents, labels
+from service.usecases.train import labels
 
 routes = Routes(f"{PER_MODEL}/quality")
 routes.add_template("", "quality.html", role="learn")
@@ -78,7 +78,12 @@ def list_suspects(page: PageRequest) -> Response:
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
     """Replies with a form that offers the former label, which is how Undo works."""
-    before = documents.read(page.service, page.model_name, page.id).label
-    after = documents.relabel(page.service, page.model_name, page.id, page.chosen_label).label
-    suspect = {"id": page.id, "label": after, "suggested": before}
-    return page.render("quality_verdict.html", suspect=suspect, changed=not page.field("undoing"))
+    result, offered = relabelling.relabel(page), page.field("if_label")
+    if isinstance(result, relabelling.Clash):
+        outcome, offered = "clashed", page.chosen_label
+    elif result.status == "unchanged":
+        outcome = "agreed"  # The change was someone else's, so there is nothing to undo.
+    else:
+        outcome = "undone" if page.field("undoing") else "changed"
+    suspect = {"id": page.id, "label": result.label, "suggested": offered}
+    return page.render("quality_verdict.html", suspect=suspect, outcome=outcome)
