@@ -4,21 +4,25 @@ The undo history travels in the form's `trail` field as JSON, so the server keep
 """
 
 from contextlib import suppress
+from typing import Annotated
 
 import msgspec
 from werkzeug.wrappers import Response
 
 from service.bayes.text import Content
-from service.console import forms
+from service.console import forms, relabelling
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
+from service.console.rendering import cut
 from service.console.views import files
 from service.decision.results import Score
-from service.errors import InvalidError, MalformedError, NotFoundError
+from service.errors import ConflictError, InvalidError, MalformedError, NotFoundError
 from service.results import counted
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.core import Json, inputs
 from service.usecases.feedback import feedback, ranking, review_queue
+from service.usecases.train import documents
+from service.usecases.train.planning import Learned
 
 routes = Routes(f"{PER_MODEL}/review")
 routes.add_template("/add", "review_add.html", role="learn")
@@ -36,10 +40,12 @@ _NOTICE_BY_COUNT = {
 }
 
 
-class _Step(msgspec.Struct):
+class _Step(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     label: str | None = None  # None for a skip.
-    written_at: int | None = None  # Of the revision to take back.
+    # The time of the revision to take back. None if the text had that label already.
+    written_at: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None = None
+    overruled: str | None = None  # The other reviewer's label, which this one replaced.
 
 
 @routes("GET", role="learn")
@@ -49,12 +55,27 @@ def show(page: PageRequest) -> Response:
 
 @routes("POST /label", role="learn")
 def label(page: PageRequest) -> Response:
+    def write(if_label: str) -> tuple[Learned, int | None]:
+        return feedback.label_item(
+            page.service, page.model_name, page.id, page.chosen_label, if_label or None
+        )
+
     trail = _trail(page)
-    given, written_at = feedback.label_item(
-        page.service, page.model_name, page.id, page.chosen_label
-    )
-    step = _Step(given.id, given.label, written_at)
+    result = relabelling.unless_changed(page, write)
+    if isinstance(result, relabelling.Clash):
+        text = documents.read(page.service, page.model_name, page.id).text
+        steps = msgspec.to_builtins(trail)
+        return page.render("review_clash.html", text=text, theirs=result.label, trail=steps)
+    given, written_at = result
+    overruled = page.field("if_label") if given.status == "updated" else ""
+    step = _Step(given.id, given.label, written_at, overruled or None)
     return _render(page, "review_card.html", [*trail, step])
+
+
+@routes("POST /keep", role="learn")
+def keep(page: PageRequest) -> Response:
+    """Leave the other reviewer's label as it is, and go on."""
+    return _render(page, "review_card.html", _trail(page), note="Kept the other label.")
 
 
 @routes("POST /skip", role="learn")
@@ -77,10 +98,8 @@ def undo(page: PageRequest) -> Response:
         return _render(page, "review_card.html", trail)
     step = trail.pop()
     item_id = inputs.document_id(step.id, page.service.config)
-    if step.written_at is not None:
-        with suppress(NotFoundError):  # A deleted document must not block earlier undo steps.
-            feedback.unlabel_item(page.service, page.model_name, item_id, step.written_at)
-    return _render(page, "review_card.html", trail, item_id)
+    note = "" if step.label is None else _take_back(page, item_id, step)
+    return _render(page, "review_card.html", trail, item_id, note)
 
 
 @routes("POST /add/pasted", role="learn")
@@ -103,6 +122,27 @@ def add_file(page: PageRequest) -> Response:
     return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, file.name))
 
 
+def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
+    """Returns why the text does not come back, if so. An error would block the earlier steps."""
+    if step.written_at is None:
+        return "That text had the same label before you gave it, so it keeps it."
+    try:
+        feedback.unlabel_item(page.service, page.model_name, item_id, step.written_at)
+    except NotFoundError:
+        return "That text has been deleted since, so there was nothing to undo."
+    except ConflictError as error:
+        if error.code != "label_changed":
+            raise
+        theirs = cut(str(error.values["label"]))
+        return f"Someone else has labelled that text “{theirs}” since, so it was left as it is."
+    if step.overruled is None:
+        return ""
+    # If it waited again, the next reviewer would replace the first one's label without being told.
+    with suppress(NotFoundError):
+        review_queue.dismiss(page.service, page.model_name, item_id)
+    return f"That text has the other label, “{cut(step.overruled)}”, again."
+
+
 def _added(page: PageRequest, counts: review_queue.QueuedCounts) -> Response:
     sentences = [
         sentence.format(counted(getattr(counts, name), "text"))
@@ -120,13 +160,15 @@ def _trail(page: PageRequest) -> list[_Step]:
 
 
 def _render(
-    page: PageRequest, template: str, trail: list[_Step], item_id: str | None = None
+    page: PageRequest, template: str, trail: list[_Step], item_id: str | None = None, note: str = ""
 ) -> Response:
     skipped = {step.id for step in trail if step.label is None}
     item = _item(page, item_id) or _item(page, _next_id(page, skipped))
     choices = _choices(page, item["scores"]) if item else []
     steps = msgspec.to_builtins(trail)
-    return page.render(template, item=item, choices=choices, trail=steps, skipped=len(skipped))
+    return page.render(
+        template, item=item, choices=choices, trail=steps, skipped=len(skipped), note=note
+    )
 
 
 def _next_id(page: PageRequest, skipped: set[str]) -> str | None:
