@@ -30,6 +30,11 @@ FOR_ADMIN = {
     "settings_save",
     "settings_confirm_delete",
     "settings_delete",
+    "settings_confirm_copy",
+    "settings_copy",
+    "undo_ask",
+    "undo_confirm_changes",
+    "undo_changes",
 }
 TRY = "/console/models/default/try"
 

@@ -240,6 +240,163 @@ def test_a_teacher_uploads_marked_essays_and_downloads_new_ones_scored(
     expect(page.locator(".verdict")).to_contain_text("Expected score")
 
 
+def test_an_upload_with_unrelated_ids_is_learned_with_a_tick_and_undone(
+    page, go, server, model, labels_of, tmp_path
+):
+    for id in "ab":
+        server.post(f"/models/{model}/documents", id=id, text=f"lost card {id}", label="cards")
+    rows = [["id", "text", "label"], *([id, f"ripe pears {TEXT}", LABEL] for id in "abc")]
+    file = write_csv(tmp_path / "<img src=x onerror=alert(3)>.csv", rows)
+    go("upload")
+    page.get_by_label("File", exact=True).set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("belong to unrelated texts")
+    page.get_by_label("Replace the documents").check()
+    press(page, "Learn 3 documents")
+    expect(page.locator("#recent")).to_contain_text(file.name)
+    assert labels_of() == [LABEL] * 3
+    follow(page, "Undo this upload")
+    expect(page.get_by_role("dialog")).to_contain_text("2 documents will go back")
+    press(page, "Cancel")
+    follow(page, f"Undo the upload of {file.name}")
+    press(page, "Undo the upload")
+    expect(page.locator(".note.good")).to_contain_text("Deleted 1 document. Put 2 documents back")
+    expect(page.locator("#recent")).to_contain_text("Undone")
+    assert labels_of() == ["cards"] * 2
+
+
+def test_a_refused_upload_keeps_its_message_while_the_list_is_reloaded(
+    page, go, server, model, tmp_path, complaints
+):
+    go("upload")
+    file = write_csv(tmp_path / "a.csv", [["text", "label"], ["lost card", "cards"]])
+    page.get_by_label("File", exact=True).set_input_files(file)
+    expect(page.get_by_role("button", name="Learn 1 document")).to_be_visible()
+    server.put(f"/models/{model}", allowed_labels=["loans"])
+    other = {"file": ("other.csv", b"text,label\nnew loan,loans\n")}
+    server.succeed("POST", f"/models/{model}/documents/import", files=other)
+    press(page, "Learn 1 document")
+    expect(page.locator("#recent")).to_contain_text("other.csv")
+    expect(page.get_by_role("alert")).to_contain_text("that Settings allows")
+    assert "422" in complaints.pop()
+
+
+def test_a_document_shows_its_history_and_an_admin_undoes_a_source(page, go, server, model):
+    documents = f"/models/{model}/documents"
+    server.post(documents, id=ID, text=TEXT, label="cards")
+    server.post(documents, id=ID, text="new words", label=LABEL, source=SCRIPT)
+    go("documents")
+    follow(page, "new words")
+    newer, older = (page.locator(".history li").nth(place) for place in range(2))
+    expect(newer).to_contain_text(f"Text replaced, and labelled {LABEL}")
+    older.get_by_text("The text then").click()
+    expect(older.get_by_text(TEXT)).to_be_visible()
+    press(page, "Close")
+    follow(page, "Undo changes…")
+    page.get_by_label("From the source").fill(SCRIPT)
+    page.get_by_label("Since").fill("2020-01-31T09:00")
+    press(page, "See what would change")
+    expect(page.get_by_role("dialog")).to_contain_text("2020-01-31 09:00 UTC")
+    press(page, "Undo the changes")
+    expect(page.get_by_role("status")).to_contain_text("Put 1 document back")
+    expect(page.locator(".document .text")).to_have_text(TEXT)
+
+
+def test_a_relabelling_reports_someone_elses_label(page, go, server, model, labels_of):
+    server.post(f"/models/{model}/documents", id="a", text="lost card", label="cards")
+    go("documents")
+    server.patch(f"/models/{model}/documents/a", label=LABEL)
+    for role, said, label in [("alert", LABEL, LABEL), ("status", "Saved", "loans")]:
+        page.get_by_label("Label", exact=True).fill("loans")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role(role)).to_contain_text(said)
+        assert labels_of() == [label]
+
+
+def test_undoing_a_suspect_leaves_someone_elses_label(page, go, server, filled, labels_of):
+    go("quality")
+    suspect = page.locator(".suspect", has_text=TEXT)
+    suspect.get_by_role("button", name="Change to").click()
+    expect(suspect).to_contain_text("Changed to")
+    server.post(f"/models/{filled}/feedback", id=ID, label="loans")
+    suspect.get_by_role("button", name="Undo").click()
+    expect(suspect).to_contain_text("Not undone: someone else has changed this to loans")
+    assert labels_of(contains=TEXT) == ["loans"]
+
+
+@pytest.mark.parametrize(("key", "winner"), [("k", LABEL), ("c", "loans")])
+def test_the_second_reviewer_keeps_or_overrules_the_first(
+    page, go, server, filled, labels_of, key, winner
+):
+    server.post(f"/models/{filled}/review", texts=[f"both {TEXT}"], source="queue")
+    go("review")
+    first = page.context.new_page()
+    first.goto(page.url)
+    first.locator(".choices button", has_text=SCRIPT).click()
+    expect(first.locator("#card")).to_contain_text("Nothing is waiting")
+    page.locator(".choices button", has_text="loans").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"already labelled this text {LABEL}")
+    expect(page.locator(".subject")).to_have_text(f"both {TEXT}")
+    assert labels_of(source="queue") == [LABEL]
+    page.keyboard.press(key)
+    expect(page.locator("#card")).to_contain_text("Nothing is waiting")
+    assert labels_of(source="queue") == [winner]
+
+    first.keyboard.press("u")
+    is_overruled = winner != LABEL
+    expect(first.locator("#card")).to_contain_text("“loans” since" if is_overruled else "1 waiting")
+    assert labels_of(source="queue") == ["loans"] * is_overruled
+
+
+def test_old_documents_and_the_whole_model_go_only_after_a_count(page, go, server, model):
+    at, other = f"/models/{model}", f"{model}-staging"
+    server.put(f"/models/{other}")
+    server.learn(EXAMPLES, other)
+    server.post(f"{at}/documents", text="old", label="cards", created_at="2020-01-01T00:00:00Z")
+    go("settings")
+    page.get_by_label("The model to copy").select_option(other)
+    press(page, "Replace…")
+    expect(page.get_by_role("dialog")).to_contain_text("loses its 1 document")
+    press(page, "Cancel")
+    page.get_by_label("Allow only these labels").fill("cards\nloans")
+    page.get_by_label("Days to keep a document").fill("30")
+    press(page, "Save settings")
+    press(page, "Save, and delete 1 document")
+    expect(page.get_by_role("status")).to_have_text("Settings saved.")
+    settings = server.get(at)["settings"]
+    assert (settings["retention_days"], settings["allowed_labels"]) == (30, ["cards", "loans"])
+    page.get_by_label("The model to copy").select_option(other)
+    press(page, "Replace…")
+    press(page, "Replace the model")
+    expect(page.get_by_role("status")).to_contain_text("is now a copy of")
+    assert server.get(at)["documents"] == len(EXAMPLES)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (360, 640)])
+def test_a_threshold_is_chosen_and_removed(page, go, server, filled, width, height):
+    def open_dialog():
+        page.locator("#by-label tr", has_text=SCRIPT).get_by_text("Threshold…").click()
+        expect(page.get_by_role("dialog")).to_contain_text(f"When to answer {LABEL}")
+
+    def thresholds():
+        return server.get(f"/models/{filled}")["settings"]["thresholds"]
+
+    page.set_viewport_size({"width": width, "height": height})
+    go("quality")
+    open_dialog()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("button", name="Save")).to_be_in_viewport(ratio=0.99)
+    assert page.get_by_role("link", name="Threshold…").first.bounding_box()["height"] < 35
+    assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    dialog.get_by_role("button", name="Use").first.click()
+    expect(page.locator(".note.good")).to_have_text("Threshold saved.")
+    assert list(thresholds()) == [LABEL]
+    open_dialog()
+    page.get_by_label("Threshold (%)").fill("")
+    press(page, "Save")
+    expect(page.locator(".note.good")).to_have_text("Threshold removed.")
+    assert not thresholds()
+
+
 def test_every_page_fits_a_phone_and_follows_dark_mode(page, go, server, filled):
     server.post(f"/models/{filled}/review", texts=["w" * 3000])
     server.learn([("w" * 3000, "w" * 200)], filled)

@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from tests.console.reading import hidden
 from tests.support.corpus import MESSAGES, topics
 
 AT = "/console/models/default"
@@ -20,10 +21,12 @@ def test_forms_and_uploads_are_held_to_the_body_limit(make_api, visit):
 
 ODD_VALUES = ["", "\0", "-1", "nan", "9" * 30, '[{"id": "\\ud800"}]', "[1]"]
 _SEARCH = {"words": "money", "label": "spam", "source": "mail"}
-_RELABEL = {"id": "learned", "label": "ham", "typed_label": ""}
-_TRAIL = {"trail": json.dumps([{"id": "learned", "label": "spam", "previous": "ham"}])}
+_RELABEL = {"id": "learned", "label": "ham", "typed_label": "", "if_label": "spam"}
+_TRAIL = {"trail": json.dumps([{"id": "learned", "label": "spam", "written_at": 1}])}
+_UNDO = {"source": "mail", "since": "2020-01-01T00:00"}
 _FILE = {"file": "a.csv", "text_column": "text", "sheet": "", "encoding": "utf-8"}
-_LABELLED_FILE = {**_FILE, "label_column": "label", "ordinal": ""}
+_LABELLED_FILE = {**_FILE, "label_column": "label", "ordinal": "", "replace": ""}
+_LATEST_UPLOAD = object()  # Stands for an id that is known only once the test runs.
 # Every page that reads fields, with values that it accepts.
 FORMS = {
     "GET /console/models": {"cursor": "a"},
@@ -45,6 +48,7 @@ FORMS = {
     f"GET {AT}/quality/threshold": {"label": "spam"},
     f"POST {AT}/quality/threshold": {"label": "spam", "threshold": "10"},
     f"POST {AT}/review/label": {**_RELABEL, "id": "waiting", **_TRAIL},
+    f"POST {AT}/review/keep": _TRAIL,
     f"POST {AT}/review/skip": {"id": "waiting", **_TRAIL},
     f"POST {AT}/review/remove": {"id": "waiting", **_TRAIL},
     f"POST {AT}/review/undo": _TRAIL,
@@ -55,6 +59,13 @@ FORMS = {
     f"POST {AT}/score/download": _FILE,
     f"POST {AT}/upload/preview": _LABELLED_FILE,
     f"POST {AT}/upload/learn": _LABELLED_FILE,
+    f"GET {AT}/undo/upload": {"upload": _LATEST_UPLOAD},
+    f"POST {AT}/undo/upload": {"upload": _LATEST_UPLOAD},
+    f"GET {AT}/undo": {"source": "mail"},
+    f"POST {AT}/undo/count": _UNDO,
+    f"POST {AT}/undo": _UNDO,
+    f"POST {AT}/settings/copy/confirm": {"original": "other"},
+    f"POST {AT}/settings/copy": {"original": "other"},
     f"POST {AT}/settings": {
         "method": "multinomial",
         "alpha": "1",
@@ -64,6 +75,8 @@ FORMS = {
         "min_coverage": "10",
         "ordinal": "",
         "allowed_labels": "spam\nham",
+        "retention_days": "30",
+        "confirmed": "",
     },
 }
 
@@ -91,6 +104,9 @@ def test_odd_values_are_answered_or_refused_but_never_a_fault(api, visit, form):
         api.post("/review", texts=["free lunch"], ids=["waiting"])
 
     def status(fields):
+        if fields.get("upload") is _LATEST_UPLOAD:
+            visitor.post(f"{AT}/upload/learn", file=(io.BytesIO(b"text,label\na,ham\n"), "a.csv"))
+            fields = {"upload": api.get("/imports")["imports"][0]["id"]}
         if method == "GET":
             return visitor.get(path, query_string=fields).status_code
         if "file" in fields:
@@ -100,6 +116,7 @@ def test_odd_values_are_answered_or_refused_but_never_a_fault(api, visit, form):
             start_afresh()  # The next try needs the document or label that this one may have taken.
         return code
 
+    api.put("/models/other")
     start_afresh()
     assert status(FORMS[form]) < 400
     for name, odd in itertools.product(FORMS[form], ODD_VALUES):
@@ -121,9 +138,8 @@ def test_undoing_a_review_of_a_learned_text_gives_its_label_back(taught, visit):
     taught.post("/classify", text="free lunch", id="both", remember=True)
     visitor = visit(taught)
     card = visitor.post(f"{AT}/review/label", id="both", label="spam").text
-    assert "previous&#34;: &#34;ham" in card
-    trail = json.dumps([{"id": "both", "label": "spam", "previous": "ham"}])
-    visitor.post(f"{AT}/review/undo", trail=trail)
+    assert taught.get("/documents/both")["label"] == "spam"
+    visitor.post(f"{AT}/review/undo", trail=hidden(card)["trail"])
     assert taught.get("/documents/both")["label"] == "ham"
     assert [item["id"] for item in taught.get("/review")["items"]] == ["both"]
 
