@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from service.store.schema import imports
 
 MAX_KEPT = 1000
+# It stays `unfinished` or `undoing` if its learning or its undo is stopped part-way.
+Status = Literal["unfinished", "finished", "undoing", "undone"]
 
 
 @dataclass(slots=True)
@@ -16,7 +18,7 @@ class ImportRow:
     file: str
     source: str
     key_id: str | None
-    status: Literal["unfinished", "finished", "undone"] = "unfinished"
+    status: Status = "unfinished"
     created: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -48,9 +50,11 @@ def save(connection: sa.Connection, model_id: int, row: ImportRow) -> None:
     connection.execute(this.values(**asdict(row)))
 
 
-def delete_of_source(connection: sa.Connection, model_id: int, source: str) -> None:
-    of_source = (imports.c.model_id == model_id) & (imports.c.source == source)
-    connection.execute(imports.delete().where(of_source))
+def delete_of_source(
+    connection: sa.Connection, model_id: int, source: str, until: int | None
+) -> None:
+    statement = imports.delete().where(imports.c.model_id == model_id, imports.c.source == source)
+    connection.execute(statement if until is None else statement.where(imports.c.id < until))
 
 
 def any_older(connection: sa.Connection, time: int) -> bool:

@@ -127,7 +127,11 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     if step.written_at is None:
         return "That text had the same label before you gave it, so it keeps it."
     try:
-        feedback.unlabel_item(page.service, page.model_name, item_id, step.written_at)
+        # If an overruled text waited again, the next reviewer would replace its label unwarned.
+        requeue = step.overruled is None
+        feedback.unlabel_item(
+            page.service, page.model_name, item_id, step.written_at, requeue=requeue
+        )
     except NotFoundError:
         return "That text has been deleted since, so there was nothing to undo."
     except ConflictError as error:
@@ -137,9 +141,6 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
         return f"Someone else has labelled that text “{theirs}” since, so it was left as it is."
     if step.overruled is None:
         return ""
-    # If it waited again, the next reviewer would replace the first one's label without being told.
-    with suppress(NotFoundError):
-        review_queue.dismiss(page.service, page.model_name, item_id)
     return f"That text has the other label, “{cut(step.overruled)}”, again."
 
 

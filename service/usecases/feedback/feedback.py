@@ -65,8 +65,10 @@ def label_item(
     return learned, draft.written_at
 
 
-def unlabel_item(service: Service, model_name: str, item_id: str, written_at: int) -> None:
-    """Take back that revision, and have the text wait again. Nobody else's work is touched."""
+def unlabel_item(
+    service: Service, model_name: str, item_id: str, written_at: int, *, requeue: bool
+) -> None:
+    """Take back that revision, and nobody else's. With `requeue`, the text waits again."""
     with editing(service, model_name) as edit:
         document = edit.documents([inputs.document_id(item_id, service.config)]).get(item_id)
         if document is None:
@@ -80,6 +82,8 @@ def unlabel_item(service: Service, model_name: str, item_id: str, written_at: in
             )
             raise ConflictError(reason, "label_changed", label=label)
         revising.apply(edit, [revising.Revised(document, earlier)])
+        if not requeue:
+            return
         source, predicted = top.text_source or document.source, document.predicted_label_id
         item = ReviewItemRow(item_id, source, now(), "review", predicted, document.content)
         store.review_items.delete(edit.connection, edit.model, [item_id])

@@ -130,7 +130,7 @@ class Import:
 
     def _require_going_on(self, edit: Edit) -> None:
         stored = store.imports.get(edit.connection, edit.model.id, self._record.id)
-        if stored is None or stored.status == "undone":
+        if stored is None or stored.status != "unfinished":
             reason = "The import was undone, or its source or model deleted, while it ran."
             raise NotFoundError(reason, "import_not_found")
 

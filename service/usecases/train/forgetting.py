@@ -69,8 +69,8 @@ def forget_matching(
                 items.update(store.review_items.by_ids(connection, model.id, gone))
         if isinstance(view, Edit):
             store.review_items.delete(connection, model, list(items))
-            if wanted.source is not None and wanted == Filter(source=wanted.source):
-                store.imports.delete_of_source(connection, model.id, wanted.source)
+            if wanted.source and wanted == Filter(source=wanted.source, until=wanted.until):
+                store.imports.delete_of_source(connection, model.id, wanted.source, wanted.until)
             if tally.removed or tally.restored:
                 view.tune_soon()
     return Forgotten(

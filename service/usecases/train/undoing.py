@@ -1,6 +1,7 @@
 """Taking back what a source, an import or a stretch of time contributed."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -15,7 +16,7 @@ from service.results import Timestamp, Version, counted, doc
 from service.store import history
 from service.store.filters import Writes
 from service.store.history import History
-from service.store.imports import ImportRow
+from service.store.imports import ImportRow, Status
 from service.usecases.core import Edit, ModelView, Service, editing, inputs, reading
 from service.usecases.train import revising
 from service.usecases.train.revising import Revised
@@ -40,7 +41,7 @@ class RecentImport(Struct):
     source: str
     key: Annotated[str | None, doc("The id of the key that sent it.")]
     started_at: Timestamp
-    status: Annotated[str, doc("`finished`, `undone`, or `unfinished` if it runs or was stopped.")]
+    status: Annotated[str, doc("`unfinished`, `finished`, `undoing` or `undone`.")]
     created: int
     updated: int
     unchanged: int
@@ -89,8 +90,9 @@ def undo(
     """Take back the writes that match all that is given. A large undo commits piece by piece."""
     if source is None and since is None and import_id is None:
         raise InvalidError("Say what to undo: a source, an import, or since when.")
-    if import_id is not None and source is None and since is None and not dry_run:
-        _stop_import(service, model_name, import_id)
+    whole_import = import_id if source is None and since is None and not dry_run else None
+    # If it is still running, it sees this before it learns any more.
+    _set_status(service, model_name, whole_import, "undoing")
     with reading(service, model_name) as view:
         number = None if import_id is None else _import(view, import_id).id
         writes = Writes(inputs.source(source), number, clock.from_datetime(since))
@@ -114,6 +116,8 @@ def undo(
                 )
             raise
         result.version = view.model.version
+    with suppress(NotFoundError):
+        _set_status(service, model_name, whole_import, "undone")
     return result
 
 
@@ -158,11 +162,11 @@ def _undo_piece(
     return positions[len(piece) :]
 
 
-def _stop_import(service: Service, model_name: str, import_id: str) -> None:
-    """If it is still running, it sees this before it learns any more."""
-    with editing(service, model_name) as edit:
-        record = replace(_import(edit, import_id), status="undone")
-        store.imports.save(edit.connection, edit.model.id, record)
+def _set_status(service: Service, model_name: str, import_id: str | None, status: Status) -> None:
+    if import_id is not None:
+        with editing(service, model_name) as edit:
+            record = replace(_import(edit, import_id), status=status)
+            store.imports.save(edit.connection, edit.model.id, record)
 
 
 def _import(view: ModelView, import_id: str) -> ImportRow:

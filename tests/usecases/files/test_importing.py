@@ -91,7 +91,7 @@ def test_imports_are_listed_newest_first_until_their_source_is_deleted(api):
         ("second.csv", "weekly", "finished", 1),
         ("first.csv", "first.csv", "finished", 2),
     ]
-    api.delete("/documents", source="weekly")
+    api.delete("/documents", source="weekly", until="2999-01-01T00:00:00Z")
     assert api.get("/imports")["imports"] == listed[1:]
 
 
