@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from service.bayes.methods.textbook import TEXTBOOK
+from service.clock import DAY
 from service.decision.rules import MARK, ONE_LABEL, DecisionRule
 
 METHODS = ["auto", *TEXTBOOK, "tuned"]
@@ -36,6 +37,10 @@ class ModelSettings(Struct, frozen=True):
     @property
     def rule(self) -> DecisionRule:
         return MARK if self.ordinal else ONE_LABEL
+
+    def oldest_retained(self, now: int) -> int:
+        """Documents created before this time have expired."""
+        return 0 if self.retention_days is None else now - self.retention_days * DAY
 
     def evaluates_like(self, other: Self) -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in _AFFECT_EVALUATION)

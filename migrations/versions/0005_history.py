@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("import_id", sa.BigInteger),
         _required("teaches", sa.Boolean),
         sa.Column("created_at", sa.BigInteger),
+        _required("repeats_text", sa.Boolean),
         sa.Column("text_source", sa.Text),
         _required("arrival", sa.Text),
         sa.Column("predicted_label_id", sa.Integer),

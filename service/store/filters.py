@@ -24,14 +24,12 @@ class Filter:
     until: int | None = None
     contains: str | None = None
 
-    def matches(self, row: Any) -> bool:
-        """For a document that has been read already."""
+    def has_label_and_time(self, row: Any) -> bool:
+        """Whether a document that has been read already matches those parts."""
         return (
             self.label_id in (None, row.label_id)
-            and self.source in (None, row.source)
             and (self.since is None or row.created_at >= self.since)
             and (self.until is None or row.created_at < self.until)
-            and (not self.contains or normalise(self.contains) in row.content.normalised)
         )
 
 

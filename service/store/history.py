@@ -28,6 +28,7 @@ class Revision:
     teaches: bool = False  # Whether it was feedback.
     created_at: int | None = None
     predicted_label_id: int | None = None
+    repeats_text: bool = False  # Whether it sent the text that the document had already.
     # The rest is only for a write that brought a text, and did not just relabel it.
     content: Content | None = None
     text_source: str | None = None  # Where the text came from, if that is not the write's source.
@@ -98,12 +99,18 @@ def owners(history: History) -> list[str | None]:
 
 
 def without(history: History, is_undone: Callable[[Revision], bool]) -> History:
-    """When the revision that brought a text goes, the later relabellings of that text go too."""
+    """When the revision that brought a text goes, so do those that relabelled it by id alone.
+
+    The next that sent the same text then brings it.
+    """
     kept, has_text = [], False
-    for revision in history:
-        is_kept = not is_undone(revision)
-        has_text = has_text if revision.content is None else is_kept
-        if is_kept and has_text:
+    for revision, text in zip(history, texts(history), strict=True):
+        has_text = has_text and revision.content is None
+        if is_undone(revision):
+            continue
+        if revision.repeats_text and not has_text:
+            revision = replace(revision, content=text, repeats_text=False)
+        if has_text := has_text or revision.content is not None:
             kept.append(revision)
     return kept
 

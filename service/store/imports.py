@@ -1,5 +1,6 @@
 """The `imports` table: the files that a model has learned lately, and who sent each."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -48,6 +49,13 @@ def insert(connection: sa.Connection, model_id: int, row: ImportRow) -> None:
 def save(connection: sa.Connection, model_id: int, row: ImportRow) -> None:
     this = imports.update().where(imports.c.model_id == model_id, imports.c.id == row.id)
     connection.execute(this.values(**asdict(row)))
+
+
+def set_status(
+    connection: sa.Connection, model_id: int, ids: Sequence[int], status: Status
+) -> None:
+    these = imports.update().where(imports.c.model_id == model_id, imports.c.id.in_(ids))
+    connection.execute(these.values(status=status))
 
 
 def delete_of_source(

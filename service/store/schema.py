@@ -185,6 +185,7 @@ revisions = sa.Table(
     sa.Column("import_id", sa.BigInteger),
     _required("teaches", sa.Boolean),
     sa.Column("created_at", sa.BigInteger),
+    _required("repeats_text", sa.Boolean),
     sa.Column("text_source", sa.Text),
     _required("arrival", sa.Text),
     sa.Column("predicted_label_id", sa.Integer),

@@ -22,7 +22,8 @@ def copy(service: Service, model_name: str, original: str) -> bool:
                 backups.build(area, new, saved, (x for x in entries if x[0] != "review_items"))
             )
         with area.transaction(model_name) as connection:
-            old = store.models.named(connection, [model_name], lock=True)
+            exists = store.models.exists(connection, model_name)
+            old = [store.models.get(connection, model_name, lock=True)] if exists else []
             new.uid = old[0].uid if old else store.models.new_stamp()
             for replaced in old:
                 labels = (store.labels.read(connection, each) for each in (replaced, new))

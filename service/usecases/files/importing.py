@@ -1,5 +1,6 @@
 """Learning a file: check all of it, then commit it in batches, so that others can write too."""
 
+import zlib
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -182,8 +183,8 @@ class Import:
         self._last_position = view.model.last_position if view.labels.documents else 0
 
     def _check_rows(self) -> Integers:
-        """Returns, for each document without an id, how many equal ones came before it."""
-        config, digests = self._service.config, array("Q")
+        """Returns, for each document without an id, which repeat of its text it is."""
+        config, digests, labels = self._service.config, array("Q"), array("I")
         with self._service.database.snapshot() as connection:
             view = self._future_model(connection)
         for row in self._file:
@@ -203,10 +204,11 @@ class Import:
             self._labels[label.name] += 1
             if row.id is None:
                 digests.append(int(matching.digest(draft.content)[:16], 16))
+                labels.append(zlib.crc32(label.name.encode()))
         if not self._labels:
             reason = f"{self._file.name} has no row with a label and words to learn."
             raise InvalidError(reason, "file_invalid")
-        return _earlier_equals(np.asarray(digests))
+        return _numbered_repeats(np.asarray(digests), np.asarray(labels))
 
     def _result(self, import_id: str | None) -> Imported:
         record, report = self._record, self._file.report
@@ -224,7 +226,7 @@ class Import:
         )
 
     def _batches(self) -> Iterator[tuple[Sequence[Draft], list[int | None]]]:
-        """With each draft that had no id, how many with its text came before it."""
+        """With each draft that had no id, which repeat of its text it is."""
         drafts = (each for each in map(self._draft, self._file.records()) if each.content.has_words)
         earlier = map(int, self._repeats)
         for batch in constrained_batches(
@@ -256,9 +258,9 @@ def _characters(draft: Draft) -> int:
     return len(draft.content.normalised)
 
 
-def _earlier_equals(values: Integers) -> Integers:
-    """For each value, how many equal ones come before it."""
-    order = np.argsort(values, kind="stable")
+def _numbered_repeats(values: Integers, labels: Integers) -> Integers:
+    """Equal values are numbered from 0, by label first, so that the rows' order does not matter."""
+    order = np.lexsort((labels, values))
     earlier = np.empty(len(values), np.int64)
     earlier[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
     return earlier

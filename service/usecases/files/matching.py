@@ -18,7 +18,9 @@ from service.store.documents import DocumentRow
 from service.usecases.core import Edit, ModelView
 from service.usecases.train.drafts import Draft
 
-_MADE_UP_ID = re.compile(r"[0-9a-f]{24}-[0-9]+")
+# The ids that bayesd makes up: for a file's row, for a document sent alone, and for feedback.
+_ID_OF_ROW = re.compile(r"[0-9a-f]{24}-[0-9]+")
+_MADE_UP_ID = re.compile(rf"{_ID_OF_ROW.pattern}|[0-9a-f]{{25}}|text-[0-9a-f]{{32}}")
 # So many of the ids that a file shares with the model are enough to judge it by.
 _MAX_SHARED_COMPARED, _IDS_PER_LOOKUP = 1000, 500
 # Two texts are versions of one if this share of the shorter's terms is in the other.
@@ -36,8 +38,9 @@ def match_by_text(
 ) -> None:
     """Point rows whose ids are new at the documents, up to position `last`, that hold their texts.
 
-    `repeats` is, for a row with no id of its own, how many with its text came before it. Such a row
-    takes that copy's id. A row with an id gives it to a copy whose id was made up for want of one.
+    `repeats` is, for a row with no id of its own, which repeat of its text it is. Such a row
+    takes that copy's id. A row with an id stands only for a copy whose id was made up, and gives
+    it its own, unless a caller was told that id and may still use it.
     """
     known = view.documents([draft.id for draft in drafts if draft.id]) if last else {}
     new = [pair for pair in zip(drafts, repeats, strict=True) if last and pair[0].id not in known]
@@ -49,15 +52,25 @@ def match_by_text(
         copies[copy.content.text].append(copy)
 
     taken, renamed = set(known), []
+    without_own_id = {
+        text: (each for each in held if _MADE_UP_ID.fullmatch(each.id))
+        for text, held in copies.items()
+    }
     for draft, repeat in new:
-        held = copies.get(draft.content.text, [])
+        if not (held := copies.get(draft.content.text)):
+            continue
         if repeat is None:
-            free = (each for each in held if _MADE_UP_ID.fullmatch(each.id))
+            free = without_own_id[draft.content.text]
         else:
             free = (each for each in held[repeat : repeat + 1] if not _is_other_repeat(each, draft))
         if match := next((each for each in free if each.id not in taken), None):
             taken.add(match.id)
-            if repeat is None and isinstance(view, Edit) and draft.id:
+            if (
+                repeat is None
+                and draft.id
+                and _ID_OF_ROW.fullmatch(match.id)
+                and isinstance(view, Edit)
+            ):
                 renamed.append((match, replace(match, id=draft.id)))
             else:
                 draft.id = match.id

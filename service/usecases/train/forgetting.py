@@ -1,7 +1,6 @@
 """Deleting documents: by id, by a search, or for their age."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from typing import Annotated
@@ -11,7 +10,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from service import store
 from service.bayes.text.characters import normalise
-from service.clock import DAY, now
+from service.clock import now
 from service.errors import InvalidError
 from service.results import doc
 from service.store import history, schema
@@ -79,9 +78,8 @@ def forget_matching(
 
 
 def expired_positions(connection: sa.Connection, model: ModelRow, limit: int) -> Sequence[int]:
-    if (days := model.settings.retention_days) is None:
-        return []
-    return store.documents.positions_created_before(connection, model.id, now() - days * DAY, limit)
+    oldest = model.settings.oldest_retained(now())
+    return store.documents.positions_created_before(connection, model.id, oldest, limit)
 
 
 def forget_expired(service: Service, model_name: str) -> bool:
@@ -122,13 +120,14 @@ def _erase(
     view: ModelView, found: Sequence[revising.Revised], wanted: Filter, tally: undoing.Tally
 ) -> list[str]:
     """Returns the ids of the documents that go."""
-    needle, of_document = normalise(wanted.contains or ""), replace(wanted, source=None)
-    erased: Callable[[History], History]
-    if wanted.source is not None:
-        erased = partial(_without_source, wanted.source)
-    else:
-        erased, of_document = partial(_without_text, needle), replace(wanted, contains=None)
-    matching = [each for each in found if of_document.matches(each.document)]
+    needle, source = normalise(wanted.contains or ""), wanted.source
+    erased = partial(_without_text, needle) if source is None else partial(_without_source, source)
+    matching = [
+        each
+        for each in found
+        if wanted.has_label_and_time(each.document)
+        and (not needle or any(needle in text.normalised for text in history.texts(each.history)))
+    ]
     changes = undoing.take_back(view, matching, erased, tally)
     return [document.id for document, stack in changes if not stack]
 

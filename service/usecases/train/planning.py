@@ -104,23 +104,22 @@ class Plan:
                 draft.is_overruled = not is_same
                 return "unchanged"
         elif is_same:
-            is_same = draft.source in (None, old.source) and draft.created_at in (
-                None,
-                old.created_at,
-            )
+            is_same &= draft.source in (None, old.source)
+            is_same &= draft.created_at in (None, old.created_at)
             if is_same and not (draft.teaches and not self._is_lesson(old)):
                 return "unchanged"
 
-        draft.written_at = time_after(stack)
+        draft.written_at, predicted = time_after(stack), self._view.labels.id_of(draft.predicted)
+        # Expiry is final, so backdating a document past it could not be undone.
+        oldest = self._view.model.settings.oldest_retained(draft.written_at)
         revision = Revision(
-            draft.written_at,
-            label_id,
-            draft.source,
-            draft.import_id,
-            draft.teaches,
-            draft.created_at,
+            written_at=draft.written_at,
+            label_id=label_id,
+            source=draft.source,
+            import_id=draft.import_id,
+            teaches=draft.teaches,
+            created_at=draft.created_at if (draft.created_at or 0) >= oldest else None,
         )
-        predicted = self._view.labels.id_of(draft.predicted)
         if draft.owns_text or not is_same_text:
             revision = replace(
                 revision,
@@ -129,8 +128,13 @@ class Plan:
                 arrival=draft.arrival,
                 predicted_label_id=predicted,
             )
-        elif draft.arrival == "feedback" and old.predicted_label_id is None:
-            revision = replace(revision, predicted_label_id=predicted)
+        else:
+            is_verdict = draft.arrival == "feedback" and old.predicted_label_id is None
+            revision = replace(
+                revision,
+                repeats_text=not draft.was_looked_up,
+                predicted_label_id=predicted if is_verdict else None,
+            )
         stack = self.histories[old.position] = history.trimmed([*stack, revision])
         new = history.summed(old, stack)
         new.terms, new.fingerprint = draft.terms, draft.fingerprint
@@ -162,7 +166,8 @@ def require_label(
 
 def _was_imported(stack: History, draft: Draft, label_id: int) -> bool:
     """Whether a file's row says nothing new since that file, or else any file, was last learned."""
-    given = [at for at, each in enumerate(stack) if each.import_id or each.content]
-    since = ([at for at in given if stack[at].source == draft.source] or given)[-1]
+    imported = [at for at, each in enumerate(stack) if each.import_id]
+    from_this_file = [at for at in imported if stack[at].source == draft.source]
+    since = (from_this_file or imported or [0])[-1]
     states = zip(history.texts(stack), (each.label_id for each in stack), strict=True)
     return (draft.content, label_id) in list(states)[since:]

@@ -1,8 +1,6 @@
 """Taking back what a source, an import or a stretch of time contributed."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Annotated
@@ -90,9 +88,9 @@ def undo(
     """Take back the writes that match all that is given. A large undo commits piece by piece."""
     if source is None and since is None and import_id is None:
         raise InvalidError("Say what to undo: a source, an import, or since when.")
-    whole_import = import_id if source is None and since is None and not dry_run else None
-    # If it is still running, it sees this before it learns any more.
-    _set_status(service, model_name, whole_import, "undoing")
+    whole = [] if dry_run or since else _whole_imports(service, model_name, source, import_id)
+    # One that is still running sees this before it learns any more.
+    _set_status(service, model_name, whole, "undoing")
     with reading(service, model_name) as view:
         number = None if import_id is None else _import(view, import_id).id
         writes = Writes(inputs.source(source), number, clock.from_datetime(since))
@@ -116,8 +114,7 @@ def undo(
                 )
             raise
         result.version = view.model.version
-    with suppress(NotFoundError):
-        _set_status(service, model_name, whole_import, "undone")
+    _set_status(service, model_name, whole, "undone")
     return result
 
 
@@ -162,11 +159,23 @@ def _undo_piece(
     return positions[len(piece) :]
 
 
-def _set_status(service: Service, model_name: str, import_id: str | None, status: Status) -> None:
-    if import_id is not None:
+def _whole_imports(
+    service: Service, model_name: str, source: str | None, import_id: str | None
+) -> list[int]:
+    """The import that is named, or the unfinished ones of the source that is."""
+    with reading(service, model_name) as view:
+        if import_id is not None:
+            return [_import(view, import_id).id] if source is None else []
+        rows = store.imports.newest(view.connection, view.model.id)
+    return [
+        row.id for row in rows if row.source == source and row.status in ("unfinished", "undoing")
+    ]
+
+
+def _set_status(service: Service, model_name: str, ids: Sequence[int], status: Status) -> None:
+    if ids:
         with editing(service, model_name) as edit:
-            record = replace(_import(edit, import_id), status=status)
-            store.imports.save(edit.connection, edit.model.id, record)
+            store.imports.set_status(edit.connection, edit.model.id, ids, status)
 
 
 def _import(view: ModelView, import_id: str) -> ImportRow:

@@ -50,6 +50,31 @@ def test_an_old_file_does_not_revert_a_later_file_of_corrections(api):
     assert learn(api, WITH_IDS) == [0, 0, 12, 1]
 
 
+def test_a_file_under_another_name_does_not_bring_back_a_redacted_text(api):
+    learn(api, WITH_IDS)
+    api.post("/documents", id="T-0", text="redacted", label="loans")
+
+    assert learn(api, WITH_IDS, "tickets (1).csv") == [0, 0, 12, 1]
+
+
+def test_the_order_of_a_texts_rows_does_not_matter_even_if_their_labels_differ(api):
+    rows = [("ok fine", "a"), ("ok fine", "b")]
+    learn(api, rows)
+    api.patch(f"/documents/{documents(api)[0]['id']}", label="c")
+
+    assert learn(api, rows[::-1]) == [0, 0, 2, 1]
+
+
+def test_rows_with_ids_count_once_with_documents_that_were_sent_without(api):
+    ids = [
+        *api.learn(PAIRS[:1])["ids"],
+        api.post("/feedback", text=PAIRS[1][0], label="loans")["id"],
+    ]
+
+    assert learn(api, WITH_IDS) == [10, 0, 2, 0]
+    assert [each["id"] for each in documents(api)[:2]] == ids
+
+
 def test_rows_that_the_model_holds_count_once_however_they_came(api):
     api.learn(PAIRS[:4] + PAIRS[:1])
 
@@ -140,10 +165,9 @@ def test_an_import_that_loses_its_database_says_what_was_learned(api, at_the_sec
     assert api.post("/undo", **{"import": problem["import"]})["removed"] == 5
 
 
-def test_undoing_an_import_that_is_running_stops_it(api, at_the_second_batch):
-    at_the_second_batch(
-        lambda: api.post("/undo", **{"import": api.get("/imports")["imports"][0]["id"]})
-    )
+@pytest.mark.parametrize(("by", "field"), [("import", "id"), ("source", "source")])
+def test_undoing_an_import_that_is_running_stops_it(api, at_the_second_batch, by, field):
+    at_the_second_batch(lambda: api.post("/undo", **{by: api.get("/imports")["imports"][0][field]}))
 
     api.refused(404, "POST", "/documents/import", **upload(WITH_IDS))
 

@@ -22,7 +22,7 @@ TEXTS = st.sampled_from(["win now", "win big", "noon", "café 免"])
 LABELS = st.sampled_from("xyz")
 SOURCES = st.sampled_from(["s", "t"])
 LONG_AGO = "2001-01-01T00:00:00Z"
-QUICK = settings(max_examples=12, stateful_step_count=20, phases=[Phase.generate])
+QUICK = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])
 
 
 @dataclass(eq=False)
@@ -30,8 +30,8 @@ class Write:
     id: str
     label: str
     source: str | None
-    text: str | None = None  # None for a relabelling, which is about the text that `of` brought.
-    of: "Write | None" = None
+    text: str | None = None  # None for a relabelling by id.
+    of: "Write | None" = None  # The first of the run of writes about one text.
     is_feedback: bool = False
     created_at: str | None = None
     import_id: str | None = None
@@ -65,13 +65,9 @@ def machine(api, follower):
         def path(self, rest):
             return f"/models/{self.name}{rest}"
 
-        def text_write(self, document_id):
-            return next((x for x in self.writes[::-1] if x.id == document_id and x.text), None)
-
         def record(self, write):
-            last = self.text_write(write.id)
-            if last and write.text in (None, last.text):
-                write.text, write.of = None, last
+            last = next((each for each in self.writes[::-1] if each.id == write.id), None)
+            write.of = last.of if last and write.text in (None, last.of.text) else write
             self.writes.append(write)
 
         def send(self, method, path, write, **body):
@@ -83,7 +79,11 @@ def machine(api, follower):
         def drop(self, is_dropped):
             dropped = [each for each in self.writes if is_dropped(each)]
             self.is_unchecked = bool(dropped)
-            self.writes = [x for x in self.writes if x not in dropped and x.of not in dropped]
+            kept = []
+            for each in (each for each in self.writes if each not in dropped):
+                if each.text or any(earlier.of is each.of for earlier in kept):
+                    kept.append(each)
+            self.writes = kept
 
         def held(self, data):
             return data.draw(st.sampled_from(sorted({each.id for each in self.writes})))
@@ -92,6 +92,8 @@ def machine(api, follower):
         def learn(self, id, text, label, source, is_old):
             write = Write(id, label, source, text, created_at=LONG_AGO if is_old else None)
             given = {"id": id, "text": text, "source": source, "created_at": write.created_at}
+            if any(each.id == id for each in self.writes):
+                write.created_at = None  # It is not backdated past its retention.
             self.send("POST", "/documents", write, **given)
 
         @rule(rows=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=1))
@@ -127,7 +129,8 @@ def machine(api, follower):
                 api.delete(self.path("/documents"), source=source)
             else:
                 self.undo(source=source)
-            self.drop(lambda write: write.source == source)
+            owners = {each.of: each.source for each in self.writes[::-1]} if by_deleting else {}
+            self.drop(lambda write: source in (write.source, owners.get(write.of)))
 
         @precondition(lambda self: any(each.import_id for each in self.writes))
         @rule(data=st.data())
@@ -170,8 +173,8 @@ def machine(api, follower):
             self.is_unchecked = False
             api.delete("/documents", since="1970-01-01T00:00:00Z")
             for each in self.writes:
-                if each.text or each.created_at:
-                    text, time = each.text or each.of.text, each.created_at
+                if each.text:
+                    text, time = each.text, each.created_at
                     api.post("/documents", id=each.id, text=text, label=each.label, created_at=time)
                 else:
                     api.patch(f"/documents/{each.id}", label=each.label)

@@ -89,6 +89,34 @@ def test_an_undo_keeps_what_someone_else_has_changed_since(seeded):
     assert tally(seeded.post("/undo", **{"import": imported["import"]})) == (0, 0, 0)
 
 
+def test_undoing_a_bad_file_keeps_the_texts_that_a_later_file_sent_too(api):
+    for name in ("wrong", "right"):
+        api.succeed("POST", "/documents/import", **upload([("a", "text a", name)], name))
+
+    assert tally(api.post("/undo", source="wrong")) == (0, 0, 1)
+    assert held(api) == {"a": ("text a", "right")}
+    assert revisions(api) == []
+
+
+def test_a_search_within_a_source_also_finds_its_replaced_texts(seeded):
+    seeded.post("/documents", id="a", text="redacted", label="ham", source="editor")
+
+    assert seeded.delete("/documents", source="seed", contains="text a") == {
+        "deleted": 0,
+        "kept": 1,
+    }
+    assert revisions(seeded) == []
+
+
+def test_a_write_cannot_backdate_a_document_past_its_retention(seeded):
+    seeded.put("/models/default", retention_days=30)
+    seeded.post("/documents", id="a", text="text a", label="no", created_at="2020-01-01T00:00:00Z")
+
+    housekeeping.expire_documents(seeded.service)
+
+    assert "a" in held(seeded)
+
+
 def test_since_goes_by_when_a_write_was_made_and_not_by_created_at(seeded):
     since = clock.to_rfc3339(clock.now())
     seeded.post("/documents", id="old", text="old", label="ham", created_at="2020-02-02T00:00:00Z")
