@@ -18,6 +18,12 @@ def from_datetime(moment: datetime | None) -> int | None:
     return None if moment is None else (moment - _EPOCH) // _MICROSECOND
 
 
+def parse(text: str) -> datetime:
+    """An ISO 8601 time, which is in UTC unless it names a zone. Raises ValueError for any other."""
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def is_past(time: int | None) -> bool:
     """Whether a document can have been created then. A day is allowed for clocks and zones."""
     return time is not None and 0 <= time <= now() + DAY

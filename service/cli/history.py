@@ -7,6 +7,7 @@ from operator import attrgetter
 import click
 from msgspec import json
 
+from service import clock
 from service.cli import files
 from service.cli.common import json_option, model_option, open_service, print_table
 
@@ -20,12 +21,11 @@ def _moment(context: click.Context, option: click.Parameter, value: str | None) 
     if ago := _AGO.fullmatch(value):
         return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
     try:
-        moment = datetime.fromisoformat(value)
+        return clock.parse(value)
     except ValueError:
         raise click.BadParameter(
             "Give a time such as 2027-01-31T09:00, or 30m, 2h or 7d."
         ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @click.command()

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from service import clock
@@ -30,14 +29,13 @@ class Record(NamedTuple):
 
     @property
     def created_at(self) -> int | None:
-        """None also if the cell is not an ISO 8601 time. One with no zone is in UTC."""
+        """None also if the cell is not an ISO 8601 time."""
         if self.time is None:
             return None
         try:
-            moment = datetime.fromisoformat(self.time)
+            return clock.from_datetime(clock.parse(self.time))
         except ValueError:
             return None
-        return clock.from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@
     score(c)    = sum of weight(t,c) / sqrt(terms + 1) + p log(documents(c) + 0.5)
                   + bias(c) + slope(c) * centred log(known terms + 1)
 
-`a` to `f` are fitted per kind of term. A term's weights are computed when a text first needs
-them, and cached in its cells until the counts change. If many labels share the term they are also
-cached as a dense row, which can be added with SIMD instructions.
+`a` to `f` are fitted per kind of term. Before the first fit, `_UNFITTED` tempers this.
+
+A term's weights are computed when a text first needs them, and cached in its cells until the counts
+change. If many labels share the term they are also cached as a dense row, which can be added with
+SIMD instructions.
 """
 
 from math import log, log1p
@@ -39,9 +41,8 @@ from service.bayes.text.terms import KIND_SHIFT, PAIR, STEM, WORD, Terms, is_var
 
 _STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
 _TERM_FEATURES = len(_STARTING_TERM_WEIGHTS)
-STARTING_WEIGHTS = np.array(
-    [*_STARTING_TERM_WEIGHTS * len((WORD, PAIR, STEM)), 0.2]
-)  # The last is p.
+# For words, pairs and stems, and then p. A variant has the weights of a word.
+STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len((WORD, PAIR, STEM)), 0.2])
 
 _MAX_DENSE_WEIGHTS, _MAX_MEMOISED = 500_000, 4096
 

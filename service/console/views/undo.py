@@ -61,8 +61,7 @@ def _since(page: PageRequest) -> datetime | None:
     if not (typed := page.field("since").strip()):
         return None
     try:
-        since = datetime.fromisoformat(typed)
-        return since.astimezone(UTC) if since.tzinfo else since.replace(tzinfo=UTC)
+        return clock.parse(typed).astimezone(UTC)
     except (ValueError, OverflowError):
         raise InvalidError("Give a date and a time, such as 2027-01-31 09:00.") from None
 

@@ -163,9 +163,15 @@ class Edit(ModelView):
 
     def merge_label(self, old: LabelRow, target: LabelRow) -> None:
         """Give all of a label's documents and predictions to another, and delete it."""
+        self.settle_backlog()
         of_label = store.filters.Filter(label_id=old.id)
         for found in store.documents.scan(self.connection, self.model.id, of_label):
-            self._relabel(found, target)
+            store.documents.set_label(self.connection, self.model.id, found, target.id)
+            self._pending.add(found, -1)
+            for document in found:
+                document.label_id = target.id
+            self._pending.add(found)
+            self._note_taken_back(found)
         self._flush()
         store.revisions.move_label(self.connection, self.model.id, old.id, target.id)
         store.labels.move_predictions(self.connection, self.model.id, old.id, target.id)
@@ -225,16 +231,6 @@ class Edit(ModelView):
             self._purge_emptied_labels()
         if model != before:
             store.models.save(self.connection, model)
-
-    def _relabel(self, documents: Sequence[DocumentRow], label: LabelRow) -> None:
-        if moved := [document for document in documents if document.label_id != label.id]:
-            self.settle_backlog()
-            store.documents.set_label(self.connection, self.model.id, moved, label.id)
-            self._pending.add(moved, -1)
-            for document in moved:
-                document.label_id = label.id
-            self._pending.add(moved)
-            self._note_taken_back(moved)
 
     def _remove(self, old: Sequence[DocumentRow]) -> None:
         if old:

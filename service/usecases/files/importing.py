@@ -1,6 +1,5 @@
 """Learning a file: check all of it, then commit it in batches, so that others can write too."""
 
-import zlib
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -204,7 +203,7 @@ class Import:
             self._labels[label.name] += 1
             if row.id is None:
                 digests.append(int(matching.digest(draft.content)[:16], 16))
-                labels.append(zlib.crc32(label.name.encode()))
+                labels.append(matching.label_order(label.name))
         if not self._labels:
             reason = f"{self._file.name} has no row with a label and words to learn."
             raise InvalidError(reason, "file_invalid")

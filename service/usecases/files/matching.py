@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 from more_itertools import chunked
@@ -33,6 +35,11 @@ def digest(content: Content) -> str:
     return hashlib.blake2b(content.text.encode(), digest_size=12).hexdigest()
 
 
+def label_order(name: str) -> int:
+    """A text's repeats are numbered in this order of their labels, and not of their rows."""
+    return zlib.crc32(name.encode())
+
+
 def match_by_text(
     view: ModelView, drafts: Sequence[Draft], repeats: Sequence[int | None], last: int
 ) -> None:
@@ -56,14 +63,12 @@ def match_by_text(
         text: (each for each in held if _MADE_UP_ID.fullmatch(each.id))
         for text, held in copies.items()
     }
+    by_repeat = {text: _by_repeat(view, held) for text, held in copies.items()}
     for draft, repeat in new:
-        if not (held := copies.get(draft.content.text)):
+        if (text := draft.content.text) not in copies:
             continue
-        if repeat is None:
-            free = without_own_id[draft.content.text]
-        else:
-            free = (each for each in held[repeat : repeat + 1] if not _is_other_repeat(each, draft))
-        if match := next((each for each in free if each.id not in taken), None):
+        free = without_own_id[text] if repeat is None else [by_repeat[text].get(repeat)]
+        if match := next((each for each in free if each and each.id not in taken), None):
             taken.add(match.id)
             if (
                 repeat is None
@@ -105,9 +110,14 @@ def require_related(view: ModelView, records: Iterable[Record], file_name: str) 
         )
 
 
-def _is_other_repeat(copy: DocumentRow, draft: Draft) -> bool:
-    """Another row of the file would find it by its id."""
-    return copy.id.partition("-")[0] == (draft.id or "").partition("-")[0]
+def _by_repeat(view: ModelView, copies: Sequence[DocumentRow]) -> dict[int, DocumentRow]:
+    """The copies of one text, by the repeats that do not find a document under their own id."""
+    prefix = f"{digest(copies[0].content)}-"
+    own = {copy.id for copy in copies if copy.id.startswith(prefix)}
+    others = [copy for copy in copies if copy.id not in own]
+    others.sort(key=lambda copy: label_order(view.labels.by_id[copy.label_id].name))
+    repeats = (repeat for repeat in count() if f"{prefix}{repeat + 1}" not in own)
+    return dict(zip(repeats, others, strict=False))
 
 
 def _are_related(first: Content, second: Content) -> bool:

@@ -65,6 +65,14 @@ def test_the_order_of_a_texts_rows_does_not_matter_even_if_their_labels_differ(a
     assert learn(api, rows[::-1]) == [0, 0, 2, 1]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_rows_pair_off_by_label_with_copies_that_came_another_way(api, step):
+    rows = [("ok fine", "a"), ("ok fine", "b")]
+    api.learn(rows[::step])
+
+    assert learn(api, rows) == [0, 0, 2, 0]
+
+
 def test_rows_with_ids_count_once_with_documents_that_were_sent_without(api):
     ids = [
         *api.learn(PAIRS[:1])["ids"],
