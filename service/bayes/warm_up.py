@@ -21,5 +21,5 @@ def warm_up() -> None:
         rank(method.score(terms).log_scores, 1, np.zeros(len(labels)))
     tuned.own_share(terms, labels, np.ones_like(labels))
     tuned.features(terms)
-    tuned.knows(terms)
+    tuned.term_scores(terms.of_text(0), np.arange(len(labels)))
     Typicality.of(counts, terms)

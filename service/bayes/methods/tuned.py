@@ -119,13 +119,12 @@ class Tuned(Method):
 
     def term_scores(self, terms: Terms, columns: Integers) -> Floats:
         chosen, nothing = self.columns_of(self.labels[columns]), np.zeros(len(columns))
-        rows = self._rows_of(terms)
-        as_read = Terms(terms.offsets, np.where(rows["size"], rows["key"], FREE), terms.occurrences)
+        as_read = Terms(terms.offsets, self._known_keys(terms), terms.occurrences)
         alone, _, known = self._score(as_read.one_by_one(), chosen, nothing, nothing, (False, 0.0))
         return alone * _length_norm(_length(terms.keys), known.sum(), self._norm)
 
     def knows(self, terms: Terms) -> NDArray[np.bool_]:
-        return self._rows_of(terms)["size"] > 0
+        return np.not_equal(self._known_keys(terms), FREE)
 
     def own_share(self, terms: Terms, labels: Integers, copies: Integers) -> Floats:
         """Estimate what learned texts add to their own labels' scores. Call `score` first."""
@@ -149,9 +148,11 @@ class Tuned(Method):
     def _table(self) -> _Table:
         return self.counts.terms.slots, self.counts.terms.cells, SLOT_SEED
 
-    def _rows_of(self, terms: Terms) -> Records:
+    def _known_keys(self, terms: Terms) -> Integers:
+        """The key under which each term is scored, or FREE if it is not."""
         slots = self.counts.terms.slots
-        return slots[find_any_spelling(slots, SLOT_SEED, terms.keys)]
+        found = find_any_spelling(slots, SLOT_SEED, terms.keys)
+        return np.where(slots["size"][found], slots["key"][found], FREE)
 
     def _score(
         self, terms: Terms, columns: Integers, baseline: Floats, slopes: Floats, norm: _Norm
@@ -176,7 +177,7 @@ def _length_norm(terms: int, known: int, norm: _Norm) -> float:
     return float(1 / ((known if known_only else terms) + 1) ** power)
 
 
-@also_compiled
+@kernel
 def _length(keys: Integers) -> int:
     """A variant only stands in for its word."""
     variants = 0
