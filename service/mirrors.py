@@ -37,7 +37,8 @@ class Mirror:
         self.in_use = self.labels.in_use()
         self.label_ids = np.array([label.id for label in self.in_use], np.int64)
         self.names = [label.name for label in self.in_use]
-        self.answerable = self.labels.answerable(model.settings.allowed_labels)
+        allowed = model.settings.allowed_labels
+        self.answerable = self.in_use if allowed is None else self.labels.answerable(allowed)
         self.label_values = self.rule.label_values(self.names)
         self.fit = store.tunings.fit(connection, model.id)
         self.counts = counts or self._load_counts(connection)

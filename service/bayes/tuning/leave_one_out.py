@@ -91,7 +91,9 @@ def leave_one_out(
     others: Sequence[Callable[[], Method]],
     shift_of: Callable[[Method], Floats],
     values: Floats,
-) -> tuple[Evidence, dict[str, Predictions], Typicality]:
+    *,
+    with_typicality: bool,
+) -> tuple[Evidence, dict[str, Predictions], Typicality | None]:
     """For each example: the tuned method's evidence, the others' predictions, and its typicality.
 
     `shift_of` gives what the model's settings add to a method's scores.
@@ -109,11 +111,12 @@ def leave_one_out(
                     by_method[method.name] = predicted.empty_like(len(examples))
                 by_method[method.name][rows] = predicted
             found = _evidence(*tuned().features(terms), examples[rows], random)
-            typicality[:, rows] = Typicality.of(counts, terms)
+            if with_typicality:
+                typicality[:, rows] = Typicality.of(counts, terms)
         if not start:
             evidence = found.empty_like(len(examples))
         evidence[rows] = found
-    return evidence, by_method, Typicality(*typicality)
+    return evidence, by_method, Typicality(*typicality) if with_typicality else None
 
 
 def predict(log_scores: Floats, values: Floats) -> Predictions:

@@ -64,7 +64,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
         evidence, columns = evidence[chosen], columns[chosen]
         by_method = {name: predictions[chosen] for name, predictions in by_method.items()}
 
-    topic = Topic.fitted_to(typicality) if rule.known_words_only else None
+    topic = None if typicality is None else Topic.fitted_to(typicality)
     fit, by_method["tuned"] = _fit(mirror, evidence, float(right_unfitted[chosen].mean()), topic)
     if left_out > _MAX_CORRECTIONS * mirror.labels.documents:
         # Corrections can bias the sample and invert the weights. So if the accuracy of the starting
@@ -88,17 +88,23 @@ def _suffices(columns: Integers, rule: DecisionRule) -> bool:
 
 def _leave_one_out(
     mirror: Mirror, sample: list[Sampled]
-) -> tuple[Evidence, dict[str, Predictions], Typicality]:
+) -> tuple[Evidence, dict[str, Predictions], Typicality | None]:
     settings, examples = mirror.model.settings, [each.example for each in sample]
     others = [partial(textbook_method, mirror, settings, name) for name in TEXTBOOK]
     tuned = partial(
         Tuned, mirror.counts, mirror.label_ids, STARTING_FIT, mirror.rule.known_words_only
     )
     evidence, by_method, typicality = leave_one_out.leave_one_out(
-        mirror.counts, examples, tuned, others, partial(_shift, mirror), mirror.label_values
+        mirror.counts,
+        examples,
+        tuned,
+        others,
+        partial(_shift, mirror),
+        mirror.label_values,
+        with_typicality=mirror.rule.known_words_only,
     )
     # Retired labels take no part in the fit, as they take none in the answers.
-    evidence.log_multiples[np.isinf(_shift(mirror, mirror.tuned))[evidence.candidates]] = -np.inf
+    evidence.log_multiples[mirror.is_retired[evidence.candidates]] = -np.inf
     return evidence, by_method, typicality
 
 
