@@ -129,6 +129,11 @@ class Mirrors:
             raise
         return entry
 
+    def model_at(self, name: str, stamp: int | None) -> ModelRow | None:
+        """The model, if it is mirrored at that stamp. It needs no lock."""
+        mirror = entry.mirror if (entry := self._entries.get(name)) else None
+        return mirror.model if mirror and mirror.model.stamp == stamp else None
+
     def catch_up(self, name: str, stamp: int | None) -> int:
         """Bring a mirror to that stamp or later, and return the stamp that it reached."""
         with self.using(name, stamp) as mirror:

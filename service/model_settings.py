@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from service.bayes.methods.textbook import TEXTBOOK
+from service.bayes.text.content import TEXT
 from service.clock import DAY
 from service.decision.rules import MARK, ONE_LABEL, DecisionRule
 
@@ -33,6 +34,7 @@ class ModelSettings(Struct, frozen=True):
     ordinal: bool = False
     allowed_labels: list[str] | None = None
     retention_days: int | None = None
+    format: str = TEXT
 
     @property
     def rule(self) -> DecisionRule:

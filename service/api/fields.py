@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
@@ -9,9 +10,10 @@ from urllib.parse import parse_qs
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, validate
 
 from service import clock
+from service.bayes.text.content import FORMATS
 from service.config import Config
 from service.errors import InvalidError, MalformedError
-from service.usecases.core import Json, inputs
+from service.usecases.core import Json, contents, inputs
 
 Item = TypeVar("Item")
 SHARE = validate.Range(0, 1)
@@ -47,6 +49,41 @@ class LabelName(fields.Field[str]):
         if isinstance(value, int | float):
             return str(value).lower()
         raise ValidationError("Must be a string, a number or a boolean.")
+
+
+class Format(Text):
+    def __init__(
+        self, description: str = "How to read the text. The model's `format` unless given."
+    ) -> None:
+        super().__init__(validate=validate.OneOf(FORMATS), metadata=about(description))
+
+
+class Fields(fields.Field[dict[str, str]]):
+    """Values are taken as labels are. A list is its items, and null is nothing."""
+
+    _value = LabelName()
+
+    def __init__(self) -> None:
+        single = ["string", "number", "boolean", "null"]
+        value = {"type": [*single, "array"], "items": {"type": single}}
+        description = "Facts such as a plan or a subject, each counted apart from the text."
+        metadata = about(description, type="object", additionalProperties=value, example={})
+        # A schema has an attribute `fields` of its own, so this is declared under another name.
+        super().__init__(data_key="fields", attribute="fields", allow_none=True, metadata=metadata)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, str]:
+        if not isinstance(value, dict):
+            raise ValidationError('Must be an object, such as {"plan": "gold"}.')
+        loaded = {}
+        for name, given in islice(value.items(), contents.MAX_FIELDS + 1):
+            try:
+                items = (
+                    x for x in (given if isinstance(given, list) else [given]) if x is not None
+                )
+                loaded[name] = ", ".join(map(self._value.deserialize, items))
+            except ValidationError as error:
+                raise ValidationError({name: error.messages}) from None
+        return loaded
 
 
 class Id(fields.Field[str]):
@@ -119,11 +156,20 @@ class Batch(fields.List[Any]):
         return loaded
 
 
+def fields_of_each_text() -> Batch:
+    metadata = about("An object of fields for each text.")
+    return Batch(Fields(), data_key="fields", attribute="fields", metadata=metadata)
+
+
 class RequestSchema(Schema):
+    @cached_property
+    def _batches(self) -> set[str]:
+        return {x.data_key or name for name, x in self.fields.items() if isinstance(x, Batch)}
+
     def checked(self, data: Json, config: Config | None = None) -> Json:
         """The loaded data, or an error that names the invalid fields."""
         for name, value in data.items():
-            if config and isinstance(value, list) and isinstance(self.fields.get(name), Batch):
+            if config and isinstance(value, list) and name in self._batches:
                 inputs.limit_batch(len(value), config, name)
         try:
             loaded: Json = self.load(data)

@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 
+from service.api import mail
 from service.api.routing import Route
 from service.usecases.core import Json, inputs
 from service.web.replies import PROBLEM_TYPE, Problem
@@ -49,7 +50,8 @@ def document(routes: Sequence[Route]) -> Json:
 
 def _reply_type(route: Route) -> type[msgspec.Struct] | None:
     returned = inspect.signature(route.view).return_annotation
-    return returned if returned and issubclass(returned, msgspec.Struct) else None
+    choices = filter(None, get_args(returned) or [returned])
+    return next((each for each in choices if issubclass(each, msgspec.Struct)), None)
 
 
 def _schema_name(class_name: str) -> str:
@@ -76,10 +78,10 @@ def _operation(route: Route, path: str) -> Json:
         parameters.append({"in": "query", "schema": route.query})
     content: Json = {media_type: {} for media_type in route.media_types}
     if reply := _reply_type(route):
-        content = {"application/json": {"schema": _schema_name(reply.__name__)}}
+        content = {"application/json": {"schema": _schema_name(reply.__name__)}, **content}
     schemes = ["key", "basic"] if route.allows_basic_auth else ["key"]
     is_named = route.per_model and path != route.path
-    operation = {
+    operation: Json = {
         "operationId": route.view.__name__ + "_in_model" * is_named,
         "tags": [route.tag + ", in a named model" * is_named],
         "summary": summary,
@@ -93,6 +95,13 @@ def _operation(route: Route, path: str) -> Json:
     }
     if route.body is not None:
         operation["requestBody"] = _request_body("application/json", route.body)
+    if route.mail_query is not None:
+        operation["requestBody"]["content"][mail.MEDIA_TYPE] = {"schema": _FILE}
+        # As parameters, Swagger UI and generated clients would send them with JSON too.
+        names = ", ".join(f"`{name}`" for name in route.mail_query.fields)
+        operation["requestBody"]["description"] = (
+            f"With a raw mail, the query string takes {names}."
+        )
     if route.takes_file:
         form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
         operation["requestBody"] = _request_body("multipart/form-data", form)

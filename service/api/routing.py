@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 from wsgiref.types import WSGIEnvironment
 
@@ -11,14 +11,22 @@ from msgspec import Struct
 from werkzeug.datastructures import Authorization
 from werkzeug.wrappers import Response
 
+from service.api import mail
 from service.api.fields import RequestSchema, load_query
+from service.bayes.text import Content
+from service.bayes.text.content import EMAIL
+from service.config import Config
+from service.errors import InvalidError
 from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
-from service.usecases.core import DEFAULT_MODEL, Json, Service
+from service.usecases.core import DEFAULT_MODEL, Json, Service, contents, inputs
+from service.usecases.core.mail_ids import MailId
 from service.web import access, bodies
 from service.web.replies import Reply, json_reply
 
 _ANONYMOUS = Caller("classify", only_model="", has_key=False)
+# A mail filter sends the same query every time.
+_load_mail_query = lru_cache(maxsize=64)(load_query)
 
 
 @dataclass(slots=True)
@@ -36,6 +44,29 @@ class ApiRequest:
     status: int  # Of the reply. A view whose route has several statuses sets it.
     may_block: bool  # False on the event loop, where a view raises WouldBlock instead of waiting.
 
+    def format(self, given: str | None) -> str:
+        """The format that was given, or else the model's."""
+        return given or contents.default_format(
+            self.service, self.model_name, self.stamp, self.may_block
+        )
+
+    def take_content(self) -> Content:
+        """Takes `text`, `format` and `fields` out of the body."""
+        text, format = self.body.pop("text"), self.format(self.body.pop("format", None))
+        return contents.received(text, format, self.body.pop("fields", None))
+
+    def take_contents(self) -> list[Content]:
+        """As `take_content`, for `texts`."""
+        texts, format = self.body.pop("texts"), self.format(self.body.pop("format", None))
+        return contents.received_batch(texts, format, self.body.pop("fields", None))
+
+    def mail_id(self, content: Content) -> MailId | None:
+        """For a raw mail that came with no id."""
+        if self.body.get("id") is not None or not mail.is_sent(self.environ):
+            return None
+        inputs.check_content(content, self.service.config)
+        return MailId.of(content, self.service.config)
+
 
 # A view returns a struct to send as JSON, None for no content, or a response of its own.
 View = Callable[[ApiRequest], Struct | Reply | Response | None]
@@ -52,6 +83,8 @@ class Route:
     role: str | None
     query: RequestSchema | None = None
     body: RequestSchema | None = None
+    # If set, the body may be a raw mail instead, and the query string then has the other fields.
+    mail_query: RequestSchema | None = None
     statuses: Sequence[int] = (200,)
     media_types: Sequence[str] = ()  # Of a reply that is not JSON.
     takes_file: bool = False
@@ -84,10 +117,7 @@ class Route:
         may_block: bool = True,
     ) -> Reply | Response:
         """Validate the request of a caller who is authorised, and run the view."""
-        query, body = load_query(self.query, environ.get("QUERY_STRING", "")), {}
-        if self.body is not None:
-            data = bodies.json_object(environ, service.config.max_body_bytes)
-            body = self.body.checked(data, service.config)
+        query, body = self._load(environ, service.config)
         given = ApiRequest(
             service,
             environ,
@@ -104,6 +134,21 @@ class Route:
         if isinstance(result, Struct):
             return json_reply(result, given.status)
         return result or Reply(b"", given.status, [])
+
+    def _load(self, environ: WSGIEnvironment, config: Config) -> tuple[Json, Json]:
+        """The query and the body."""
+        query_string = environ.get("QUERY_STRING", "")
+        if self.mail_query is not None and mail.is_sent(environ):
+            given = _load_mail_query(self.mail_query, query_string)
+            data = b"".join(bodies.chunks(environ, config.max_body_bytes))
+            return {}, {**given, "text": data, "format": EMAIL}
+        if self.mail_query is not None and query_string:
+            reason = f"Options go in the query string only with Content-Type: {mail.MEDIA_TYPE}."
+            raise InvalidError(reason, advice="With JSON, they go in the body.")
+        query = load_query(self.query, query_string)
+        if self.body is None:
+            return query, {}
+        return query, self.body.checked(bodies.json_object(environ, config.max_body_bytes), config)
 
     def _key(self, environ: WSGIEnvironment) -> str | None:
         key = access.bearer_key(environ)
@@ -125,7 +170,9 @@ class Routes:
     ) -> Callable[[AnyView], AnyView]:
         """Declare a route. `options` are fields of `Route`, with schemas given as classes."""
         method, path = method_and_path.split()
-        options |= {name: options[name]() for name in ("query", "body") if name in options}
+        options |= {
+            name: options[name]() for name in ("query", "body", "mail_query") if name in options
+        }
 
         def declare(view: AnyView) -> AnyView:
             self.all.append(Route(method, path, view, role=role, **self._shared, **options))

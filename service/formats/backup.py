@@ -11,7 +11,7 @@ import orjson
 from service.errors import InvalidError
 
 # Format 2 added imports; models' `uid`, `term_rules` and `tuned_documents`; and documents'
-# `taught_at`, `written_at`, `import_id` and `history`.
+# `taught_at`, `written_at`, `import_id`, `history`, `format` and `fields`.
 FORMAT = 2
 Entry = tuple[str, Any]
 

@@ -68,7 +68,7 @@ def scan(
     # Searched in Python, because neither database normalises text as we do.
     needle = normalise(wanted.contains or "")
     for rows in pages(connection, query, table.c.position, after, descending=newest_first):
-        matching = [row for row in rows if needle in row.content.normalised] if needle else rows
+        matching = [row for row in rows if row.content.contains(needle)] if needle else rows
         if matching:
             yield matching
 
@@ -93,7 +93,7 @@ def pages(
         if len(rows) < limit:
             return
         after = rows[-1][0]
-        size = sum(len(row.content.text) for row in rows) if "content" in selected else 0
+        size = sum(row.content.size for row in rows) if "content" in selected else 0
         size += sum(len(row.terms) for row in rows) if "terms" in selected else 0
         limit = max(1, min(4 * limit, _MAX_PAGE_ROWS, limit * _PAGE_BYTES // (size + 1)))
 

@@ -137,7 +137,7 @@ def trimmed(history: History, oldest: int = 0) -> History:
         times = superseded_at(history)
         # A text's own revision goes after its relabellings, which it ties with.
         due = [(time, -at) for at, time in enumerate(times) if time is not None]
-        old_texts = [each.content.text for each in history if each.content][:-1]
+        old_texts = [each.content.identity for each in history if each.content][:-1]
         fits = len(history) <= MAX_REVISIONS and sum(map(len, old_texts)) <= MAX_OLD_CHARACTERS
         if not due or (fits and min(due)[0] >= oldest):
             break

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
 import sqlalchemy as sa
 
 from service.bayes.text.terms import RULES_VERSION
@@ -12,6 +13,7 @@ from service.errors import NotFoundError, UnavailableError
 from service.model_settings import ModelSettings
 from service.store import schema
 from service.store.engine import bulk
+from service.store.engine.database import Database
 from service.store.schema import models
 
 DEFAULT = "default"
@@ -75,6 +77,13 @@ def get(connection: sa.Connection, name: str, *, lock: bool = False) -> ModelRow
     if row is None:
         raise not_found(name)
     return ModelRow(*row)
+
+
+def settings_of(database: Database, name: str) -> ModelSettings:
+    """In one query, outside any transaction. A model that does not exist has the defaults."""
+    query = "SELECT CAST(settings AS text) FROM models WHERE name = :name"
+    row = database.fetch_one_raw(query, {"name": name})
+    return msgspec.json.decode(row[0] if row else "{}", type=ModelSettings)
 
 
 def named(connection: sa.Connection, names: Sequence[str], *, lock: bool = False) -> list[ModelRow]:

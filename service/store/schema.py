@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+import orjson
 import sqlalchemy as sa
 
 from service.bayes.methods.tuned import Fit
@@ -20,20 +21,31 @@ metadata = sa.MetaData(
 
 
 class ContentText(sa.TypeDecorator[Content]):
-    """PostgreSQL cannot store NUL, so it is escaped with the non-character U+FFFF."""
+    """The text and then, if it has a format or fields, `EXTRAS_MARK` and those as JSON.
 
+    PostgreSQL cannot store NUL, so that is escaped, also with the non-character U+FFFF.
+    """
+
+    EXTRAS_MARK = "\uffff2"
     impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: Content | None, dialect: sa.Dialect) -> str | None:
         if value is None:
             return None
-        return value.text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+        text = value.text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+        return (
+            text
+            if value.is_plain
+            else text + self.EXTRAS_MARK + orjson.dumps(value.extras).decode()
+        )
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Content | None:
         if value is None:
             return None
-        return Content(value.replace("\uffff0", "\0").replace("\uffff1", "\uffff"))
+        escaped, _, extras = value.partition(self.EXTRAS_MARK)
+        text = escaped.replace("\uffff0", "\0").replace("\uffff1", "\uffff")
+        return Content(text, **orjson.loads(extras)) if extras else Content(text)
 
 
 class StructJson(sa.TypeDecorator[msgspec.Struct]):

@@ -8,6 +8,8 @@ from marshmallow import fields
 from service import clock
 from service.api.fields import (
     Batch,
+    Fields,
+    Format,
     Id,
     LabelName,
     Moment,
@@ -19,6 +21,7 @@ from service.api.fields import (
 )
 from service.api.routing import ApiRequest, Routes
 from service.bayes.text import Content
+from service.usecases.core import contents
 from service.usecases.train import documents, forgetting, learning
 from service.usecases.train.documents import DocumentsPage, DocumentWithHistory, Search
 from service.usecases.train.drafts import Draft
@@ -29,12 +32,17 @@ from service.usecases.train.planning import Learned
 routes = Routes("Documents", per_model=True)
 
 
-class NewDocument(RequestSchema):
-    text = Text(required=True, metadata={"example": "win money now"})
+class MailQuery(RequestSchema):
     label = LabelName(required=True)
     id = Id("Your own id. Sending it again replaces the document.", allow_none=True)
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
     created_at = PastMoment("When it came about, if not now.", allow_none=True)
+
+
+class NewDocument(MailQuery):
+    text = Text(required=True, metadata={"example": "win money now"})
+    format = Format()
+    given_fields = Fields()
 
 
 class NewDocuments(RequestSchema):
@@ -63,10 +71,14 @@ class ForgetQuery(Filters):
     dry_run = fields.Boolean(load_default=False, metadata=about("Only count."))
 
 
-@routes("POST /documents", role="learn", body=NewDocument, statuses=(201, 200))
+@routes(
+    "POST /documents", role="learn", body=NewDocument, mail_query=MailQuery, statuses=(201, 200)
+)
 def learn(request: ApiRequest) -> Learned:
-    """Learn a document. Without an id, every call counts."""
-    learned = learning.learn(request.service, request.model_name, _draft(**request.body))
+    """Learn a document. Without an id every call counts, but a raw mail is its own id."""
+    content = request.take_content()
+    draft = _draft(content, mail_id=request.mail_id(content), **request.body)
+    learned = learning.learn(request.service, request.model_name, draft)
     request.status = 201 if learned.status == "created" else 200
     return learned
 
@@ -74,7 +86,10 @@ def learn(request: ApiRequest) -> Learned:
 @routes("POST /documents/batch", role="learn", body=NewDocuments)
 def learn_batch(request: ApiRequest) -> LearnedBatch:
     """Learn many documents: all of them, or none."""
-    drafts = [_draft(**each) for each in request.body["documents"]]
+    drafts, usual = [], request.format(None)
+    for at, each in enumerate(request.body["documents"]):
+        sent = each.pop("text"), each.pop("format", usual), each.pop("fields", None)
+        drafts.append(_draft(contents.received(*sent, f"documents.{at}."), **each))
     return learning.learn_batch(request.service, request.model_name, drafts)
 
 
@@ -111,5 +126,5 @@ def forget_document(request: ApiRequest) -> None:
     forgetting.forget(request.service, request.model_name, request.id)
 
 
-def _draft(text: str, created_at: datetime | None = None, **rest: Any) -> Draft:
-    return Draft(Content(text), created_at=clock.from_datetime(created_at), **rest)
+def _draft(content: Content, created_at: datetime | None = None, **rest: Any) -> Draft:
+    return Draft(content, created_at=clock.from_datetime(created_at), **rest)

@@ -4,19 +4,30 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from service.api.fields import Batch, Id, LabelName, RequestSchema, Text, about, page_of, paged
+from service.api.fields import (
+    Batch,
+    Fields,
+    Format,
+    Id,
+    LabelName,
+    RequestSchema,
+    Text,
+    about,
+    fields_of_each_text,
+    page_of,
+    paged,
+)
 from service.api.routing import ApiRequest, Routes
-from service.bayes.text import Content
+from service.errors import InvalidError
 from service.results import NextCursor, doc
 from service.usecases.feedback import feedback, ranking, review_queue
 
 routes = Routes("Feedback", per_model=True)
 
 
-class Feedback(RequestSchema):
+class FeedbackQuery(RequestSchema):
     label = LabelName("The right label.", required=True)
     id = Id("From a classification with `remember`, or a review item's.", allow_none=True)
-    text = Text(allow_none=True, metadata=about("Needed unless the id is remembered."))
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
     if_label = LabelName(
         "Refuse with 409 if the text is a document with another label. With null, with any.",
@@ -24,10 +35,18 @@ class Feedback(RequestSchema):
     )
 
 
+class Feedback(FeedbackQuery):
+    text = Text(allow_none=True, metadata=about("Needed unless the id is remembered."))
+    format = Format()
+    given_fields = Fields()
+
+
 class TextsToReview(RequestSchema):
     texts = Batch(Text(), required=True)
     ids = Batch(Id(), metadata=about("An id for each text."))
     source = Text(allow_none=True, metadata=about("Where they came from."))
+    format = Format()
+    given_fields = fields_of_each_text()
 
 
 class ReviewQuery(RequestSchema):
@@ -40,11 +59,18 @@ class ReviewItemsPage(Struct):
     waiting: Annotated[int, doc("Items in the whole queue.")]
 
 
-@routes("POST /feedback", role="learn", body=Feedback, statuses=(201, 200))
+@routes(
+    "POST /feedback", role="learn", body=Feedback, mail_query=FeedbackQuery, statuses=(201, 200)
+)
 def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
     """Confirm or correct a prediction. Repeating it counts once."""
-    text = request.body.pop("text", None)
-    content = None if text is None else Content(text)
+    body, content = request.body, None
+    if body.get("text") is not None:
+        content = request.take_content()
+        body["id"] = request.mail_id(content) or body.get("id")
+    for name in ("text", "format", "fields"):
+        if body.pop(name, None):
+            raise InvalidError.of(name, "Has no effect without `text`.")
     learned = feedback.give(request.service, request.model_name, content=content, **request.body)
     request.status = 201 if learned.status == "created" else 200
     return learned
@@ -53,7 +79,7 @@ def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
 @routes("POST /review", role="learn", body=TextsToReview)
 def queue_for_review(request: ApiRequest) -> review_queue.Queued:
     """Queue texts for someone to label."""
-    contents = list(map(Content, request.body.pop("texts")))
+    contents = request.take_contents()
     return review_queue.enqueue(request.service, request.model_name, contents, **request.body)
 
 

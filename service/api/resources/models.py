@@ -8,6 +8,7 @@ from service.api.fields import (
     SHARE,
     Batch,
     Flag,
+    Format,
     LabelName,
     Number,
     RequestSchema,
@@ -100,6 +101,7 @@ class ModelSettingsSchema(ScoringSettings):
         validate=validate.Range(1, 36_500),
         metadata=about("Forget documents whose `created_at` is longer ago than this."),
     )
+    format = Format("How to read a text that is sent without a `format`.")
 
 
 class Copy(RequestSchema):

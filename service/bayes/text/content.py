@@ -1,43 +1,141 @@
 """What a user sends to be learned or classified, and the one way from there to terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any, Self
 
+import orjson
 from more_itertools import constrained_batches
 
 from service.bayes.text.characters import has_words, normalise
 from service.bayes.text.terms import SpelledTerms, extract
+from service.markup import html, mail, mime
+from service.markup.replies import apart_from_history
+from service.markup.visible import Visible
+
+FORMATS = TEXT, HTML, EMAIL = "text", "html", "email"
 
 _MAX_BATCH_CHARACTERS = 1 << 18
+_IS_PLAIN, _COUNTED_SIZE = attrgetter("is_plain"), attrgetter("counted_size")
 
 
 @dataclass(slots=True)
 class Content:
     text: str
+    format: str = TEXT
+    fields: Mapping[str, str] | None = None  # None rather than empty, so that equal means equal.
+    _visible: Visible | None = field(default=None, init=False, repr=False, compare=False)
     _normalised: str | None = field(default=None, init=False, repr=False, compare=False)
+    _normalised_fields: Mapping[str, str] | None = field(
+        default=None, init=False, repr=False, compare=False
+    )
+
+    @classmethod
+    def of_mail(cls, data: bytes, fields: Mapping[str, str] | None = None) -> Self:
+        """Its text is the mail as Unicode, less its attachments."""
+        parsed = mime.parse(data)
+        if (changed := mime.as_stored(data, parsed)) is not None:
+            return cls(changed, EMAIL, fields)
+        content = cls(data.decode(), EMAIL, fields)
+        content._visible = mail.read(parsed, content.text)
+        return content
+
+    @property
+    def is_plain(self) -> bool:
+        return self.format == TEXT and not self.fields
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """The format and the fields by those names, unless they are the defaults."""
+        extras: dict[str, Any] = {} if self.format == TEXT else {"format": self.format}
+        return extras | {"fields": self.fields} if self.fields else extras
+
+    @property
+    def identity(self) -> str:
+        """The same for equal contents, and otherwise different."""
+        if self.is_plain:
+            return self.text
+        return f"{self.text}\uffff{orjson.dumps(self.extras, option=orjson.OPT_SORT_KEYS).decode()}"
+
+    @property
+    def size(self) -> int:
+        """In characters, as it was sent."""
+        if not self.fields:
+            return len(self.text)
+        return len(self.text) + sum(len(name) + len(value) for name, value in self.fields.items())
+
+    @property
+    def visible(self) -> Visible:
+        """What a reader sees in the text. Its fields are a mail's own."""
+        if self._visible is None:
+            if self.format == EMAIL:
+                self._visible = mail.read(mime.parse(self.text.encode()), self.text)
+            elif self.format == HTML:
+                self._visible = apart_from_history(html.visible_text(html.parse(self.text)))
+            else:
+                self._visible = Visible(self.text)
+        return self._visible
 
     @property
     def normalised(self) -> str:
-        """Cached, because checking and counting both need it."""
+        """The visible text. Cached, because checking and counting both need it."""
         if self._normalised is None:
-            self._normalised = normalise(self.text)
+            self._normalised = normalise(self.text if self.format == TEXT else self.visible.text)
         return self._normalised
 
     @property
+    def normalised_fields(self) -> Mapping[str, str]:
+        """A mail's own and the given ones. Those with the same name are joined."""
+        if self._normalised_fields is None:
+            fields = {name: normalise(value) for name, value in self.visible.fields.items()}
+            for given, value in (self.fields or {}).items():
+                name = normalise(given).strip()
+                fields[name] = f"{fields.get(name, '')} {normalise(value)}"
+            self._normalised_fields = fields
+        return self._normalised_fields
+
+    @property
+    def counted_size(self) -> int:
+        """The characters that terms are made from."""
+        if self.format == TEXT and not self.fields:
+            return len(self.normalised)
+        return len(self.normalised) + sum(map(len, self.normalised_fields.values()))
+
+    @property
     def has_words(self) -> bool:
-        return has_words(self.normalised)
+        return has_words(self.normalised) or any(map(has_words, self.normalised_fields.values()))
+
+    def contains(self, normalised: str) -> bool:
+        """Erasing by a search must miss nothing, so it also looks in what is not counted."""
+        if self.is_plain:
+            return normalised in self.normalised
+        text = self.text
+        if self.format == EMAIL:
+            text = mail.all_text(mime.parse(text.encode()))
+        elif self.format == HTML:
+            text = html.all_text(html.parse(text))
+        return any(normalised in normalise(x) for x in (text, *(self.fields or {}).values()))
 
 
 def terms_of(contents: Sequence[Content]) -> SpelledTerms:
-    return extract([content.normalised for content in contents])
+    if all(map(_IS_PLAIN, contents)):
+        return extract([content.normalised for content in contents])
+    pieces, names = [], []
+    for content in contents:
+        fields = content.normalised_fields
+        pieces += [content.normalised, *fields.values()]
+        names += ["", *fields]
+    return extract(pieces, names)
 
 
 def in_batches(contents: Sequence[Content], max_count: int = 1000) -> Iterable[Sequence[Content]]:
     """Batches that are small enough for their terms and scores to take little memory."""
-    if 0 < len(contents) <= max_count and sum(map(_length, contents)) <= _MAX_BATCH_CHARACTERS:
+    if (
+        0 < len(contents) <= max_count
+        and sum(map(_COUNTED_SIZE, contents)) <= _MAX_BATCH_CHARACTERS
+    ):
         return [contents]  # The usual request, for which splitting would add a tenth to the time.
-    return constrained_batches(contents, _MAX_BATCH_CHARACTERS, max_count, _length, strict=False)
-
-
-def _length(content: Content) -> int:
-    return len(content.normalised)
+    return constrained_batches(
+        contents, _MAX_BATCH_CHARACTERS, max_count, _COUNTED_SIZE, strict=False
+    )

@@ -1,8 +1,11 @@
 """Normalised texts become terms: words, and what is built from them, each with a 64-bit key."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -42,6 +45,10 @@ KIND_SHIFT = 60
 KINDS = WORD, PAIR, STEM, VARIANT = 1, 2, 3, 4
 WORD_KEYS = range(WORD << KIND_SHIFT, (WORD + 1) << KIND_SHIFT)
 TERM_KEYS = range(WORD << KIND_SHIFT, (max(KINDS) + 1) << KIND_SHIFT)
+# Between a field's name and one of its terms, as in `plan:gold`.
+FIELD_SEPARATOR = ":"
+
+_NO_SALTS = np.zeros(0, np.int64)
 
 
 @dataclass(slots=True)
@@ -78,9 +85,11 @@ class SpelledTerms(Terms):
     """Terms that still know where in their texts they came from."""
 
     characters: str
+    names: Sequence[str]  # As given to `extract`.
     word_spans: Positions
     first_words: Positions
     following: Positions  # For each word, the next one that pairs and stems read.
+    edges: Integers  # The index of the empty word before each text or field, and of the last one.
 
     def of_text(self, text: int) -> "SpelledTerms":
         span = slice(self.offsets[text], self.offsets[text + 1])
@@ -94,11 +103,16 @@ class SpelledTerms(Terms):
 
     def with_only_words(self, kept: NDArray[np.bool_]) -> "SpelledTerms":
         """The terms that the texts would have without the words for which `kept` is false."""
-        spans = self.word_spans[self.first_words[kept & is_word(self.keys)]]
-        words = {self.characters[start:end] for start, end in spans.tolist()}
-        in_order = (self.characters[start:end] for start, end in self.word_spans[1:-1].tolist())
-        lines = " ".join(word or "\n" for word in in_order if not word or word in words)
-        return extract(lines.split("\n"))
+        firsts, words = self.first_words[kept & is_word(self.keys)], defaultdict(set)
+        spans = self.word_spans[firsts].tolist()
+        for field, (start, end) in zip(self.fields_at(firsts), spans, strict=True):
+            words[field].add(self.characters[start:end])
+        bounds, fields = pairwise(self.edges.tolist()), self.fields_at(self.edges[:-1])
+        texts = [
+            " ".join(filter(words[field].__contains__, self._words(*each)))
+            for field, each in zip(fields, bounds, strict=True)
+        ]
+        return extract(texts, self.names)
 
     def words_of(self, index: int) -> list[str]:
         """The words that a term was built from. The text's start and end are empty words."""
@@ -106,6 +120,20 @@ class SpelledTerms(Terms):
 
     def spelling(self, index: int) -> str:
         """A term as a person would read it."""
+        return self.field_prefix(index) + self._spelling_in_field(index)
+
+    def field_prefix(self, index: int) -> str:
+        """Such as `plan:`, or blank for a term of the text."""
+        (field,) = self.fields_at(self.first_words[index : index + 1])
+        return field and field + FIELD_SEPARATOR
+
+    def fields_at(self, words: Positions | Integers) -> list[str]:
+        """The name of the field that each of these words is in. It is blank for the text."""
+        if not self.names:
+            return [""] * len(words)
+        return [self.names[piece - 1] for piece in self.edges.searchsorted(words, "right").tolist()]
+
+    def _spelling_in_field(self, index: int) -> str:
         kind, parts = self.keys[index] >> KIND_SHIFT, list(map("".join, self._read_for(index)))
         if kind == PAIR:
             return f"{parts[0] or '<start>'} {parts[1] or '<end>'}"
@@ -136,13 +164,26 @@ class SpelledTerms(Terms):
         return [self.characters[start:stop] for start, stop in self.word_spans[first:end].tolist()]
 
 
-def extract(texts: Sequence[str]) -> SpelledTerms:
-    """The terms of normalised texts. Outside this package, use `content.terms_of`."""
+def extract(texts: Sequence[str], names: Sequence[str] = ()) -> SpelledTerms:
+    """The terms of normalised texts. Outside this package, use `content.terms_of`.
+
+    With `names`, each text that has a name is a field of the last one before it that has none.
+    """
     characters = "".join(texts)
     code_points = np.frombuffer(characters.encode("utf-32-le"), np.uint32)
     ends = np.array(list(accumulate(map(len, texts))), np.int64)
-    counted, places = _extract(code_points, ends, CLASSES, SKELETONS, SLOT_SEED)
-    return SpelledTerms(*counted, characters, *places)
+    salts = np.array(list(map(_salt, names)), np.int64) if names else _NO_SALTS
+    counted, (spans, first_words, following, edges) = _extract(
+        code_points, ends, salts, CLASSES, SKELETONS, SLOT_SEED
+    )
+    return SpelledTerms(*counted, characters, names, spans, first_words, following, edges)
+
+
+@lru_cache(maxsize=1024)
+def _salt(field: str) -> int:
+    """What makes a field's terms differ from the text's, and from those of other fields."""
+    digest = hashlib.blake2b(field.encode(), digest_size=7).digest()
+    return int.from_bytes(digest) + 1 if field else 0
 
 
 @also_compiled
@@ -167,24 +208,33 @@ def _join(first: np.uint64, second: np.uint64) -> np.uint64:
 
 
 @inlined
-def _key(kind: int, value: np.uint64) -> Any:
-    return (kind << KIND_SHIFT) | np.int64(mix(value) >> np.uint64(64 - KIND_SHIFT))
+def _key(kind: int, value: np.uint64, salt: int) -> Any:
+    mixed = mix(value ^ np.uint64(salt))
+    return (kind << KIND_SHIFT) | np.int64(mixed >> np.uint64(64 - KIND_SHIFT))
 
 
 @kernel
 def _extract(
-    code_points: CodePoints, ends: Integers, classes: Classes, skeletons: Integers, seed: int
-) -> tuple[tuple[Integers, Integers, Integers], tuple[Positions, Positions, Positions]]:
+    code_points: CodePoints,
+    ends: Integers,
+    salts: Integers,
+    classes: Classes,
+    skeletons: Integers,
+    seed: int,
+) -> tuple[tuple[Integers, Integers, Integers], tuple[Positions, Positions, Positions, Integers]]:
     spans, hashes, edges = words = split_words(code_points, ends, classes)
     following = read_skeletons(code_points, words, classes, skeletons)
     offsets = np.zeros(len(ends) + 1, np.int64)
     keys = np.empty(len(KINDS) * len(spans), np.int64)
     occurrences = np.empty(len(keys), np.int64)
     first_words = np.empty(len(keys), np.int32)
-    for text in range(len(ends)):
-        previous, after, count = edges[text], edges[text + 1], offsets[text]
+    texts = total = 0
+    for piece in range(len(ends)):
+        previous, after, count = edges[piece], edges[piece + 1], total
+        salt = salts[piece] if len(salts) else 0
+        texts += salt == 0
         for word in range(previous + 1, after):
-            exact, skeleton = _key(WORD, hashes[word, EXACT]), hashes[word, SKELETON]
+            exact, skeleton = _key(WORD, hashes[word, EXACT], salt), hashes[word, SKELETON]
             if word != following[previous]:
                 keys[count], first_words[count] = exact, word
                 count += 1
@@ -194,8 +244,8 @@ def _extract(
                 for _ in range(STEM_LENGTH - 1):
                     if ahead < after:
                         stem, ahead = _join(stem, hashes[ahead, SKELETON]), following[ahead]
-            keys[count] = _key(PAIR, _join(hashes[previous, SKELETON], skeleton))
-            keys[count + 1], keys[count + 2] = _key(STEM, stem), exact
+            keys[count] = _key(PAIR, _join(hashes[previous, SKELETON], skeleton), salt)
+            keys[count + 1], keys[count + 2] = _key(STEM, stem, salt), exact
             first_words[count], first_words[count + 1], first_words[count + 2] = (
                 previous,
                 word,
@@ -203,20 +253,20 @@ def _extract(
             )
             count, previous = count + 3, word
             if skeleton != hashes[word, EXACT]:
-                keys[count], first_words[count] = _key(VARIANT, skeleton), word
+                keys[count], first_words[count] = _key(VARIANT, skeleton, salt), word
                 if following[word] > word + 1:
                     # A spaced word is no variant of its first letter, so it must not follow it.
                     keys[count - 1], keys[count] = keys[count], exact
                 count += 1
-        if after > edges[text] + 1:
-            keys[count] = _key(PAIR, _join(hashes[previous, SKELETON], hashes[after, SKELETON]))
+        if after > edges[piece] + 1:
+            keys[count] = _key(
+                PAIR, _join(hashes[previous, SKELETON], hashes[after, SKELETON]), salt
+            )
             first_words[count] = previous
             count += 1
-        offsets[text + 1] = _merge_repeats(
-            keys, occurrences, first_words, offsets[text], count, seed
-        )
-    total = offsets[-1]
-    return (offsets, keys[:total], occurrences[:total]), (spans, first_words[:total], following)
+        offsets[texts] = total = _merge_repeats(keys, occurrences, first_words, total, count, seed)
+    counted = offsets[: texts + 1], keys[:total], occurrences[:total]
+    return counted, (spans, first_words[:total], following, edges)
 
 
 @kernel

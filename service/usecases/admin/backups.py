@@ -158,8 +158,8 @@ def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
 
 
 def _to_json(row: Any, columns: Sequence[str]) -> Json:
-    text = row.content and row.content.text
-    return {**{name: getattr(row, name) for name in columns}, "text": text}
+    sent = {"text": row.content.text, **row.content.extras} if row.content else {"text": None}
+    return {**{name: getattr(row, name) for name in columns}, **sent}
 
 
 def _read(path: Path, only: str | None) -> Iterator[tuple[str | None, Entry]]:
@@ -219,8 +219,8 @@ def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry])
 
 
 def _with_content(saved: Json) -> Json:
-    text = saved.pop("text")
-    return {**saved, "content": None if text is None else Content(text)}
+    sent = {name: saved.pop(name) for name in ("text", "format", "fields") if name in saved}
+    return {**saved, "content": None if sent["text"] is None else Content(**sent)}
 
 
 def _tokenised(saved: list[Json]) -> tuple[list[DocumentRow], Spellings]:

@@ -63,7 +63,7 @@ def _step(service: Service, model_name: str, report: Report) -> bool:
             return True
         for page in store.documents.scan(edit.connection, model.id, after=model.recounted_to):
             old += page
-            characters += sum(len(document.content.text) for document in page)
+            characters += sum(document.content.size for document in page)
             if characters >= _MAX_STEP_CHARACTERS or len(old) >= _MAX_STEP_DOCUMENTS:
                 break
         drafts = [Draft(document.content, "") for document in old]

@@ -146,7 +146,8 @@ def _explain(
     if options.explain_words:
         by_word: dict[str, float] = defaultdict(float)
         for index in strongest.tolist():
-            words = [word for word in terms.words_of(index) if word]
+            prefix = terms.field_prefix(index)
+            words = [prefix + word for word in terms.words_of(index) if word]
             for word in words:
                 by_word[word] += float(evidence[index]) / len(words)
         result.explanation = WordExplanation(**asdict(result.explanation), words=by_word)

@@ -1,6 +1,6 @@
 """What every use case builds on: the service, input checks, and transactions."""
 
-from service.usecases.core import budget, inputs
+from service.usecases.core import budget, contents, inputs
 from service.usecases.core.edit import Edit, ModelView, editing, reading
 from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 
@@ -11,6 +11,7 @@ __all__ = [
     "ModelView",
     "Service",
     "budget",
+    "contents",
     "editing",
     "inputs",
     "reading",

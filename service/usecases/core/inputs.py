@@ -7,6 +7,7 @@ from typing import Any
 
 from service.bayes.text import Content
 from service.bayes.text.characters import normalise
+from service.bayes.text.content import EMAIL
 from service.clock import now
 from service.config import Config
 from service.decision.rules import fold_label
@@ -16,6 +17,7 @@ MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 MAX_SOURCE_LENGTH = 255
 NO_WORDS = "The text has no words to learn from."
 
+_ONCE_NORMALISED = " once its ligatures are spelt out"
 _MODEL_NAME = re.compile(MODEL_NAME)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -72,9 +74,17 @@ def not_blank(value: str, field: str) -> str:
 
 def check_content(content: Content, config: Config, field: str = "text") -> None:
     """The size is limited after normalising too, since one character can become 18."""
-    _limit_size(content.text, config, field, "")
-    if not content.text.isascii():
-        _limit_size(content.normalised, config, field, " once its ligatures are spelt out")
+    if content.is_plain:
+        _limit_size(content.text, config, field, "")
+        if not content.text.isascii():
+            _limit_size(content.normalised, config, field, _ONCE_NORMALISED)
+        return
+    when = " without its attachments" * (content.format == EMAIL) + " with its fields" * bool(
+        content.fields
+    )
+    _limit_size("".join([content.text, *(content.fields or {}).values()]), config, field, when)
+    counted = "".join([content.normalised, *content.normalised_fields.values()])
+    _limit_size(counted, config, field, _ONCE_NORMALISED)
 
 
 def check_contents(contents: Sequence[Content], config: Config, field: str) -> None:
@@ -82,10 +92,11 @@ def check_contents(contents: Sequence[Content], config: Config, field: str) -> N
     limit_batch(len(contents), config, field.partition(".")[0])
     characters = sum([len(content.text) for content in contents])
     for index, content in enumerate(contents):
-        if content.text.isascii() and len(content.text) <= config.max_text_bytes:
+        text = content.text
+        if content.is_plain and text.isascii() and len(text) <= config.max_text_bytes:
             continue  # Normalising does not change the size of ASCII.
         check_content(content, config, field.format(index))
-        characters += len(content.normalised) - len(content.text)
+        characters += content.counted_size - len(text)
         if characters > config.max_body_bytes:
             raise TooLargeError(
                 f"The texts come to more than {config.max_body_bytes:,} characters once their "

@@ -115,7 +115,7 @@ class ModelBuilder:
         def insert(connection: sa.Connection, rows: Sequence[DocumentRow]) -> None:
             store.documents.insert(connection, self._model.id, rows)
 
-        yield from _in_pieces(insert, new, lambda row: len(row.content.text) + len(row.terms))
+        yield from _in_pieces(insert, new, lambda row: row.content.size + len(row.terms))
         self._pending.add(new)
         self._pending.spellings.update(spellings)
         if self._pending.nbytes > MAX_PENDING_BYTES:
@@ -126,7 +126,7 @@ class ModelBuilder:
             store.revisions.insert(connection, self._model.id, dict(rows))
 
         def length(row: tuple[int, History]) -> int:
-            return sum(pieces.ROW_BYTES + len(x.content.text if x.content else "") for x in row[1])
+            return sum(pieces.ROW_BYTES + (x.content.size if x.content else 0) for x in row[1])
 
         yield from _in_pieces(insert, list(histories.items()), length)
 
@@ -141,7 +141,7 @@ class ModelBuilder:
         def insert(connection: sa.Connection, rows: Sequence[ReviewItemRow]) -> None:
             store.review_items.insert(connection, self._model, rows)
 
-        yield from _in_pieces(insert, new, lambda row: len(row.content.text))
+        yield from _in_pieces(insert, new, lambda row: row.content.size)
 
     def finish(self, fit: Fit | None, evaluation: Any) -> Iterator[Step]:
         def save(connection: sa.Connection) -> None:

@@ -18,6 +18,7 @@ from service.store.documents import DocumentRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
 from service.usecases.core import ModelView, Service, editing, inputs, reading
+from service.usecases.core.mail_ids import MailId, places_of
 from service.usecases.feedback import review_queue
 from service.usecases.train import learning, revising
 from service.usecases.train.drafts import Draft, check
@@ -36,7 +37,7 @@ def give(
     service: Service,
     model_name: str,
     label: str,
-    id: str | None = None,
+    id: str | MailId | None = None,
     content: Content | None = None,
     source: str | None = None,
     if_label: str | UnsetType | None = UNSET,
@@ -102,10 +103,19 @@ def _teach(
 
 
 def _drafts(
-    service: Service, model_name: str, id: str | None, content: Content | None, source: str | None
+    service: Service,
+    model_name: str,
+    id: str | MailId | None,
+    content: Content | None,
+    source: str | None,
 ) -> list[Draft]:
     """What feedback is about: the model's copies of a text, the text under an id, or a new text."""
     inputs.source(source)
+    mail_id = None
+    if isinstance(id, MailId):
+        with reading(service, model_name) as view:
+            mail_id, ((id, held),) = id, places_of(view, [id])
+        content = held.content if held else content
     if id is None:
         if content is None:
             raise InvalidError.of("id", "Give the id of a remembered text, or the text itself.")
@@ -134,7 +144,7 @@ def _drafts(
         advice = "Send the feedback again with the text."
         raise NotFoundError(reason, "review_item_not_found", advice=advice)
     predicted = classifying.classify(service, model_name, content).label
-    return [Draft(content, "", id, source, "feedback", predicted)]
+    return [Draft(content, "", id, source, "feedback", predicted, mail_id=mail_id)]
 
 
 def _under_id(service: Service, view: ModelView, id: str) -> ReviewItemRow | DocumentRow | None:

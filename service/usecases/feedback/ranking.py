@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
 
 from service import store
 from service.bayes.methods.base import rank
 from service.bayes.text import Content, in_batches, is_word, terms_of
 from service.config import MIB
 from service.decision.results import Score
+from service.results import WithExtras
 from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
@@ -26,7 +26,7 @@ _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
 
 
-class ReviewItem(Struct):
+class ReviewItem(WithExtras):
     id: str
     text: str
     scores: list[Score]
@@ -48,7 +48,7 @@ def ranked(service: Service, model_name: str, limit: int) -> tuple[list[ReviewIt
         service, model_name, [row.content for row in chosen], DEFAULT_OPTIONS, model.stamp
     ).results
     items = [
-        ReviewItem(row.id, row.content.text, result.scores)
+        ReviewItem(row.id, row.content.text, result.scores, **row.content.extras)
         for row, result in zip(chosen, results, strict=True)
     ]
     return items, model.review_items
@@ -60,7 +60,7 @@ def _within_budget(rows: Iterator[Row], oldest: int) -> Iterator[Row]:
         if count == MAX_RANKED or characters > _MAX_CHARACTERS_RANKED:
             return
         if row.created_at >= oldest:
-            characters += len(row.content.text)
+            characters += row.content.size
             yield row
 
 

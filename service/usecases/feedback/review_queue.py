@@ -15,7 +15,8 @@ from service.store.documents import Arrival
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
-from service.usecases.core import Service, editing, inputs, reading
+from service.usecases.core import Edit, Service, editing, inputs, reading
+from service.usecases.core.mail_ids import MailId, places_of
 from service.usecases.train.learning import IdsInOrder, Skipped, skipped_and_ids
 
 
@@ -39,16 +40,18 @@ class QueuedCounts(Struct):
 def remember(
     service: Service,
     model_name: str,
-    items: Sequence[tuple[str | None, Content, str | None]],
+    items: Sequence[tuple[str | MailId | None, Content, str | None]],
     source: str | None,
     arrival: Arrival = "feedback",
 ) -> tuple[list[str], int]:
     """Keep checked (id, content, predicted label) items. Returns their ids, and how many older
     items were dropped to make room."""
-    given_ids, source = [item_id for item_id, _, _ in items if item_id], inputs.source(source)
+    source = inputs.source(source)
     with editing(service, model_name) as edit:
+        placed = [(*_placed(edit, given, content), label) for given, content, label in items]
+        given_ids = [item_id for item_id, _, _ in placed if item_id]
         learned, rows = edit.documents(given_ids), []
-        for item_id, content, predicted in items:
+        for item_id, content, predicted in placed:
             if item_id and item_id in learned and learned[item_id].content != content:
                 reason = f"A document with another text has the id {item_id!r}. Choose another id."
                 raise ConflictError(reason, "id_taken")
@@ -59,6 +62,13 @@ def remember(
         limit = service.config.max_review_items
         dropped = store.review_items.keep_newest(edit.connection, edit.model, limit)
     return [row.id for row in rows], dropped
+
+
+def _placed(edit: Edit, given: str | MailId | None, content: Content) -> tuple[str | None, Content]:
+    if not isinstance(given, MailId):
+        return given, content
+    ((item_id, held),) = places_of(edit, [given])
+    return item_id, held.content if held else content
 
 
 def enqueue(
@@ -134,4 +144,4 @@ def oldest_kept(service: Service) -> int:
 
 def id_of(content: Content) -> str:
     """The same for the same text, so that repeated feedback counts once."""
-    return "text-" + hashlib.sha256(content.text.encode(errors="replace")).hexdigest()[:32]
+    return "text-" + hashlib.sha256(content.identity.encode(errors="replace")).hexdigest()[:32]

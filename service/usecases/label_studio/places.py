@@ -58,9 +58,11 @@ def in_duplicate_tasks(
         first_tasks: dict[str, int] = {}
         for copy in _look_alikes(edit, documents.values()):
             if task := tasks.get(copy.id):
-                first_tasks[copy.content.text] = min(task, first_tasks.get(copy.content.text, task))
+                first_tasks[copy.content.identity] = min(
+                    task, first_tasks.get(copy.content.identity, task)
+                )
         for place in some:
-            if task := first_tasks.get(documents[place.id].content.text):
+            if task := first_tasks.get(documents[place.id].content.identity):
                 moves[place] = place._replace(task=task)
     return moves
 

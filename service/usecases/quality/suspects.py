@@ -4,12 +4,11 @@ from typing import Annotated
 
 import numpy as np
 import sqlalchemy as sa
-from msgspec import Struct
 
 from service import store
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
-from service.results import doc
+from service.results import WithExtras, doc
 from service.store import packing, schema
 from service.usecases.core import Service
 from service.usecases.quality import fit, sampling
@@ -19,7 +18,7 @@ MAX_SUSPECTS = 500
 _SHORTLIST = 700
 
 
-class Suspect(Struct):
+class Suspect(WithExtras):
     id: str
     text: str
     label: str
@@ -47,7 +46,14 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
             lead = scores.log_scores[0, best] - scores.log_scores[0, example.column]
             if lead > 0 and scores.known[0]:
                 suggested = mirror.names[best]
-                suspect = Suspect(row.id, row.content.text, label.name, suggested, probability)
+                suspect = Suspect(
+                    row.id,
+                    row.content.text,
+                    label.name,
+                    suggested,
+                    probability,
+                    **row.content.extras,
+                )
                 suspects.append((-lead, row.position, suspect))
     return [suspect for _, _, suspect in sorted(suspects)[:MAX_SUSPECTS]]
 

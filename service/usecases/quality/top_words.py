@@ -10,7 +10,7 @@ from service.bayes.compiled import Records
 from service.bayes.counts.hash_table import HashTable
 from service.bayes.counts.top_words import top_entries
 from service.bayes.text import Content, terms_of
-from service.bayes.text.terms import WORD_KEYS, is_word
+from service.bayes.text.terms import FIELD_SEPARATOR, WORD_KEYS, is_word
 from service.errors import InvalidError
 from service.results import doc
 from service.usecases.core import ModelView, Service, budget, inputs, reading
@@ -32,9 +32,14 @@ class TellingWord(Struct):
 
 
 def counts_of_word(service: Service, model_name: str, word: str) -> tuple[str, list[WordCounts]]:
-    """The word as it is normalised, and its counts for each label that has it."""
-    inputs.check_content(content := Content(word), service.config, "word")
-    terms = terms_of([content])
+    """The word as it is normalised, and its counts for each label that has it.
+
+    A word of a field comes after its name, as in `plan:gold`.
+    """
+    inputs.check_content(Content(word), service.config, "word")
+    field, _, in_field = word.rpartition(FIELD_SEPARATOR)
+    is_in_field = field.strip() and in_field
+    terms = terms_of([Content("", fields={field: in_field}) if is_in_field else Content(word)])
     words = np.flatnonzero(is_word(terms.keys))
     if terms.occurrences[words].sum() != 1:
         raise InvalidError.of("word", "Must be exactly one word.")

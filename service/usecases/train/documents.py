@@ -12,7 +12,7 @@ from service import clock, store
 from service.config import MIB
 from service.errors import NotFoundError
 from service.formats import ExportedDocument, export_documents
-from service.results import NextCursor, Timestamp, doc
+from service.results import NextCursor, Timestamp, WithExtras, doc
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.filters import Filter, Row
@@ -38,7 +38,7 @@ class Search(Struct):
     contains: str | None = None
 
 
-class Document(Struct):
+class Document(WithExtras):
     id: str
     text: str
     label: str
@@ -52,7 +52,7 @@ class DocumentsPage(Struct):
     next: NextCursor
 
 
-class DocumentRevision(Struct):
+class DocumentRevision(WithExtras):
     written_at: Timestamp
     label: str
     source: str | None
@@ -77,6 +77,7 @@ def read(service: Service, model_name: str, document_id: str) -> DocumentWithHis
             None if each.import_id is None else str(each.import_id),
             each.teaches,
             UNSET if each.content is None else each.content.text,
+            **(each.content.extras if each.content else {}),
         )
         for each in stack
     ]
@@ -102,7 +103,7 @@ def page(
             if len(found) == limit or characters > _MAX_PAGE_CHARACTERS:
                 return DocumentsPage(found, str(cursor))
             found.append(_to_document(view, row))
-            cursor, characters = row.position, characters + len(row.content.text)
+            cursor, characters = row.position, characters + row.content.size
     return DocumentsPage(found, None)
 
 
@@ -178,4 +179,6 @@ def not_found(document_id: str) -> NotFoundError:
 
 def _to_document(view: ModelView, row: DocumentRow | Row) -> Document:
     label, created_at = view.labels.by_id[row.label_id].name, clock.to_rfc3339(row.created_at)
-    return Document(row.id, row.content.text, label, row.source, created_at, row.arrival)
+    return Document(
+        row.id, row.content.text, label, row.source, created_at, row.arrival, **row.content.extras
+    )

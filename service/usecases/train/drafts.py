@@ -10,8 +10,9 @@ from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.config import Config
 from service.errors import TooLargeError
 from service.store import packing
-from service.store.documents import Arrival
-from service.usecases.core import inputs
+from service.store.documents import Arrival, DocumentRow
+from service.usecases.core import ModelView, inputs
+from service.usecases.core.mail_ids import MailId, places_of
 
 
 @dataclass(slots=True)
@@ -35,6 +36,8 @@ class Draft:
     if_label: str | UnsetType | None = UNSET
     # Whether the text counts as this write's own even if the document has it already.
     owns_text: bool = False
+    # For a mail that is to get its own id, which is chosen when the model is locked.
+    mail_id: MailId | None = None
     # Put before the field's name in an error, such as `documents.3.`.
     field_prefix: str = ""
     # Filled in by `tokenise`.
@@ -53,6 +56,20 @@ def check(draft: Draft, config: Config) -> None:
     inputs.source(draft.source, f"{draft.field_prefix}source")
     if draft.id is not None:
         inputs.document_id(draft.id, config, f"{draft.field_prefix}id")
+
+
+def place_mails(view: ModelView, drafts: Sequence[Draft]) -> None:
+    """Give tokenised mails their ids. Of one that is a document already, the first copy stays."""
+    mails = [(draft, draft.mail_id) for draft in drafts if draft.mail_id]
+    places = places_of(view, [mail_id for _, mail_id in mails]) if mails else []
+    for (draft, _), place in zip(mails, places, strict=True):
+        draft.id = place.id
+        if isinstance(held := place.held, DocumentRow):
+            draft.content, draft.terms, draft.fingerprint = (
+                held.content,
+                held.terms,
+                held.fingerprint,
+            )
 
 
 def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings:

@@ -126,7 +126,7 @@ def _erase(
         each
         for each in found
         if wanted.has_label_and_time(each.document)
-        and (not needle or any(needle in text.normalised for text in history.texts(each.history)))
+        and (not needle or any(text.contains(needle) for text in history.texts(each.history)))
     ]
     changes = undoing.take_back(view, matching, erased, tally)
     return [document.id for document, stack in changes if not stack]
@@ -141,9 +141,9 @@ def _without_source(source: str, stack: History) -> History:
 def _without_text(needle: str, stack: History) -> History:
     """Nothing, if the present text holds it. Otherwise the earlier texts that do are dropped."""
     *earlier, present = (each for each in stack if each.content)
-    if present.content and needle in present.content.normalised:
+    if present.content and present.content.contains(needle):
         return []
-    while old := next((x for x in earlier if x.content and needle in x.content.normalised), None):
+    while old := next((x for x in earlier if x.content and x.content.contains(needle)), None):
         stack = history.forgetting(stack, old)
         earlier = [each for each in stack if each.content][:-1]
     return stack

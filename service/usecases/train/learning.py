@@ -13,7 +13,7 @@ from service.errors import InvalidError
 from service.results import Version, doc
 from service.store.review_items import ReviewItemRow
 from service.usecases.core import Edit, Service, editing, inputs
-from service.usecases.train.drafts import Draft, check, tokenise
+from service.usecases.train.drafts import Draft, check, place_mails, tokenise
 from service.usecases.train.planning import Learned, Plan
 
 # In a model with this many documents, a single new document's counts go to the backlog.
@@ -104,6 +104,7 @@ def _commit_group(
         for draft, its_spellings in gather():
             drafts.append(draft)
             spellings.update(its_spellings)
+        place_mails(edit, drafts)
         # No caller sees this error: it makes the group commit retry the writes one by one.
         inputs.require_unique((draft.id for draft in drafts), "id")
         learned = write(edit, drafts, spellings, defer=_should_defer(service, edit, len(drafts)))

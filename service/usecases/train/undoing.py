@@ -152,7 +152,7 @@ def _undo_piece(
     piece, characters = positions[:_MAX_PIECE_DOCUMENTS], 0
     for found in revising.histories_at(view, piece):
         take_back(view, found, undone, tally)
-        characters += sum(len(each.document.content.text) for each in found)
+        characters += sum(each.document.content.size for each in found)
         if characters > _MAX_PIECE_CHARACTERS:
             last = max(each.document.position for each in found)
             return positions[piece.index(last) + 1 :]

@@ -1,0 +1,50 @@
+"""Raw mail as a request's body, and the same mail as the reply, for use as a filter."""
+
+import re
+from email.header import Header
+from wsgiref.types import WSGIEnvironment
+
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header
+
+from service.decision.results import Result
+from service.markup import mime
+from service.web.replies import Reply
+
+MEDIA_TYPE = "message/rfc822"
+RESULT_HEADER = "X-Bayesd-Result"
+
+_MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?")
+_EARLIER_RESULT = re.compile(rf"(?im)^{RESULT_HEADER}[ \t]*:.*\n?(?:[ \t].*\n?)*+".encode())
+
+
+def is_sent(environ: WSGIEnvironment) -> bool:
+    return str(environ.get("CONTENT_TYPE", "")).partition(";")[0].strip().lower() == MEDIA_TYPE
+
+
+def is_wanted(environ: WSGIEnvironment) -> bool:
+    accept = environ.get("HTTP_ACCEPT", "")
+    if MEDIA_TYPE not in accept.lower():
+        return False
+    best = parse_accept_header(accept, MIMEAccept).best_match(["application/json", MEDIA_TYPE])
+    return best == MEDIA_TYPE
+
+
+def with_result(data: bytes, result: Result) -> Reply:
+    """Byte for byte, except that a result header goes first and any forged one is dropped."""
+    start = found.end() if (found := _MBOX_LINE.match(data)) else 0
+    end = max(mime.end_of_headers(data), start)
+    line_end = "\r\n" if data[start : data.find(b"\n", start)].endswith(b"\r") else "\n"
+    header = f"{RESULT_HEADER}: {_value(result, line_end)}{line_end}".encode()
+    body = b"".join([data[:start], header, _EARLIER_RESULT.sub(b"", data[start:end]), data[end:]])
+    return Reply(body, 200, [("Content-Type", MEDIA_TYPE), ("Content-Length", str(len(body)))])
+
+
+def _value(result: Result, line_end: str) -> str:
+    if result.label is None:
+        return f"(none); abstained={result.abstained}"
+    label = result.label
+    if not label.isascii():
+        # RFC 2047 wants a space after an encoded word.
+        label = Header(label, "utf-8").encode(linesep=line_end) + " "
+    return f"{label}; probability={result.probability:.4f}"

@@ -1,0 +1,55 @@
+"""Decoding a mail's bytes, whose declared charset may be missing, unknown or wrong."""
+
+import binascii
+import re
+from contextlib import suppress
+
+from turbohtml.detect import detect
+
+# Mail has these, and browsers refuse them. All others are read as a browser would.
+_ONLY_IN_MAIL = ("utf-7", "iso-2022-kr", "hz-gb-2312")
+_SAYS_NOTHING = (None, "", "us-ascii")
+_ENCODED_WORD = r"=\?([^?*\s]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
+_ONE_WORD = re.compile(_ENCODED_WORD)
+_ADJACENT_WORDS = re.compile(rf"(?:{_ENCODED_WORD}(?:\s++(?==\?))?)+")
+
+
+def decode(data: bytes, charset: str | None) -> str:
+    # A mail that was sent as JSON or saved as text is in UTF-8, whatever it still declares.
+    if not data.isascii():
+        with suppress(UnicodeError):
+            return data.decode()
+    if charset in _ONLY_IN_MAIL:
+        return data.decode(charset, "replace").encode(errors="replace").decode()
+    if charset not in _SAYS_NOTHING:
+        with suppress(LookupError, ValueError):
+            return data.decode(f"whatwg-{charset}")
+    return data.decode(detect(data).codec or "ascii")
+
+
+def decode_header(value: str, charset: str | None) -> str:
+    """`value` is as the parser gives it, with its raw bytes as surrogates."""
+    if not value.isascii():
+        value = decode(value.encode("ascii", "surrogateescape"), charset)
+    return _ADJACENT_WORDS.sub(_decode_words, value) if "=?" in value else value
+
+
+def decode_base64(data: bytes) -> bytes:
+    """As much as can be read, if it is cut short or has something appended."""
+    try:
+        return binascii.a2b_base64(data + b"==")
+    except binascii.Error:
+        return binascii.a2b_base64(data + b"A==")
+
+
+def _decode_words(run: re.Match[str]) -> str:
+    """RFC 2047. The standard library's decoder gives up on a whole header for one bad word."""
+    pieces: list[tuple[str, bytes]] = []
+    for charset, encoding, text in _ONE_WORD.findall(run[0].replace("\n", "")):
+        is_base64 = encoding in "bB"
+        data = decode_base64(text.encode()) if is_base64 else binascii.a2b_qp(text.encode(), True)
+        # Some senders split a character between two words, but ISO-2022 words each stand alone.
+        if pieces and pieces[-1][0] == charset and not data.startswith(b"\x1b"):
+            data = pieces.pop()[1] + data
+        pieces.append((charset, data))
+    return "".join(decode(data, charset.lower()) for charset, data in pieces)
