@@ -27,10 +27,10 @@ def decode(data: bytes, charset: str | None) -> str:
     return data.decode(detect(data).codec or "ascii")
 
 
-def decode_header(value: str, charset: str | None) -> str:
+def decode_header(value: str) -> str:
     """`value` is as the parser gives it, with its raw bytes as surrogates."""
     if not value.isascii():
-        value = decode(value.encode("ascii", "surrogateescape"), charset)
+        value = decode(value.encode("ascii", "surrogateescape"), None)
     return _ADJACENT_WORDS.sub(_decode_words, value) if "=?" in value else value
 
 

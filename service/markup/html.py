@@ -16,7 +16,8 @@ _BLOCK_TAG = re.compile(
 )
 _CODE = "script, style"
 _NEVER_SHOWN = f"{_CODE}, title, template, iframe, noembed, noframes, [hidden]"
-_QUOTATION = ":is(blockquote, [class*=gmail_quote], .yahoo_quoted, .protonmail_quote)"
+# Newsletters are laid out in tables, and use blockquote only to indent.
+_QUOTATION = ":is(blockquote:not(td *), [type=cite], [class*=gmail_quote], .yahoo_quoted)"
 _OUTERMOST_QUOTATION = f"{_QUOTATION}:not({_QUOTATION} *)"
 _ZERO = r"\s*+:\s*+(?:0[.0]*+|\.0++)(?:[a-z]*+|%)\s*+(?:[;!]|$)"
 _HIDES = re.compile(

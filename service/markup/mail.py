@@ -11,14 +11,14 @@ from service.markup.mime import Part
 from service.markup.replies import apart_from_history
 from service.markup.visible import Visible
 
-# Only these count, so that no header of a spam filter, a mail reader or ours ever does.
+# Only these count, so that no header of a spam filter, a mail reader or ours ever does. A mailing
+# list's many headers are left out, since together they would outvote the text of its spam.
 COUNTED_HEADERS = (
-    *("subject", "from", "to", "cc", "reply-to", "sender", "return-path", "received"),
-    *("message-id", "list-id", "x-mailer", "user-agent", "content-type"),
-    *("precedence", "x-priority", "auto-submitted"),
+    *("subject", "from", "to", "cc", "reply-to", "received", "message-id"),
+    *("x-mailer", "user-agent", "content-type", "x-priority", "auto-submitted"),
 )
-# Of these only the host names and addresses count. The rest is dates and serial numbers.
-_ONLY_HOSTS = ("received",)
+# The hosts nearest the sender. The later ones are much the same for all of one person's mail.
+_MAX_RECEIVED_HOSTS = 8
 _IDENTIFYING_HEADERS = ("message-id", "from", "date", "subject")
 _MAX_FIELD_LENGTH = 1000
 _HOST_OF_URL = re.compile(r"://(?:[^\s/@?#\\]{0,200}+@)?+([\w.-]{1,200})")
@@ -37,20 +37,20 @@ def read(mail: Part, source: str) -> Visible:
     addresses: list[str] = []
     text = _text_of(mail, addresses)
     is_forwarded = _FORWARD.match(fields.get("subject", ""))
-    text, _, history = Visible(text) if is_forwarded else apart_from_history(text)
-    for name in fields.keys() & _ONLY_HOSTS:
-        fields[name] = " ".join(dict.fromkeys(x for x in fields[name].split() if "." in x))
+    text, quoted, history = Visible(text) if is_forwarded else apart_from_history(text)
+    hosts = dict.fromkeys(word for word in fields.get("received", "").split() if "." in word)
+    fields["received"] = " ".join(list(hosts)[-_MAX_RECEIVED_HOSTS:])
     fields["message-id"] = fields.get("message-id", "").partition("@")[2]
     fields["content-type"] = fields.get("content-type", "").partition("boundary")[0]
     fields["link"] = " ".join(dict.fromkeys(_HOST_OF_URL.findall(" ".join([text, *addresses]))))
     fields["attachment"] = " ".join(_attachment_types(mail))
     counted = {name: value[:_MAX_FIELD_LENGTH] for name, value in fields.items() if value}
-    return Visible(text, counted, history)
+    return Visible(text, {**counted, **quoted}, history)
 
 
 def all_text(mail: Part) -> str:
     """Every header and every text, decoded, for searching."""
-    found = [charsets.decode_header(value, None) for value in mail.values()]
+    found = [charsets.decode_header(value) for value in mail.values()]
     for part in mail.leaves():
         if part.is_attachment:
             found.append(part.file_name)
@@ -74,9 +74,9 @@ def identify(text: str) -> tuple[str, str]:
 def _headers(mail: Part, names: tuple[str, ...]) -> dict[str, str]:
     """Those that the mail has, decoded, with repeated ones joined."""
     values = defaultdict(list)
-    for name, value in mail.items():
+    for name, value in mail.raw_items():
         if (name := name.lower()) in names:
-            values[name].append(charsets.decode_header(value, None))
+            values[name].append(charsets.decode_header(value[: mime.MAX_HEADER_LENGTH]))
     headers = {name: " ".join(each) for name, each in values.items()}
     if "subject" in headers:
         headers["subject"] = _FILTERS_TAG.sub("", " ".join(headers["subject"].split()))
@@ -88,10 +88,10 @@ def _text_of(part: Part, addresses: list[str]) -> str:
     if part.is_attachment:
         return ""
     if part.is_multipart():
-        if part.get_content_subtype() != "alternative":
+        if part.kind != "multipart/alternative":
             return "\n".join(_text_of(child, addresses) for child in part.children)
         # A mail reader shows the last alternative that it can.
-        shown = (x for x in reversed(part.children) if x.get_content_type() != "text/calendar")
+        shown = (x for x in reversed(part.children) if x.kind != "text/calendar")
         return next((text for x in shown if (text := _text_of(x, addresses)).strip()), "")
     if not _is_html(part):
         return part.text()
@@ -102,12 +102,12 @@ def _text_of(part: Part, addresses: list[str]) -> str:
 
 
 def _is_html(part: Part) -> bool:
-    return part.get_content_type().startswith("text/html")
+    return part.kind.startswith("text/html")
 
 
 def _attachment_types(mail: Part) -> Iterator[str]:
     """The file's extension too, since many senders call every file application/octet-stream."""
     for part in mail.leaves():
         if part.is_attachment:
-            kind = charsets.decode_header(part.get_content_type(), None)
+            kind = charsets.decode_header(part.kind)
             yield f"{kind} {PurePosixPath(part.file_name).suffix}".strip()

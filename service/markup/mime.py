@@ -9,6 +9,7 @@ from email.generator import BytesGenerator
 from email.message import Message
 from email.parser import BytesParser
 from email.policy import Compat32
+from functools import cached_property
 from itertools import count
 from typing import Any, cast
 
@@ -19,7 +20,7 @@ MAX_DEPTH, MAX_PARTS, MAX_LINES = 30, 1000, 1_000_000
 # Says what an attachment was, so that mails that differed only in it are still told apart.
 REMOVED_HEADER = "X-Bayesd-Removed"
 # The standard library takes quadratic time to split a header into parameters.
-_MAX_HEADER_LENGTH = 2000
+MAX_HEADER_LENGTH = 2000
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _LAST_HEADER = re.compile(rb"(?s:.*)\n[!-9;-~]++:")
 _BEFORE_STRAY_LINE = re.compile(rb"\n(?![!-9;-~]++:|[ \t])")
@@ -44,12 +45,16 @@ class Part(Message):
     def children(self) -> list["Part"]:
         return cast(list[Part], self.get_payload()) if self.is_multipart() else []
 
-    @property
+    @cached_property
+    def kind(self) -> str:
+        """The media type. Cached, because each look at a header searches all of them."""
+        return self.get_content_type()
+
+    @cached_property
     def is_attachment(self) -> bool:
-        kind = self.get_content_type()
-        if kind.startswith("multipart/"):
+        if self.kind.startswith("multipart/"):
             return False
-        is_readable = kind.startswith("text/") or kind == "message/rfc822"
+        is_readable = self.kind.startswith("text/") or self.kind == "message/rfc822"
         return not is_readable or self.get_content_disposition() == "attachment"
 
     @property
@@ -59,7 +64,7 @@ class Part(Message):
     @property
     def file_name(self) -> str:
         name = self.parameter("Content-Disposition", "filename")
-        return charsets.decode_header(name or self.parameter("Content-Type", "name"), None)
+        return charsets.decode_header(name or self.parameter("Content-Type", "name"))
 
     def parameter(self, header: str, name: str) -> str:
         try:
@@ -89,7 +94,7 @@ class _Verbatim(Compat32):
     """Headers are read and written as they stand. The modern policy takes ten times as long."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value[:_MAX_HEADER_LENGTH].strip()
+        return value[:MAX_HEADER_LENGTH].strip()
 
     def fold_binary(self, name: str, value: str) -> bytes:
         return f"{name}: {value}{self.linesep}".encode("ascii", "surrogateescape")
@@ -102,6 +107,14 @@ def parse(data: bytes) -> Part:
     if len(data) > MAX_LINES and max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
         raise TooLargeError(f"The mail has more than {MAX_LINES:,} lines.")
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
+    end = end_of_headers(data)
+    headers = data[:end].lower()
+    if b"multipart/" not in headers and b"message/" not in headers:
+        # The parser goes through a body line by line, which a mail of one part does not need.
+        mail = _PARSER.parsebytes(data[:end])
+        if not mail.defects and not mail.get_payload():
+            mail.set_payload(data[end:].partition(b"\n")[2])
+            return cast(Part, mail)
     mail = _PARSER.parsebytes(data)
     if mail.defects and mail.keys() and (mended := _with_stray_lines_folded(data)) != data:
         mail = _PARSER.parsebytes(mended)
@@ -160,7 +173,7 @@ def _empty(attachment: Part) -> bool:
 
 
 def _transcode(part: Part) -> None:
-    kind = part.get_content_type()
+    content_type = f"{part.kind}; charset=utf-8"
     part.set_payload(part.text().encode())
     del part["Content-Type"], part["Content-Transfer-Encoding"]
-    part["Content-Type"], part["Content-Transfer-Encoding"] = f"{kind}; charset=utf-8", "8bit"
+    part["Content-Type"], part["Content-Transfer-Encoding"] = content_type, "8bit"

@@ -42,7 +42,10 @@ def apart_from_history(text: str) -> Visible:
     history = "".join([*pieces[1::2], text[end:]])
     if not _ANY_WORD.search(new) or _FORWARDED.search(new + history[:100]):
         return Visible(text[1:])
-    return Visible(new.strip(), history=history.strip())
+    new, history = new.strip(), history.strip()
+    # As a field of at most half the length, the history cannot outweigh the new message.
+    quoted = " ".join(history.replace(">", " ")[: len(new) // 2].split()[:-1])
+    return Visible(new, {"quoted": quoted} if quoted else {}, history)
 
 
 def _without_introduction(text: str) -> str:

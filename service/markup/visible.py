@@ -7,4 +7,4 @@ from typing import NamedTuple
 class Visible(NamedTuple):
     text: str
     fields: Mapping[str, str] = {}
-    history: str = ""  # What a reply quotes. It is shown, but not counted.
+    history: str = ""  # What a reply quotes. Only its start is counted, as a field.
