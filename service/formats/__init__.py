@@ -1,6 +1,6 @@
 """Reads users' files into records, and writes them back. A new format goes in `readers/`."""
 
-from service.formats.guess.columns import ColumnError
+from service.formats.guess.column_error import ColumnError
 from service.formats.raw_file import ReadOptions, spell_option
 from service.formats.reader import HowRead, InputFile, read_file
 from service.formats.readers.label_studio import annotation_id

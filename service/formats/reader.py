@@ -9,12 +9,15 @@ from typing import IO
 from more_itertools import constrained_batches
 
 from service.errors import NotFoundError
-from service.formats.guess.columns import ColumnChooser, ColumnError
+from service.formats.guess.column_error import ColumnError
+from service.formats.guess.columns import ColumnChooser
+from service.formats.guess.header import count_known_roles
+from service.formats.guess.labels import LabelReader
 from service.formats.guess.names import plain_name
 from service.formats.raw_file import RawFile, ReadOptions, spell_option
 from service.formats.readers import open_table
-from service.formats.records import Record, RowParser, SkippedRow
-from service.formats.scan import RowScan
+from service.formats.records import ColumnPositions, Record, RowParser, SkippedRow
+from service.formats.scan import RowScan, require_usable_rows
 from service.formats.table import Cell, OutputRows, Row, Table, as_text
 from service.formats.writers import MEDIA_TYPES
 
@@ -68,11 +71,11 @@ class InputFile:
         self._table, self.name = table, table.file.name
         chooser = ColumnChooser(table)
         options = table.with_known_columns(table.file.options)
-        self._parser = RowParser(table, chooser.choose(options))
-        self._scan = RowScan(table, self._parser)
+        self._scan_rows(chooser.choose(options))
+        require_usable_rows(table, self._parser.columns, self._scan, options)
         self.skipped = self._scan.first_skipped
         self._advice: dict[str, str] = {}
-        self.plain_notes = list(table.notes)
+        self.plain_notes = [*self._header_notes(), *table.notes]
         self._check_ids(is_chosen=options.id_column is not None)
         self._check_times()
         self.plain_notes += self._scan.notes()
@@ -106,6 +109,25 @@ class InputFile:
                     yield row, next(filled) if isinstance(item, Record) else [None] * len(names)
                 else:
                     yield row, names if row.number == header.row else ()
+
+    def _scan_rows(self, columns: ColumnPositions) -> None:
+        """Only the whole column shows whether `a#b` is a list, so it may take a second pass."""
+        table, labels = self._table, LabelReader(is_exact=self._table.has_exact_labels)
+        self._parser = RowParser(table, columns, labels.read_and_check)
+        self._scan = RowScan(table, self._parser)
+        if columns.label is None or labels.is_exact:
+            return
+        suited = LabelReader.for_column(table.header.names[columns.label], self._scan.labels)
+        if suited != labels:
+            self._parser = RowParser(table, columns, suited.read_and_check)
+            self._scan = RowScan(table, self._parser)
+
+    def _header_notes(self) -> list[str]:
+        """A header that was guessed from its looks may really be the first document."""
+        header = self._table.header
+        if header.row is None or count_known_roles(header.names, self._table.file.options):
+            return []
+        return [f"Took row {header.row} as the header, going by its content."]
 
     def _check_ids(self, is_chosen: bool) -> None:
         """A wrong id would replace another document, so a doubtful guessed id column is dropped."""

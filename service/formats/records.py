@@ -1,16 +1,22 @@
 """Turns a row into a record, or into the reason why it is skipped."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from service import clock
 from service.bayes.text.content import Content
-from service.formats.table import Row, SeveralValues, Table
+from service.formats.table import Row, Table
 
 TEXT_SEPARATOR = "\n\n"
-SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+BLANK_TEXT = "the text is blank"
+MAX_LABELS_CACHED = 4096
 WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
+
+# Takes a cell, and returns its label and any reason why that cannot be used.
+ReadLabel = Callable[[str], tuple[str, str | None]]
 
 
 class Record(NamedTuple):
@@ -55,10 +61,12 @@ class ColumnPositions(NamedTuple):
 
 
 class RowParser:
-    def __init__(self, table: Table, columns: ColumnPositions) -> None:
+    def __init__(self, table: Table, columns: ColumnPositions, read_label: ReadLabel) -> None:
         self.columns = columns
+        # Labels repeat, so each is worked out once.
+        self._read_label = lru_cache(MAX_LABELS_CACHED, typed=True)(read_label)
         self._header, self._delimiter = table.header, table.delimiter
-        self._is_export, self._has_exact_labels = table.is_export, table.has_exact_labels
+        self._is_export = table.is_export
         # An unquoted delimiter splits a text into extra cells. If the text is the last column they
         # can be joined again, but a label that comes after the text has moved out of its column.
         is_text_last = columns.texts[-1] == len(table.header.names) - 1
@@ -69,8 +77,9 @@ class RowParser:
         """None for an empty row."""
         if row.skip_reason:
             return SkippedRow(row.number, row.skip_reason)
-        text, label = self._text(row), self._label(row)
-        if reason := self._skip_reason(row, text, label):
+        text, at = self._text(row), self.columns.label
+        label, problem = ("", None) if at is None else self._read_label(row.cell(at))
+        if reason := self._skip_reason(row, text, label) or problem:
             return SkippedRow(row.number, reason) if row.filled_cells else None
         _, _, id_, source, time = self.columns
         field = self._field
@@ -89,31 +98,19 @@ class RowParser:
             texts[-1] = self._delimiter.join(pieces).rstrip(self._delimiter)
         return texts[0] if len(texts) == 1 else TEXT_SEPARATOR.join(filter(str.strip, texts))
 
-    def _label(self, row: Row) -> str:
-        label = "" if self.columns.label is None else row.cell(self.columns.label).strip()
-        return label if self._has_exact_labels else _without_zero_fraction(label)
-
     def _field(self, row: Row, position: int | None) -> str | None:
         if position is None:
             return None
         cell = row.cell(position)
-        return (cell if self._is_export else _without_zero_fraction(cell.strip())) or None
+        return (cell if self._is_export else without_zero_fraction(cell.strip())) or None
 
     def _skip_reason(self, row: Row, text: str, label: str) -> str | None:
         if not text or text.isspace():
-            return "the text is blank"
+            return BLANK_TEXT
         if self.columns.label is None:
             return None
         if self._skips_extra_cells and self.has_extra_cells(row):
             return f"more cells than columns; is a {self._delimiter!r} in the text not quoted?"
-        if not label:
-            return "the label is blank"
-        if isinstance(row.cell(self.columns.label), SeveralValues):
-            return "there are several labels"
-        if self._has_exact_labels:
-            return None
-        if label in SPREADSHEET_ERRORS:
-            return f"the label is the spreadsheet error {label}"
         is_header = label in self._header.names and self._repeats_header(row)
         return "the header is repeated" if is_header else None
 
@@ -123,7 +120,7 @@ class RowParser:
         return self._header.row is not None and cells == self._header.names
 
 
-def _without_zero_fraction(cell: str) -> str:
+def without_zero_fraction(cell: str) -> str:
     """`1` for the `1.0` that a spreadsheet or pandas made of it."""
     match = WHOLE_NUMBER_WITH_ZEROS.fullmatch(cell)
     return match[1] if match else cell

@@ -1,17 +1,25 @@
 """One pass over all the rows of a file, to count them and find what a sample cannot show."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from service import clock
-from service.errors import TooLargeError
-from service.formats.records import Record, RowParser, SkippedRow
-from service.formats.table import REPLACEMENT_CHARACTER, Row, Table
+from service.errors import InvalidError, TooLargeError
+from service.formats.guess.column_error import ColumnError
+from service.formats.guess.labels import BLANK_LABEL
+from service.formats.guess.names import is_own_label_name
+from service.formats.guess.profile import MIN_ROWS_TO_JUDGE
+from service.formats.raw_file import ReadOptions, spell_option
+from service.formats.records import BLANK_TEXT, ColumnPositions, Record, RowParser, SkippedRow
+from service.formats.table import REPLACEMENT_CHARACTER, Row, Table, listed
 
 MAX_SKIPPED_LISTED = 100_000
 MAX_ROWS_CITED = 5
+# These bound the memory that counting takes when a column of texts was chosen as the label.
+MAX_LABELS_COUNTED, MAX_COUNTED_LENGTH = 20_000, 1000
 
 
 class RowScan:
@@ -20,6 +28,9 @@ class RowScan:
         self.records = self.skipped = 0
         self.first_skipped: list[SkippedRow] = []
         self.ids = IdCheck()
+        self.labels: Counter[str] = Counter()
+        # Why rows were skipped, other than by the format's own rules, such as for hidden files.
+        self.faults: Counter[str] = Counter()
         self.first_bad_time: Record | None = None
         # Row numbers, for `notes` to cite.
         self._empty, self._extra_cells, self._broken = array("I"), array("I"), array("I")
@@ -32,13 +43,12 @@ class RowScan:
                 )
             table.width = max(table.width, len(row.cells))
             self._add(row, parser.parse(row))
-        if self.skipped and not self.records:
-            first = self.first_skipped[0]
-            raise table.file.invalid(f"has no usable row. In row {first.row}, {first.reason}")
 
     def _add(self, row: Row, parsed: Record | SkippedRow | None) -> None:
         if isinstance(parsed, Record):
             self.records += 1
+            if parsed.label in self.labels or len(self.labels) < MAX_LABELS_COUNTED:
+                self.labels[parsed.label[:MAX_COUNTED_LENGTH]] += 1
             if parsed.id:
                 self.ids.add(parsed.id)
             if parsed.time and not (self.first_bad_time or clock.is_past(parsed.created_at)):
@@ -49,6 +59,8 @@ class RowScan:
                 self._broken.append(row.number)
         elif parsed:
             self.skipped += 1
+            if not row.skip_reason:
+                self.faults[parsed.reason] += 1
             if self.skipped <= MAX_SKIPPED_LISTED:
                 self.first_skipped.append(parsed)
         else:
@@ -61,7 +73,58 @@ class RowScan:
             (self._broken, f"The text has a broken character, {REPLACEMENT_CHARACTER}, in {{}}."),
             (self._empty, "Empty: {}."),
         ]
-        return [note.format(_cite(rows)) for rows, note in notes if rows]
+        return [note.format(_cite(rows)) for rows, note in notes if rows] + self._label_notes()
+
+    def _label_notes(self) -> list[str]:
+        """`billing.` beside `billing` is probably a slip, but only its author can tell."""
+        bare = {label.casefold() for label in self.labels}
+        alike = [
+            x for x in self.labels if x.endswith((".", ",", ";", ":")) and x[:-1].casefold() in bare
+        ]
+        note = "Kept apart from the same label without the last character"
+        return [f"{note}: {listed(alike)}."] if alike else []
+
+
+def require_usable_rows(
+    table: Table, columns: ColumnPositions, scan: RowScan, options: ReadOptions
+) -> None:
+    """A guessed column that fails in most rows is probably the wrong one."""
+    titles, rows, faults = table.header.titles, scan.records + scan.skipped, scan.faults.copy()
+    taken = {"text": listed([titles[at] for at in columns.texts])}
+    if columns.label is not None:
+        taken["label"] = repr(titles[columns.label])
+    if rows and not scan.records:
+        raise _no_usable_row(table, scan, taken)
+    if columns.label is None or rows < MIN_ROWS_TO_JUDGE:
+        return
+    if is_own_label_name(titles[columns.label]):
+        del faults[BLANK_LABEL]  # Those rows have not been labelled yet.
+    if faults.total() <= rows / 2:
+        return
+    ((reason, _),) = faults.most_common(1)
+    role = _role_at_fault(reason)
+    if not (options.text_columns if role == "text" else options.label_column):
+        problem = (
+            f"took {taken[role]} as the {role}, but {faults.total():,} of {rows:,} rows would be "
+            f"skipped ({reason}). Choose another column, or this one to use the other rows"
+        )
+        raise ColumnError(table, problem, f"{role}_column")
+
+
+def _no_usable_row(table: Table, scan: RowScan, taken: dict[str, str]) -> InvalidError:
+    first = scan.first_skipped[0]
+    stop = "" if first.reason.endswith("?") else "."
+    reason = f"{table.file.name} has no usable row. In row {first.row}, {first.reason}{stop}"
+    if not scan.faults:
+        return InvalidError(reason, "file_invalid")
+    roles = " and ".join(f"{columns} as the {role}" for role, columns in taken.items())
+    option = spell_option(f"{_role_at_fault(first.reason)}_column")
+    advice = f"Correct the rows, or choose another column with {option}."
+    return InvalidError(f"{reason} Took {roles}.", "file_invalid", advice=advice)
+
+
+def _role_at_fault(reason: str) -> str:
+    return "text" if reason == BLANK_TEXT else "label"
 
 
 def _cite(rows: Sequence[int]) -> str:

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 from service.formats.raw_file import RawFile, ReadOptions
 
@@ -18,7 +18,14 @@ Cell = str | int | float | bool | None
 
 
 class SeveralValues(str):
-    """The text of a list or an object, which cannot be one label."""
+    """The text of a list, with the labels in it as `values`. A list of spans has none."""
+
+    values: tuple[str, ...]
+
+    def __new__(cls, text: str, values: Iterable[str] = ()) -> Self:
+        self = super().__new__(cls, text)
+        self.values = tuple(values)
+        return self
 
 
 class Row(NamedTuple):
@@ -91,12 +98,15 @@ class Table(ABC):
 
     @property
     def has_exact_labels(self) -> bool:
-        """Whether the label `1.0` is meant as written, and is not a spreadsheet's way to say 1."""
+        """Whether labels such as `1.0` and `['a']` are meant as written, and not as 1 and `a`."""
         return self.is_export
 
     def with_known_columns(self, options: ReadOptions) -> ReadOptions:
         """The options, plus the columns that this format fixes and that need no guess."""
-        return replace(options, id_column=options.id_column or "id") if self.is_export else options
+        if not self.is_export:
+            return options
+        label = options.label_column or ("label" if options.labelled else None)
+        return replace(options, label_column=label, id_column=options.id_column or "id")
 
 
 def as_text(value: object) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
-from service.errors import TooLargeError
+from service.errors import InvalidError, TooLargeError
+from service.formats import ColumnError
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,25 @@ def test_the_row_limit_allows_exactly_that_many_rows(read):
         read(content, max_rows=1)
     assert caught.value.reason == "upload has more than 1 rows."
     assert (caught.value.code, "bayesd learn" in caught.value.advice) == ("too_many_rows", True)
+
+
+@pytest.mark.parametrize(
+    ("bad", "option", "column"),
+    [
+        ("words,", "label_column", "Topic"),
+        ("words,\"['a', 'b']\"", "label_column", "Topic"),
+        (",a", "text_columns", "Body"),
+    ],
+)
+def test_a_guessed_column_that_fails_in_most_rows_must_be_asked_for(read, bad, option, column):
+    content = "Body,Topic\n" + "hello,a\nbye,b\n" * 2 + f"{bad}\n" * 5
+    with pytest.raises(ColumnError, match=f"took '{column}' as the .*5 of 9 rows"):
+        read(content)
+    asked = {option: [column] if option == "text_columns" else column}
+    assert read(content, **asked).report.skipped_rows == 5
+
+
+def test_a_file_without_a_usable_row_names_its_columns_and_the_next_step(read):
+    with pytest.raises(InvalidError, match=r"row 2, the label is blank.*'Body'.*'label'") as caught:
+        read("Body,label\nhello,\n")
+    assert "--label-column" in caught.value.advice

@@ -1,29 +1,16 @@
-"""Chooses the text, label and id columns: as asked, else by name, else by content."""
+"""Chooses the text, label and id columns: as asked, else by name and content."""
 
-from service.errors import InvalidError
 from service.formats.guess import names
+from service.formats.guess.column_error import ColumnError
+from service.formats.guess.label_column import LabelChooser
+from service.formats.guess.profile import profile_columns
 from service.formats.guess.sample import ColumnStats, take_sample
-from service.formats.raw_file import ReadOptions, spell_option
+from service.formats.raw_file import ReadOptions
 from service.formats.records import ColumnPositions
 from service.formats.table import EXPORT_COLUMNS, Table, listed
 
 # An unnamed column is taken as the text if it is this many times as long as any other.
 MIN_LENGTH_RATIO = 3
-
-
-class ColumnError(InvalidError):
-    """The caller has to choose among `columns`, and pass the choice as `option`."""
-
-    def __init__(self, table: Table, problem: str, option: str) -> None:
-        self.option = option
-        self.columns = table.header.titles
-        super().__init__(
-            f"{table.file.name}: {problem}. Its columns are {listed(self.columns)}.",
-            "column_unclear",
-            advice=f"Choose with {spell_option(option)}.",
-            problem=problem,
-        )
-        self.fields = {option: [problem]}
 
 
 class ColumnChooser:
@@ -34,7 +21,7 @@ class ColumnChooser:
         if not sample:
             reason = next((f": {row.skip_reason}" for row in table.rows() if row.skip_reason), "")
             raise table.file.invalid(f"has no rows of data{reason}")
-        self.table = table
+        self.table, self.sample = table, sample
         self.names = list(table.header.names)
         self.unused = {at: ColumnStats(at, sample) for at in range(len(self.names))}
 
@@ -46,11 +33,13 @@ class ColumnChooser:
             raise ColumnError(self.table, "the label column is a text column too", "label_column")
         source = self._source()
         time = self._time() if options.labelled else None
-        if options.labelled and label is None:
-            label = self._usual(names.LABEL, "label")
-        texts = texts or self._texts()
-        if options.labelled and label is None:
-            label = self._label_by_content()
+        needs_label = options.labelled and label is None
+        named_as_label = self._best_named(names.LABEL) if needs_label else []
+        texts = texts or self._texts(reserved=named_as_label)
+        if needs_label:
+            suspects = named_as_label or self.unused
+            profiles = profile_columns(self.table, self.sample, self.unused, suspects)
+            label = LabelChooser(self.table, profiles).choose()
         return ColumnPositions(texts, label if options.labelled else None, id_, source, time)
 
     def _take(self, position: int) -> int:
@@ -79,13 +68,6 @@ class ColumnChooser:
         best = min(ranks.values(), default=None)
         return [at for at, rank in ranks.items() if rank == best]
 
-    def _usual(self, usual: names.UsualNames, role: str) -> int | None:
-        matches = self._best_named(usual)
-        if len(matches) > 1:
-            tied = listed([self.names[at] for at in matches])
-            raise ColumnError(self.table, f"each of {tied} could be the {role}", f"{role}_column")
-        return self._take(matches[0]) if matches else None
-
     def _usual_id(self) -> int | None:
         matches = self._best_named(names.ID)
         return self._take(matches[0]) if len(matches) == 1 else None
@@ -99,42 +81,45 @@ class ColumnChooser:
         named = self._best_named(names.CREATED_AT)
         return self._take(named[0]) if len(named) == 1 else None
 
-    def _texts(self) -> list[int]:
+    def _texts(self, reserved: list[int]) -> list[int]:
         """The subject line and the body, whichever there are."""
         # A `Subject` with few values is a school subject such as History, not a subject line.
         named = self._best_named(names.SUBJECT)
         subjects = [at for at in named if not self.unused[at].has_few_values]
         subject = subjects[0] if len(subjects) == 1 else None
-        body = self._usual(names.TEXT, "text")
-        if body is None:
-            body = self._text_by_content()
+        free = [column for at, column in self.unused.items() if at not in reserved]
+        worded = [column for column in free if column.has_letters]
+        if named := self._best_named(names.TEXT):
+            body: int | None = self._text_by_name(named, worded if subject is None else [])
+        else:
+            body = self._text_by_content(worded)
         texts = [self._take(at) for at in dict.fromkeys([subject, body]) if at is not None]
         if not texts:
             raise ColumnError(self.table, "cannot tell which column holds the text", "text_column")
         return texts
 
-    def _text_by_content(self) -> int | None:
-        worded = [column for column in self.unused.values() if column.has_letters]
+    def _text_by_name(self, named: list[int], others: list[ColumnStats]) -> int:
+        """If the named column is of no use and one of the `others` might be, the caller decides."""
+        profiles = profile_columns(self.table, self.sample, named, named)
+        first, *tied = [at for at in named if not profiles[at].text_fault] or named
+        name, fault = self.names[first], profiles[first].text_fault
+        if tied:
+            problem = (
+                f"each of {listed([self.names[at] for at in (first, *tied)])} could be the text"
+            )
+            raise ColumnError(self.table, problem, "text_column")
+        has_rival = any(each.position != first and not each.has_few_values for each in others)
+        if fault and has_rival and names.plain_name(name) != "text":
+            raise ColumnError(self.table, f"the text is unclear: {name!r} {fault}", "text_column")
+        return first
+
+    def _text_by_content(self, worded: list[ColumnStats]) -> int | None:
         varied = [column for column in worded if not column.has_few_values] or worded
         varied.sort(key=lambda column: column.mean_length, reverse=True)
         is_clear = varied and all(
             other.mean_length * MIN_LENGTH_RATIO <= varied[0].mean_length for other in varied[1:]
         )
-        return self._inferred(varied[0], "text") if is_clear else None
-
-    def _label_by_content(self) -> int:
-        left = [
-            column
-            for column in self.unused.values()
-            if column.values and (column.has_few_values or not column.is_numeric)
-        ]
-        if len(left) != 1 or not left[0].has_few_values:
-            problem = "cannot tell which column holds the label" if left else "found no labels"
-            raise ColumnError(self.table, problem, "label_column")
-        return self._inferred(left[0], "label")
-
-    def _inferred(self, column: ColumnStats, role: str) -> int:
-        if len(self.names) > 1:
-            title = self.table.header.titles[column.position]
-            self.table.notes.append(f"Took {title!r} as the {role}, going by its content.")
-        return self._take(column.position)
+        if is_clear and len(self.names) > 1:
+            title = self.table.header.titles[varied[0].position]
+            self.table.notes.append(f"Took {title!r} as the text, going by its content.")
+        return varied[0].position if is_clear else None

@@ -20,6 +20,9 @@ EXCEL_SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?\s*?[\r\n]', re.IGNORECASE)
 NO_DELIMITER = "\ud800"
 # The text of a cell under any of the delimiters. A quote counts only at the start of a cell.
 CELL_TEXT = re.compile(rf'(?:"[^"]*")+[^{DELIMITERS}\r\n]*|[^{DELIMITERS}\r\n]+')
+# The line under a Markdown table's header, such as `|---|:---:|`.
+MARKDOWN_RULE = re.compile(r"\|? *:?-+:? *(?:\| *:?-+:? *)+\|?")
+UNESCAPED_PIPE = re.compile(r"(?<!\\)\|")
 MAX_SNIFFED_LENGTH = 4000
 MIN_CONSISTENCY = 0.9
 
@@ -32,8 +35,11 @@ class CsvDialect:
     quoted: bool = True
     strict: bool = False
     padded: bool = False
+    is_markdown: bool = False
 
     def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        if self.is_markdown:
+            return map(_markdown_cells, lines)
         return csv.reader(
             lines,
             delimiter=self.delimiter or NO_DELIMITER,
@@ -48,11 +54,30 @@ class CsvDialect:
 
 
 def find_dialect(file: RawFile) -> CsvDialect:
+    if _is_markdown(file):
+        return CsvDialect("|", quoted=False, strict=True, is_markdown=True)
     dialect = CsvDialect(_find_delimiter(file))
     if dialect.delimiter is None and file.suffix not in (".csv", ".tsv"):
         # One text a line, with quotes as prose, unless a header shows that it is CSV after all.
         return replace(dialect, quoted=bool(_known_roles(dialect.first_rows(file)[:1], file)))
     return _choose_quoting(replace(dialect, padded=_is_padded(dialect, file)), file)
+
+
+def _is_markdown(file: RawFile) -> bool:
+    """Whether it has a table's rule near the top, and is not CSV with a table in one cell."""
+    lines = [line.strip() for line in file.head.splitlines() if line.strip()]
+    top = enumerate(lines[:MAX_TITLE_LINES])
+    rule = next((at for at, line in top if at and MARKDOWN_RULE.fullmatch(line)), None)
+    if rule is None or any(line.count('"') % 2 for line in lines[:rule]):
+        return False
+    return sum("|" in line for line in lines[rule:]) > len(lines[rule:]) / 2
+
+
+def _markdown_cells(line: str) -> list[str]:
+    cells = UNESCAPED_PIPE.split(line.strip().removeprefix("|"))
+    if not cells[-1]:
+        cells.pop()
+    return [cell.strip().replace(r"\|", "|") for cell in cells]
 
 
 def _find_delimiter(file: RawFile) -> str | None:

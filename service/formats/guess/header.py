@@ -10,6 +10,8 @@ from service.formats.raw_file import ReadOptions
 from service.formats.table import Header, Row
 
 MAX_TITLE_LINES = 20
+USUAL_NAMES = (names.TEXT, names.SUBJECT, names.LABEL, names.ID)
+DASHES = re.compile(r":?-+:?")
 # Up to four words that do not start with a digit or end as a sentence does.
 COLUMN_NAME = re.compile(r"(?![\d+-])(?:\S{1,30} ){0,3}\S{1,30}(?<![.!?。])")
 
@@ -18,6 +20,9 @@ def find_header(rows: Iterable[Row], options: ReadOptions) -> Header:
     sample = take_sample(rows)
     if not sample:
         return Header()
+    if (start := _row_above_dashes(sample)) is not None:
+        row, dashes, *below = sample[start:]
+        return Header(_names(row, below), row.number, dashes.number + 1, _lines(sample[:start]))
     start = _row_with_known_names(sample, options)
     if start is None:
         start = _first_full_row(sample)
@@ -55,6 +60,13 @@ def _has_name(
     )
 
 
+def _row_above_dashes(sample: Sequence[Row]) -> int | None:
+    """Markdown and database clients underline the header, which is their first full row."""
+    first = _first_full_row(sample)
+    below = sample[first + 1].cells if first + 1 < len(sample) else []
+    return first if len(below) > 1 and all(map(DASHES.fullmatch, below)) else None
+
+
 def _row_with_known_names(sample: Sequence[Row], options: ReadOptions) -> int | None:
     """The index of the row that names the most roles. Lines such as `Class, 7B` may be above it."""
     first = _first_full_row(sample)
@@ -79,10 +91,21 @@ def _first_full_row(sample: Sequence[Row]) -> int:
 
 
 def _is_data(row: Row, sample: Sequence[Row]) -> bool:
-    """Whether a value of the row comes again in its column, other than in a repeated header."""
+    """Whether values of the row come again in their columns, other than in a repeated header."""
     others = [other for other in sample if other.cells != row.cells]
-    cells = enumerate(row.cells)
-    return any(cell.casefold() in ColumnStats(at, others).values for at, cell in cells)
+    columns = [(cell, ColumnStats(at, others)) for at, cell in enumerate(row.cells) if cell]
+    new = [(cell, column) for cell, column in columns if cell.casefold() not in column.values]
+    repeated = len(columns) - len(new)
+    if not repeated or not all(COLUMN_NAME.fullmatch(cell) for cell, _ in columns):
+        return repeated > 0
+    # A column named `Cleared` may hold the value `Cleared`, so the other cells can outvote it.
+    return repeated >= sum(_signs_of_a_name(cell, column) for cell, column in new)
+
+
+def _signs_of_a_name(cell: str, column: ColumnStats) -> int:
+    """For a word that is not among the column's values."""
+    is_usual = any(usual.rank(cell, by_ending=False) is not None for usual in USUAL_NAMES)
+    return is_usual + (column.holds_numbers_or_dates or (is_usual and column.has_few_values))
 
 
 def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
@@ -90,7 +113,9 @@ def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
     if row.filled_cells < 2 or not below or _is_data(row, below):
         return False
     columns = [(cell, ColumnStats(at, below)) for at, cell in enumerate(row.cells) if cell]
-    if any(column.is_numeric and COLUMN_NAME.fullmatch(cell) for cell, column in columns):
+    if any(
+        column.holds_numbers_or_dates and COLUMN_NAME.fullmatch(cell) for cell, column in columns
+    ):
         return True
     cell, longest = max(columns, key=lambda pair: pair[1].mean_length)
     stands_out = " " not in cell or len(cell) < longest.mean_length / 2

@@ -6,10 +6,23 @@ from dataclasses import dataclass
 CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)")
 BRACKETED = re.compile(r"[(（\[][^(（\[]*[)）\]]")
 
+# Argilla keeps people's answers under `label.responses`, and a model's under `label.suggestion`.
+ANSWERS_SUFFIX = re.compile(r"\.responses?$")
+SUGGESTION = re.compile(r"(?:^|\.)suggestions?\.|\.suggestions?$")
+
+
+def is_suggestion(name: str) -> bool:
+    return bool(SUGGESTION.search(name))
+
 
 def plain_name(name: str) -> str:
     """`ticket id` for `Ticket_ID`, `ticketId` and ` TICKET-ID `."""
     return " ".join(re.findall(r"[^\W_]+", CAMEL_CASE_BOUNDARY.sub(" ", name).casefold()))
+
+
+def is_own_label_name(name: str) -> bool:
+    """`label` is what our docs ask for. `Labels` is not: in Jira and Mint it holds spare tags."""
+    return plain_name(name) == "label"
 
 
 @dataclass(frozen=True)
@@ -21,7 +34,9 @@ class UsualNames:
 
     def rank(self, name: str, by_ending: bool = True) -> int | None:
         """Lower is better. A remark in brackets, as in `Mark (out of 10)`, does not count."""
-        plain = plain_name(BRACKETED.sub("", name))
+        if is_suggestion(name):
+            return None
+        plain = plain_name(ANSWERS_SUFFIX.sub("", BRACKETED.sub("", name)))
         for rank, tier in enumerate(self.tiers):
             if plain in tier.split(", "):
                 return rank
@@ -49,6 +64,10 @@ LABEL = UsualNames(
         "type, tag, tags, queue, department, team, group, rating, stars, emotion, spam, is spam",
     ),
     endings="label category class intent topic sentiment score grade mark type queue rating",
+)
+MARK = UsualNames(
+    ("marks, points, stars, note, nota, punkte, voto, cijfer, оценка, 分数",),
+    endings="mark score grade rating",
 )
 CREATED_AT = UsualNames(("created at",))
 # There are no endings here, because `Customer ID` or `Student ID` does not identify a text.

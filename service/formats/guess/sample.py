@@ -12,6 +12,7 @@ MAX_SAMPLE_ROWS, MAX_SAMPLE_CELL_LENGTH = 1000, 300
 MAX_SAMPLE_COLUMNS = 16_384
 FEW_VALUES = 5
 NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
+DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1(?:[0-9]{4}|[0-9]{2})(?![0-9.])")
 
 
 def take_sample(rows: Iterable[Row]) -> list[Row]:
@@ -21,6 +22,11 @@ def take_sample(rows: Iterable[Row]) -> list[Row]:
 
 def clipped(cells: Iterable[str]) -> list[str]:
     return [cell.strip()[:MAX_SAMPLE_CELL_LENGTH] for cell in islice(cells, MAX_SAMPLE_COLUMNS)]
+
+
+def are_few(distinct: int, filled: int) -> bool:
+    """Whether so many different values in so many cells are a set to choose from."""
+    return distinct < filled and distinct <= max(filled / 2, FEW_VALUES)
 
 
 class ColumnStats:
@@ -33,13 +39,13 @@ class ColumnStats:
 
     @property
     def has_few_values(self) -> bool:
-        distinct, filled = len(set(self.values)), len(self.values)
-        return distinct < filled and distinct <= max(filled / 2, FEW_VALUES)
+        return are_few(len(set(self.values)), len(self.values))
 
     @property
     def has_letters(self) -> bool:
         return any(character.isalpha() for value in self.values for character in value)
 
     @property
-    def is_numeric(self) -> bool:
-        return bool(self.values) and all(map(NUMBER.fullmatch, self.values))
+    def holds_numbers_or_dates(self) -> bool:
+        matches = (NUMBER.fullmatch(value) or DATE.match(value) for value in self.values)
+        return bool(self.values) and all(matches)

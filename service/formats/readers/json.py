@@ -3,19 +3,25 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import IO, Any
 
 from service.errors import MalformedError, TooLargeError
+from service.formats.guess.header import count_known_roles
+from service.formats.guess.lists import labels_in
 from service.formats.raw_file import RawFile
 from service.formats.table import Cell, OutputRows, Row, SeveralValues, Table, as_text, listed
 
 MAX_COLUMNS = 2000
+MAX_ENVELOPE_DEPTH = 5
 # A JSON list is loaded whole, at up to 200 bytes for each value, so an upload's size is limited.
 MAX_UPLOAD_CHARACTERS, MAX_UPLOAD_VALUES = 64 * 2**20, 4_000_000
 # A bracket alone is not enough, since a text may start with `[URGENT]`.
 JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 # Real exports hold NaN and lone surrogates (halved emoji), which orjson and ijson do not accept.
 DECODER = json.JSONDecoder()
+
+KeyPath = tuple[str, ...]
 
 
 def is_json(file: RawFile) -> bool:
@@ -29,18 +35,27 @@ def is_json(file: RawFile) -> bool:
 class JsonItems:
     """The numbered items of JSON Lines, of a list, or of a list in an envelope object.
 
-    An envelope looks like `{"count": 2, "tickets": [...]}`. Only JSON Lines is streamed.
+    An envelope looks like `{"count": 2, "tickets": [...]}`, and the list may be nested deeper.
+    Only JSON Lines is streamed.
     """
 
     def __init__(self, file: RawFile) -> None:
         self.file = file
         self.is_lines = _is_json_lines(file)
-        self.envelope: dict[str, Any] = {}
-        self._key: str | None = None
+        self._envelope: dict[str, Any] = {}
+        self._path: KeyPath = ()
         self._items = [] if self.is_lines else self._load()
         if not isinstance(self._items, list):
-            self.envelope, self._key = self._items, self._list_key(self._items)
-            self._items = self.envelope.pop(self._key)
+            self._envelope = self._items
+            self._path, self._items = self._list_in(self._envelope)
+
+    @property
+    def keys_not_read(self) -> list[str]:
+        holder, keys = self._envelope, []
+        for depth, step in enumerate(self._path):
+            keys.append([".".join([*self._path[:depth], key]) for key in holder if key != step])
+            holder = holder[step]
+        return list(chain.from_iterable(reversed(keys)))
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
         if not self.is_lines:
@@ -52,8 +67,7 @@ class JsonItems:
         if self.is_lines:
             output.writelines(_encode(item) + b"\n" for item in items)
             return
-        without_items = [] if self._key is None else self.envelope | {self._key: []}
-        opening, _, closing = _encode(without_items).rpartition(b"[]")
+        opening, _, closing = _encode(_emptied(self._envelope, self._path)).rpartition(b"[]")
         output.write(opening + b"[")
         output.writelines((b",\n" if at else b"\n") + _encode(one) for at, one in enumerate(items))
         output.write(b"\n]" + closing + b"\n")
@@ -81,15 +95,16 @@ class JsonItems:
         where = f"{self.file.name}: line {line}" if line else self.file.name
         raise MalformedError(f"{where} is not valid JSON. {cause}.", "file_invalid")
 
-    def _list_key(self, envelope: dict[str, Any]) -> str:
-        keys = _keys_of_object_lists(envelope)
-        if len(keys) != 1:
+    def _list_in(self, envelope: dict[str, Any]) -> tuple[KeyPath, list[Any]]:
+        lists = _likeliest_lists(envelope, self.file)
+        if len(lists) != 1:
+            keys = [".".join(path) for path in lists]
             found = f"lists of objects under {listed(keys)}" if keys else "no such list"
             raise self.file.invalid(
                 'should hold one list such as [{"text": "...", "label": "..."}], '
                 f"or one such object a line, but has {found}"
             )
-        return keys[0]
+        return lists.popitem()
 
 
 class JsonTable(Table):
@@ -101,8 +116,8 @@ class JsonTable(Table):
         self._known_names: set[str] = set()
         self.encoding = items.file.encoding
         self.format = self.output_format = "jsonl" if items.is_lines else "json"
-        if items.envelope:
-            self.notes.append(f"Keys not read: {listed(list(items.envelope))}.")
+        if keys := items.keys_not_read:
+            self.notes.append(f"Keys not read: {listed(keys)}.")
 
     def rows(self) -> Iterator[Row]:
         return (Row(number, self._cells(_as_object(item)), item) for number, item in self._items)
@@ -133,12 +148,48 @@ def _is_json_lines(file: RawFile) -> bool:
         item = DECODER.decode(first)
     except (ValueError, RecursionError):
         return False
-    return bool(rest) or file.suffix in (".jsonl", ".ndjson") or not _keys_of_object_lists(item)
+    if rest or file.suffix in (".jsonl", ".ndjson"):
+        return True
+    own_roles = _known_roles(item, file)
+    return not any(
+        len(path) == 1 or _known_roles(items[0], file) > own_roles
+        for path, items in _likeliest_lists(item, file).items()
+    )
 
 
-def _keys_of_object_lists(item: dict[str, Any]) -> list[str]:
-    lists = {key: value for key, value in item.items() if isinstance(value, list) and value}
-    return [key for key, values in lists.items() if isinstance(values[0], dict)]
+def _likeliest_lists(envelope: dict[str, Any], file: RawFile) -> dict[KeyPath, list[Any]]:
+    """The lists of objects whose keys are most like a text's and a label's, and then outermost."""
+    lists = dict(_object_lists(envelope))
+    scores = {path: (_known_roles(items[0], file), -len(path)) for path, items in lists.items()}
+    best = max(scores.values(), default=None)
+    return {path: lists[path] for path, score in scores.items() if score == best}
+
+
+def _object_lists(item: dict[str, Any], path: KeyPath = ()) -> Iterator[tuple[KeyPath, list[Any]]]:
+    for key, value in item.items():
+        if _is_object_list(value):
+            yield (*path, key), value
+        elif isinstance(value, dict) and len(path) < MAX_ENVELOPE_DEPTH:
+            yield from _object_lists(value, (*path, key))
+
+
+def _known_roles(item: dict[str, Any], file: RawFile) -> int:
+    """Counts keys one level down too, as in `{"fields": {"text": "..."}}`."""
+    objects = [item, *(value for value in item.values() if isinstance(value, dict))]
+    keys = [key for each in objects for key, value in each.items() if not _is_object_list(value)]
+    return count_known_roles(keys, file.options)
+
+
+def _is_object_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _emptied(envelope: dict[str, Any], path: KeyPath) -> Any:
+    """The envelope with `[]` for its list, which comes last so that the items can be put in."""
+    if not path:
+        return []
+    others = {key: value for key, value in envelope.items() if key != path[0]}
+    return others | {path[0]: _emptied(envelope[path[0]], path[1:])}
 
 
 def _as_object(item: Any) -> dict[str, Any]:
@@ -153,6 +204,9 @@ def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
         name = prefix + as_text(key)
         if isinstance(value, dict):
             cells |= _flatten(value, f"{name}.") or {name: ""}
+            # Label Studio writes one choice as a string, and several as `{"choices": [...]}`.
+            if len(value) == 1 and isinstance(value.get("choices"), list):
+                cells[name] = cells[f"{name}.choices"]
         else:
             cells[name] = _list_text(value) if isinstance(value, list) else as_text(value)
     return cells
@@ -161,9 +215,10 @@ def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
 def _list_text(values: list[Any]) -> str:
     """A list of one counts as its value, because labelling tools write a label as `["spam"]`."""
     if any(isinstance(value, list | dict) for value in values):
-        return SeveralValues(as_text(json.dumps(values, ensure_ascii=False)))
-    text = "\n".join(map(as_text, values))
-    return SeveralValues(text) if len(values) > 1 else text
+        text = as_text(json.dumps(values, ensure_ascii=False))
+        return SeveralValues(text, labels_in(values) or ())
+    texts = list(map(as_text, values))
+    return SeveralValues("\n".join(texts), texts) if len(texts) > 1 else "".join(texts)
 
 
 def _extended(item: Any, names: Sequence[str], cells: Sequence[Cell]) -> Any:

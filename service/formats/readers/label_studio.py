@@ -9,7 +9,8 @@ from typing import Any
 from more_itertools import consume
 
 from service.errors import InvalidError
-from service.formats.guess.columns import ColumnChooser, ColumnError
+from service.formats.guess.column_error import ColumnError
+from service.formats.guess.columns import ColumnChooser
 from service.formats.raw_file import ReadOptions
 from service.formats.readers.json import JsonItems, JsonTable
 from service.formats.table import Row, as_text, listed

@@ -39,3 +39,11 @@ def test_a_single_row_is_split_at_the_delimiter_that_prose_uses_least(read):
 def test_stray_quotes_in_unquoted_texts_do_not_hide_the_delimiter(pairs):
     rows = [(f'Well, a {n}" nail, I think', "ab"[n % 2]) for n in range(6)]
     assert pairs("".join(f"{text}|{label}\n" for text, label in rows)) == rows
+
+
+@pytest.mark.parametrize("edge", ["|", ""])
+@pytest.mark.parametrize("above", ["", "# Tickets\n\nFrom March, mostly.\n\n"])
+def test_a_markdown_table_is_read(pairs, above, edge):
+    lines = ["Words said | Kind", ":--- | ---:", '"Hi, you | ham', r"a \| b  | spam", "Bye | ham"]
+    content = above + "".join(f"{edge} {line} {edge}\n" for line in lines)
+    assert pairs(content) == [('"Hi, you', "ham"), ("a | b", "spam"), ("Bye", "ham")]

@@ -32,3 +32,21 @@ def test_cells_beyond_a_spreadsheets_last_column_are_reported_and_not_guessed_fr
     report = read(f"label,text{more}\nham,hello{more}\n").report
     assert (len(report.columns), report.text_columns) == (16_384, ["text"])
     assert "spill into unnamed columns in row 2" in report.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "more"), [("Shop,Category,Paid", ""), ("Shop,Kind,Paid,Day,Sum", ",2024-05-01,3.5")]
+)
+def test_a_header_may_hold_a_name_that_is_also_a_value(pairs, header, more):
+    rows = [("Corner shop", "food"), ("Bus", "travel"), ("Bakery", "food"), ("Tram", "travel")]
+    content = header + "".join(f"\n{text},{label},Paid{more}" for text, label in rows)
+    assert pairs(content, text_columns=["1"], label_column="2") == rows
+
+
+def test_a_header_without_a_usual_name_is_noted(read):
+    content = "Thanks,praise\nThe box came open,post\nIt is a week late,post\n"
+    assert "Took row 1 as the header" in read(content).report.notes[0]
+
+
+def test_a_line_of_dashes_under_the_header_is_not_a_document(pairs):
+    assert pairs("text,label\n----,-----\nhello,a\n") == [("hello", "a")]

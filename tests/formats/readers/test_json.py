@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 
 import pytest
@@ -86,3 +87,19 @@ def test_only_an_uploaded_list_has_a_size_limit(pairs, monkeypatch, limit):
         pairs(ITEMS, **as_upload)
     assert pairs(ITEMS) == PAIRS
     assert pairs(LINES * 2, **as_upload) == PAIRS * 2
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_the_list_of_texts_is_found_among_others_at_any_depth(read, indent):
+    def bot(examples):
+        return {"bot": {"synonyms": [{"value": "card"}], "examples": examples, "more": []}, "v": []}
+
+    file = read(json.dumps(bot(ITEMS), indent=indent))
+    assert [(record.text, record.label) for record in file] == PAIRS
+    assert file.report.notes == ["Keys not read: 'bot.synonyms', 'bot.more', 'v'."]
+    file.write_back(output := io.BytesIO(), ["new"], lambda texts: [["x"]] * len(texts))
+    assert json.loads(output.getvalue()) == bot([item | {"new": "x"} for item in ITEMS])
+
+
+def test_a_single_object_may_hold_a_nested_list(pairs):
+    assert pairs(ITEMS[0] | {"meta": {"notes": [{"text": "seen"}]}}) == PAIRS[:1]

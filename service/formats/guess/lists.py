@@ -1,0 +1,88 @@
+"""Labels that were written as a list, by a labelling tool, pandas or a database."""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from service.formats.table import as_text
+
+MAX_LIST_LENGTH = 20_000
+# Where an object keeps its label: Label Studio's `choices`, Argilla's `value`, GitHub's `name`.
+LABEL_KEYS = ("choices", "rating", "label", "value", "name")
+# An object with one of these labels a stretch of the text, and not the whole of it.
+SPAN_KEYS = ("start", "start_offset")
+URI_LIST = re.compile(r"(?:<[a-z][a-z0-9+.-]*:[^\s<>]+>\s*)+")
+# A string or a number, and the space that NumPy puts between two of them in place of a comma.
+PYTHON_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|[\d.]+)(\s+(?=['"\d]))?""")
+SEPARATORS = {
+    "#": re.compile(r"(?<=\S)#(?=\w)"),  # doccano's. It leaves `C#` and `Ward #3` whole.
+    **{each: re.compile(re.escape(each)) for each in "|;,"},
+}
+
+
+def labels_in(value: object) -> list[str] | None:
+    """The labels in a parsed list or object. None if it holds something else."""
+    labels: list[object] = []
+    for item in value if isinstance(value, list | tuple | set) else [value]:
+        inner = _unwrapped(item) if isinstance(item, dict) else item
+        labels += inner if isinstance(item, dict) and isinstance(inner, list) else [inner]
+    if not all(isinstance(label, str | int | float | None) for label in labels):
+        return None
+    return list(map(as_text, labels))
+
+
+def parse_list(cell: str) -> list[str] | None:
+    """The labels in a cell such as `['a', 'b']` or `<uri> <uri>`. None if it is no such list."""
+    if len(cell) > MAX_LIST_LENGTH:
+        return None
+    if URI_LIST.fullmatch(cell):
+        return re.findall(r"<(.*?)>", cell)
+    value = _parse_literal(cell) if cell[:1] + cell[-1:] in ("[]", "{}", "()") else None
+    return labels_in(value) if isinstance(value, list | tuple | set | dict) else None
+
+
+def split(label: str, separator: str) -> list[str]:
+    return [part.strip() for part in SEPARATORS[separator].split(label)]
+
+
+def are_unquoted_lists(labels: Collection[str]) -> bool:
+    """Whether a column is written like `{a,b}` or `[a, b]`. A lone `[urgent]` is just a label."""
+    in_brackets = all(label[:1] + label[-1:] in ("[]", "{}") for label in labels)
+    return in_brackets and any("," in label for label in labels)
+
+
+def find_separator(labels: Collection[str]) -> str | None:
+    """What joins labels in a column with these different values, if anything does."""
+    return next((each for each in SEPARATORS if _joins_labels(each, labels)), None)
+
+
+def _unwrapped(item: dict[str, object]) -> object:
+    keys = LABEL_KEYS if item.keys().isdisjoint(SPAN_KEYS) else ()
+    return next((item[key] for key in keys if key in item), item)
+
+
+def _joins_labels(separator: str, labels: Collection[str]) -> bool:
+    """The parts of a list also come alone or with other parts. Those of `Food, drink` do not."""
+    lists = [set(split(label, separator)) for label in labels]
+    uses = Counter(part for parts in lists for part in parts)
+    joined = [parts for parts in lists if len(parts) > 1]
+    # Names seldom hold a `#`, so for that one either sign is enough.
+    enough = any if separator == "#" else all
+    evident = sum(
+        enough([any(part in labels for part in parts), all(uses[part] > 1 for part in parts)])
+        for parts in joined
+    )
+    return evident > 0 and evident >= len(joined) / 2
+
+
+def _parse_literal(cell: str) -> object:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        with_commas = PYTHON_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
+    try:
+        return ast.literal_eval(with_commas)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
