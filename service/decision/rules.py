@@ -18,12 +18,15 @@ from service.decision.results import Result, Score
 from service.errors import InvalidError
 
 _NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,15})?|\.[0-9]{1,15})")
+# Soft hyphens, zero-width spaces and marks of direction, which come along with pasted text.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
 
 @lru_cache(maxsize=1 << 14)
 def fold_label(name: str) -> str:
-    """Remove the differences that never tell two labels apart: case and surrounding space."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFC", name.strip()).casefold())
+    """Remove the differences that never tell two labels apart: case, width and spacing."""
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name))
+    return " ".join(unicodedata.normalize("NFKC", plain.casefold()).split())
 
 
 class Cutoffs(NamedTuple):
@@ -132,13 +135,13 @@ class Mark(DecisionRule):
     file_columns = (*DecisionRule.file_columns, "expected", "abstained")
 
     def label_key(self, name: str) -> str:
-        return _as_number(name.strip()) or fold_label(name)
+        return _as_number(fold_label(name)) or fold_label(name)
 
     def accepts(self, name: str) -> bool:
         return _as_number(name) is not None
 
     def new_label_name(self, name: str, field: str) -> str:
-        if (number := _as_number(name)) is None:
+        if (number := _as_number(fold_label(name))) is None:
             reason = f"The model is ordinal, and {name!r} is not a number."
             raise InvalidError.of(field, reason, "label_not_numeric", label=name)
         return number

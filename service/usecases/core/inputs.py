@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,6 @@ from service.bayes.text.characters import normalise
 from service.bayes.text.content import EMAIL
 from service.clock import now
 from service.config import Config
-from service.decision.rules import fold_label
 from service.errors import InvalidError, TooLargeError
 
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
@@ -110,7 +110,7 @@ def probabilities_by_label(settings: Mapping[str, Any], config: Config) -> dict[
     for field in ("priors", "thresholds"):
         if isinstance(given := settings.get(field), dict):
             checked[field] = {label(name, config, field): value for name, value in given.items()}
-            if len(set(map(fold_label, checked[field]))) < len(given):
+            if len(set(map(_without_case, checked[field]))) < len(given):
                 raise InvalidError.of(field, "Names one label twice.")
     if sum(checked.get("priors", {}).values()) > 1 + 1e-9:
         raise InvalidError.of("priors", "The probabilities sum to more than 1.")
@@ -136,6 +136,11 @@ def require_unique(ids: Iterable[str | None], field: str) -> None:
 def new_id() -> str:
     """Starts with the time, so that new ids are adjacent in the index and insert quickly."""
     return f"{now():013x}{secrets.token_hex(6)}"
+
+
+def _without_case(name: str) -> str:
+    """Width is kept, because an older model may hold a label in both widths."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFC", name).casefold())
 
 
 def _printable(value: str, field: str) -> str:

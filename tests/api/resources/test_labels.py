@@ -187,3 +187,27 @@ def test_old_emptied_labels_do_not_crowd_out_one_that_was_just_predicted(api):
     api.delete("/documents/only")
 
     assert api.post("/feedback", id="mail", label="spam")["predicted"] == "spam"
+
+
+def test_full_width_digits_are_a_mark(api):
+    api.put("/models/default", ordinal=True)
+
+    api.learn([("good work", "３"), ("fine work", "3")])
+
+    assert names(api) == {"3": 2}
+
+
+def test_labels_that_an_older_release_kept_apart_by_width_stay_apart_until_merged(
+    api, database_url
+):
+    api.learn([("late parcel", "post"), ("lost letter", "other"), ("torn letter", "other")])
+    assert names(api) == {"post": 1, "other": 2}
+    sql(database_url, "UPDATE labels SET name = 'ｐｏｓｔ' WHERE name = 'other'")
+    api.put("/models/default", thresholds={"post": 0.4, "ｐｏｓｔ": 0.6})
+
+    api.learn([("wet parcel", "post"), ("open letter", "ｐｏｓｔ")])
+    assert names(api) == {"post": 2, "ｐｏｓｔ": 3}
+
+    api.patch("/labels", label="ｐｏｓｔ", rename_to="post", merge=True)
+    assert api.post("/documents", text="no letter", label="ｐｏｓｔ")["label"] == "post"
+    assert names(api) == {"post": 6}
