@@ -62,9 +62,9 @@ def test_an_interrupted_import_can_be_run_again(bayesd, tickets, monkeypatch):
 
 
 def test_every_file_is_checked_before_any_is_learned(bayesd, tickets, csv_file):
-    bad = csv_file([*MESSAGES, ("fine text", "x" * 201)], "bad.csv")
+    bad = csv_file([("fine text", "x" * 201)], "bad.csv")
 
-    assert "bad.csv: row 8, label: Longer than 200" in bayesd.refusal(
+    assert "bad.csv: row 2, label: Longer than 200" in bayesd.refusal(
         "learn", tickets, bad, "--model", "new", "--create"
     )
     assert [model["documents"] for model in bayesd.json("models")["models"]] == [0]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from service import store
 from service.bayes.compiled import Integers
 from service.clock import now
 from service.config import MIB
-from service.errors import BayesdError, InvalidError, NotFoundError, UnavailableError
+from service.errors import NotFoundError, UnavailableError
 from service.formats import MAX_SKIPPED_LISTED, HowRead, InputFile, Record, SkippedRow
 from service.model_settings import ModelSettings
 from service.results import Version, counted, doc
@@ -24,8 +25,9 @@ from service.store.imports import ImportRow
 from service.store.models import ModelRow
 from service.usecases.core import Edit, ModelView, Service, editing, inputs
 from service.usecases.files import matching
+from service.usecases.files.row_checks import RowChecker
 from service.usecases.train import learning, models, undoing
-from service.usecases.train.drafts import Draft, check, tokenise
+from service.usecases.train.drafts import Draft, tokenise
 from service.usecases.train.planning import Learned, Plan
 
 _MAX_BATCH_DOCUMENTS, _MAX_BATCH_CHARACTERS = 10_000, 2 * MIB
@@ -73,8 +75,9 @@ class Import:
         self._labels: Counter[str] = Counter()
         self._skipped: list[SkippedRow] = []
         self._kept, self._version = 0, -1
-        self._check_ids()
+        self._is_usable = bytearray()  # For each of the file's records.
         self._repeats = self._check_rows()
+        self._check_ids()
         self.documents = self._labels.total()
 
     def learn(self, advance: Callable[[int], object] = lambda documents: None) -> Imported:
@@ -177,36 +180,31 @@ class Import:
                 and view.labels.documents
                 and view.model.version != self._version
             ):
-                matching.require_related(view, self._file.records(), self._file.name)
+                matching.require_related(view, self._usable_records(), self._file.name)
         self._version = view.model.version
         self._last_position = view.model.last_position if view.labels.documents else 0
 
     def _check_rows(self) -> Integers:
         """Returns, for each document without an id, which repeat of its text it is."""
-        config, digests, labels = self._service.config, array("Q"), array("I")
+        digests, labels = array("Q"), array("I")
         with self._service.database.snapshot() as connection:
             view = self._future_model(connection)
+        checker = RowChecker(self._file, view)
         for row in self._file:
             if isinstance(row, SkippedRow):
                 self._skip(row)
                 continue
             draft = self._draft(row)
-            try:
-                check(draft, config)
-                inputs.check_content(draft.content, config, f"{draft.field_prefix}text")
-                if not draft.content.has_words:
-                    self._skip(SkippedRow(row.row, "the text has no words"))
-                    continue
-                label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
-            except BayesdError as error:
-                raise error.within(self._file.name) from None
+            label = checker.label_of(draft, row.row)
+            self._is_usable.append(not isinstance(label, SkippedRow))
+            if isinstance(label, SkippedRow):
+                self._skip(label)
+                continue
             self._labels[label.name] += 1
             if row.id is None:
                 digests.append(int(matching.digest(draft.content)[:16], 16))
                 labels.append(matching.label_order(label.name))
-        if not self._labels:
-            reason = f"{self._file.name} has no row with a label and words to learn."
-            raise InvalidError(reason, "file_invalid")
+        checker.require_mostly_usable(self._labels.total())
         return _numbered_repeats(np.asarray(digests), np.asarray(labels))
 
     def _result(self, import_id: str | None) -> Imported:
@@ -226,7 +224,7 @@ class Import:
 
     def _batches(self) -> Iterator[tuple[Sequence[Draft], list[int | None]]]:
         """With each draft that had no id, which repeat of its text it is."""
-        drafts = (each for each in map(self._draft, self._file.records()) if each.content.has_words)
+        drafts = map(self._draft, self._usable_records())
         earlier = map(int, self._repeats)
         for batch in constrained_batches(
             drafts, _MAX_BATCH_CHARACTERS, _MAX_BATCH_DOCUMENTS, _characters, strict=False
@@ -236,6 +234,9 @@ class Import:
                 if repeat is not None:
                     draft.id = f"{matching.digest(draft.content)}-{repeat + 1}"
             yield batch, repeats
+
+    def _usable_records(self) -> Iterator[Record]:
+        return compress(self._file.records(), self._is_usable)
 
     def _draft(self, record: Record) -> Draft:
         return Draft(

@@ -46,12 +46,12 @@ def test_a_file_as_people_save_it_gives_the_same_documents(api, content):
 
 
 def test_a_refused_or_rehearsed_import_learns_nothing(api):
-    api.put("/models/default", allowed_labels=["1", "007"])
+    api.put("/models/default", allowed_labels=["007"])
 
     assert (
-        "row 4" in api.refused(422, "POST", "/documents/import", **upload(CLEAN.encode()))["detail"]
+        "row 2" in api.refused(422, "POST", "/documents/import", **upload(CLEAN.encode()))["detail"]
     )
-    assert learn(api, b"text,label\nwin,1\n", "dry_run=true")["created"] == 1
+    assert learn(api, b"text,label\nwin,007\n", "dry_run=true")["created"] == 1
     assert api.get("/models/default")["documents"] == 0
 
 

@@ -200,3 +200,50 @@ def test_a_file_may_say_when_its_documents_were_created(api, time, taken):
     assert given == taken if taken else given > "2026"
     assert blank > "2026"
     assert bool(notes) == (taken is None)
+
+
+MARKED = [(f"T-{index}", text, str(index % 3)) for index, (text, _) in enumerate(PAIRS)]
+BAD_ROWS = {
+    "long label": ({}, ("T-x", "some words", "x" * 201), "label", "longer than 200 characters"),
+    "broken label": ({}, ("T-x", "some words", "a\tb"), "label", "control character"),
+    "long id": ({}, ("x" * 2000, "some words", "1"), "id", "longer than"),
+    "long text": ({}, ("T-x", "\ufdfa" * 40_000, "1"), "text", "longer than"),
+    "no words": ({}, ("T-x", "...", "1"), "text", "no words"),
+    "not allowed": ({"allowed_labels": list("012")}, ("T-x", "hi", "7"), "label", "allowed_labels"),
+    "not a number": ({"ordinal": True}, ("T-x", "some words", "good"), "label", "not a number"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_ROWS)
+def test_one_bad_row_is_skipped(api, fault):
+    settings, bad, field, reason = BAD_ROWS[fault]
+    api.put("/models/default", **settings)
+    file = upload([MARKED[0], bad, *MARKED[1:]], header="id,text,label")
+
+    (skipped,) = api.succeed("POST", "/documents/import", **file)["skipped"]
+
+    assert (skipped["row"], skipped["reason"].split()[1]) == (3, field)
+    assert reason in skipped["reason"]
+    assert [(each["id"], each["text"], each["label"]) for each in documents(api)] == MARKED
+
+
+@pytest.mark.parametrize("fault", BAD_ROWS)
+def test_a_file_of_mostly_bad_rows_is_refused_with_the_column_and_the_next_step(api, fault):
+    settings, (id_, *bad), field, _ = BAD_ROWS[fault]
+    api.put("/models/default", **settings)
+    file = upload([MARKED[0], (id_, *bad), (f"{id_}2", *bad)], header="UUID,Body,Topic")
+    column = {"id": "UUID", "text": "Body", "label": "Topic"}[field]
+
+    status = 413 if fault == "long text" else 422
+    detail = api.refused(status, "POST", "/documents/import", **file)["detail"]
+
+    for part in ("row 3", "2 of 3 rows", repr(column), f"--{field}-column"):
+        assert part in detail
+    assert documents(api) == []
+
+
+def test_a_label_in_full_width_letters_or_with_odd_spaces_is_the_same_label(api):
+    labels = ["new card", "ｎｅｗ　ｃａｒｄ", "new\xa0card", "new  card\u200b"]
+    learn(api, [(f"words {index}", label) for index, label in enumerate(labels)])
+
+    assert [each["label"] for each in documents(api)] == ["new card"] * 4

@@ -1,0 +1,57 @@
+"""Which rows of a file a model can learn. A few bad ones are skipped, and many refuse the file."""
+
+from collections.abc import Sequence
+
+from service.errors import BayesdError, InvalidError
+from service.formats import InputFile, SkippedRow, spell_option
+from service.store.labels import LabelRow
+from service.usecases.core import ModelView, inputs
+from service.usecases.train.drafts import Draft, check
+
+
+class RowChecker:
+    def __init__(self, file: InputFile, view: ModelView) -> None:
+        self._file, self._view = file, view
+        self._bad_rows = 0
+        self._first_fault: tuple[str, BayesdError] | None = None
+
+    def label_of(self, draft: Draft, row: int) -> LabelRow | SkippedRow:
+        """The label that the row will get, or why it is skipped."""
+        config, prefix = self._view.config, draft.field_prefix
+        try:
+            check(draft, config)
+            inputs.check_content(draft.content, config, f"{prefix}text")
+            if draft.content.has_words:
+                return self._view.resolver.get_or_create(draft.label, f"{prefix}label")
+        except BayesdError as error:
+            field = error.location[0].removeprefix(prefix)
+            if error.code == "too_many_labels":  # Skipping would keep whichever labels came first.
+                raise self._refusal(field, error, "it has too many different values") from None
+            self._count(field, error)
+            reason = error.reason[0].lower() + error.reason[1:].removesuffix(".")
+            return SkippedRow(row, f"the {field} cannot be used: {reason}")
+        self._count("text", InvalidError.of(f"{prefix}text", inputs.NO_WORDS, "file_invalid"))
+        return SkippedRow(row, "the text has no words")
+
+    def require_mostly_usable(self, usable_rows: int) -> None:
+        if self._first_fault and self._bad_rows > usable_rows:
+            counts = f"{self._bad_rows:,} of {self._file.report.rows:,} rows"
+            raise self._refusal(*self._first_fault, f"{counts} cannot be learned")
+
+    def _count(self, field: str, error: BayesdError) -> None:
+        self._bad_rows += 1
+        self._first_fault = self._first_fault or (field, error)
+
+    def _refusal(self, field: str, error: BayesdError, outcome: str) -> BayesdError:
+        """The row's own error, so that it keeps its code, with the column and the next step."""
+        report = self._file.report
+        taken: dict[str, Sequence[str | None]] = {
+            "text": report.text_columns,
+            "label": [report.label_column],
+            "id": [report.id_column],
+        }
+        columns = " and ".join(map(repr, taken.get(field, [field])))
+        error.reason += f" Took {columns} as the {field}, and {outcome}."
+        other = f", or choose another column with {spell_option(f'{field}_column')}"
+        error.advice = f"Correct the rows{other if field in taken else ''}."
+        return error.within(self._file.name)
