@@ -16,7 +16,7 @@ from service.api.fields import RequestSchema, load_query
 from service.bayes.text import Content
 from service.bayes.text.content import EMAIL
 from service.config import Config
-from service.errors import InvalidError
+from service.errors import UnsupportedTypeError
 from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
 from service.usecases.core import DEFAULT_MODEL, Json, Service, contents, inputs
@@ -142,9 +142,9 @@ class Route:
             given = _load_mail_query(self.mail_query, query_string)
             data = b"".join(bodies.chunks(environ, config.max_body_bytes))
             return {}, {**given, "text": data, "format": EMAIL}
-        if self.mail_query is not None and query_string:
-            reason = f"Options go in the query string only with Content-Type: {mail.MEDIA_TYPE}."
-            raise InvalidError(reason, advice="With JSON, they go in the body.")
+        if self.mail_query is not None and not bodies.is_json(environ):
+            reason = f"Send JSON as Content-Type: application/json, or a mail as {mail.MEDIA_TYPE}."
+            raise UnsupportedTypeError(reason)
         query = load_query(self.query, query_string)
         if self.body is None:
             return query, {}

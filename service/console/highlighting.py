@@ -12,7 +12,7 @@ _THRESHOLDS = (0.12, 0.35, 0.7)
 def highlight(text: str, log_odds_by_word: Mapping[str, float]) -> list[tuple[str, int]]:
     """The whole text in pieces, each with a strength from -3 (against the answer) to 3 (for it)."""
     pieces = [(piece, log_odds_by_word.get(normalise(piece), 0.0)) for piece in _split(text)]
-    strongest = max(abs(log_odds) for _, log_odds in pieces) or 1
+    strongest = max((abs(log_odds) for _, log_odds in pieces), default=0) or 1
     return [(piece, _strength(log_odds / strongest)) for piece, log_odds in pieces]
 
 

@@ -8,11 +8,12 @@ from typing import IO, Any, NamedTuple
 from flask import request, url_for
 from werkzeug.wrappers import Response
 
+from service.bayes.text.content import FORMATS
 from service.console import auth, forms, rendering
 from service.errors import InvalidError
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
-from service.usecases.core import Json, Service, inputs
+from service.usecases.core import Json, Service, contents, inputs
 from service.usecases.train import labels, models
 from service.web import access, uploads
 
@@ -53,6 +54,13 @@ class PageRequest:
     def chosen_label(self) -> str:
         """The label on the button that was pressed, or else the one that was typed."""
         return self.field("label") or self.field("typed_label")
+
+    @property
+    def format(self) -> str:
+        """The one that was chosen, or else the model's."""
+        if (chosen := self.field("format")) and chosen not in FORMATS:
+            raise InvalidError.of("format", f"Must be one of: {', '.join(FORMATS)}.")
+        return chosen or contents.default_format(self.service, self.model_name)
 
     @cached_property
     def model(self) -> models.Model:

@@ -8,6 +8,7 @@ from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
 from service.console import auth
+from service.console.showing import shown
 from service.results import counted
 
 _NOTICE_COOKIE, _NOTICE_SECONDS, _MAX_NOTICE_LENGTH = "bayesd_notice", 60, 240
@@ -64,5 +65,11 @@ _templates = Environment(
 )
 _templates.globals.update(url_for=url_for, csrf_token=auth.csrf_token, take_notice=_take_notice)
 _templates.filters.update(
-    cut=cut, counted=counted, percent=percent, chance=chance, moment=moment, number="{:,}".format
+    cut=cut,
+    counted=counted,
+    percent=percent,
+    chance=chance,
+    moment=moment,
+    number="{:,}".format,
+    shown=shown,
 )

@@ -73,6 +73,10 @@ class Part(Message):
             return ""
         return value if isinstance(value, str) else value[2].encode("ascii", "replace").decode()
 
+    def get_boundary(self, failobj: Any = None) -> Any:
+        """The standard library would decode it with any codec that the sender names."""
+        return self.parameter("Content-Type", "boundary").rstrip() or failobj
+
     def body(self) -> bytes:
         data = cast(bytes | None, self.get_payload(decode=True)) or b""
         is_undecoded = any(isinstance(each, InvalidBase64LengthDefect) for each in self.defects)

@@ -23,7 +23,8 @@ _START_OF_HISTORY = re.compile(
     rf"|{_ON} (?=.{{0,60}}\d).{{0,200}}\n?.{{0,120}}?{_WROTE}[ \t\r]*+\n(?!\s*+>)"
     r")"
 )
-_QUOTED_LINES = re.compile(r"((?:\n[ \t]{0,8}+>.*+)++)")
+# An mbox puts `>` before a line that starts with `From`, and that quotes nothing.
+_QUOTED_LINES = re.compile(r"((?:\n[ \t]{0,8}+>(?!From ).*+)++)")
 _INTRODUCTION = re.compile(rf"(?:\n{_ON} .*)?\n.*{_WROTE}\Z")
 _MAX_INTRODUCTION_LENGTH = 300
 _FORWARDED = re.compile(r"-- ?Forwarded message|Begin forwarded message|Weitergeleitete Nachricht")

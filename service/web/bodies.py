@@ -51,8 +51,7 @@ def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:
 
 
 def json_object(environ: WSGIEnvironment, limit: int) -> dict[str, Any]:
-    media_type = environ.get("CONTENT_TYPE", "")
-    if media_type != "application/json" and not _is_json(media_type):
+    if not is_json(environ):
         raise UnsupportedTypeError("Send JSON, with the header Content-Type: application/json.")
     body = b"".join(chunks(environ, limit))
     if len(body) > _VALUES_ALWAYS_ALLOWED:
@@ -126,7 +125,10 @@ def _separators(json: bytes) -> int:
     return len(json) - len(json.translate(None, b",[{"))
 
 
-def _is_json(media_type: str) -> bool:
+def is_json(environ: WSGIEnvironment) -> bool:
+    media_type: str = environ.get("CONTENT_TYPE", "")
+    if media_type == "application/json":
+        return True
     essence = media_type.partition(";")[0].strip().lower()
     return essence == "application/json" or (
         essence.startswith("application/") and essence.endswith("+json")

@@ -8,6 +8,7 @@ from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
+from service.usecases.core import contents
 from service.usecases.feedback import feedback
 from service.usecases.train import learning
 from service.usecases.train.drafts import Draft
@@ -30,29 +31,32 @@ def answer(page: PageRequest) -> Response:
 
 @routes("POST /correct", role="learn")
 def correct(page: PageRequest) -> Response:
-    content = Content(page.field("text"))
+    content = _content(page)
     learned = feedback.give(page.service, page.model_name, page.chosen_label, None, content, SOURCE)
     return _answer(page, taught=learned.label)
 
 
 @routes("POST /example", role="learn")
 def add_example(page: PageRequest) -> Response:
-    draft = Draft(Content(page.field("text")), page.chosen_label, source=SOURCE)
+    draft = Draft(_content(page), page.chosen_label, source=SOURCE)
     learned = learning.learn(page.service, page.model_name, draft)
     return page.go_to("playground_show", f"Learned an example of “{learned.label}”.")
 
 
+def _content(page: PageRequest) -> Content:
+    lines = filter(str.strip, page.field("fields").splitlines())
+    return contents.received(page.field("text"), page.format, contents.parse_fields(lines))
+
+
 def _answer(page: PageRequest, taught: str | None) -> Response:
-    text = page.field("text")
-    if not text.strip():
+    if not (page.field("text") + page.field("fields")).strip():
         return page.render("playground_hint.html")
     # An explanation reveals what the model has learned, so it needs the role that can read that.
     options = _EXPLAINED if page.caller.may("learn") else _PLAIN
-    result = classifying.classify(page.service, page.model_name, Content(text), options)
-    pieces = []
+    content = _content(page)
+    result = classifying.classify(page.service, page.model_name, content, options)
+    pieces = None
     if isinstance(result.explanation, classifying.WordExplanation):
-        shown = cut(text, _MAX_HIGHLIGHTED_CHARACTERS)
+        shown = cut(content.visible.text, _MAX_HIGHLIGHTED_CHARACTERS)
         pieces = highlighting.highlight(shown, result.explanation.words)
-    return page.render(
-        "playground_answer.html", text=text, answer=result, pieces=pieces, taught=taught
-    )
+    return page.render("playground_answer.html", answer=result, pieces=pieces, taught=taught)

@@ -9,7 +9,6 @@ from typing import Annotated
 import msgspec
 from werkzeug.wrappers import Response
 
-from service.bayes.text import Content
 from service.console import forms, relabelling
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
@@ -19,7 +18,7 @@ from service.errors import ConflictError, InvalidError, MalformedError, NotFound
 from service.results import counted
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
-from service.usecases.core import Json, inputs
+from service.usecases.core import Json, contents, inputs
 from service.usecases.feedback import feedback, ranking, review_queue
 from service.usecases.train import documents
 from service.usecases.train.planning import Learned
@@ -63,9 +62,9 @@ def label(page: PageRequest) -> Response:
     trail = _trail(page)
     result = relabelling.unless_changed(page, write)
     if isinstance(result, relabelling.Clash):
-        text = documents.read(page.service, page.model_name, page.id).text
+        document = documents.read(page.service, page.model_name, page.id)
         steps = msgspec.to_builtins(trail)
-        return page.render("review_clash.html", text=text, theirs=result.label, trail=steps)
+        return page.render("review_clash.html", document=document, theirs=result.label, trail=steps)
     given, written_at = result
     overruled = page.field("if_label") if given.status == "updated" else ""
     step = _Step(given.id, given.label, written_at, overruled or None)
@@ -104,7 +103,8 @@ def undo(page: PageRequest) -> Response:
 
 @routes("POST /add/pasted", role="learn")
 def add_pasted(page: PageRequest) -> Response:
-    texts = [Content(line.strip()) for line in page.field("texts").split("\n") if line.strip()]
+    lines = [line.strip() for line in page.field("texts").split("\n") if line.strip()]
+    texts = contents.received_batch(lines, page.format)
     if not texts:
         raise InvalidError("Paste at least one text.")
     return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, SOURCE))
@@ -183,7 +183,7 @@ def _item(page: PageRequest, item_id: str | None) -> Json | None:
     if content is None:
         return None
     answer = classifying.classify(page.service, page.model_name, content, _OPTIONS)
-    return {**msgspec.structs.asdict(answer), "id": item_id, "text": content.text}
+    return {**msgspec.structs.asdict(answer), "id": item_id, "content": content}
 
 
 def _choices(page: PageRequest, scores: list[Score]) -> list[Json]:

@@ -68,7 +68,7 @@ def _as_json(page: PageRequest) -> Json:
     days = page.number("retention_days")
     return {
         # The form cannot show priors set for each label. It sends a blank, so that they are kept.
-        **page.filled("method", "unknown_words", "priors"),
+        **page.filled("method", "unknown_words", "priors", "format"),
         "alpha": page.number("alpha"),
         "min_probability": page.number("min_probability", out_of=100) or 0.0,
         "min_coverage": page.number("min_coverage", out_of=100),

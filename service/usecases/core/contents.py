@@ -1,13 +1,13 @@
 """Making a `Content` of what a user sent: a text, its format and its fields."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from service import store
 from service.bayes.text import Content
 from service.bayes.text.characters import normalise
 from service.bayes.text.content import EMAIL
-from service.bayes.text.terms import FIELD_SEPARATOR
 from service.errors import InvalidError, TooLargeError, WouldBlock
 from service.usecases.core.service import Service
 
@@ -59,12 +59,17 @@ def check_field_names(names: Sequence[str], place: str = "fields") -> None:
             raise InvalidError.of(place, f"The name {name!r} is blank or has a control character.")
 
 
-def parse_field(line: str) -> tuple[str, str]:
-    """A field as a person types it: `plan: gold` or `plan=gold`."""
-    name, *value = re.split(f"[={FIELD_SEPARATOR}]", line, maxsplit=1)
-    if not value:
-        raise InvalidError(f"Write a field as a name and a value, such as plan=gold, not {line!r}.")
-    return name.strip(), value[0].strip()
+def parse_fields(lines: Iterable[str]) -> Fields:
+    """Fields as a person types them: `plan: gold` or `plan=gold`. A repeated name is a list."""
+    values = defaultdict(list)
+    for line in lines:
+        name, *value = re.split("[=:]", line, maxsplit=1)
+        if not value:
+            raise InvalidError(
+                f"A field needs a name and a value, as in plan=gold, unlike {line!r}."
+            )
+        values[name.strip()].append(value[0].strip())
+    return {name: ", ".join(each) for name, each in values.items()}
 
 
 def _content(
