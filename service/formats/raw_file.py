@@ -7,19 +7,17 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import dropwhile, islice
+from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-import chardet
-
 from service.errors import InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
+from service.formats.encoding import bytes_near, detect_encoding
 
 # Room for the longest text, even if JSON writes every character as a six-character escape.
 MAX_LINE_LENGTH = 16 * 2**20
 HEAD_LENGTH = 100_000
-SAMPLE_BLOCK_BYTES, SAMPLE_BLOCKS = 4096, 48
+MAX_DETECTED_BYTES = 8 * 2**20
 GZIP_SIGNATURE = b"\x1f\x8b"
 
 
@@ -95,37 +93,32 @@ class RawFile:
         return codecs.lookup(name).name
 
     def _detect_encoding(self) -> str:
-        with self.open() as stream:
-            # chardet goes by the start of what it is given, and ASCII there tells it nothing.
-            blocks = iter(partial(stream.read, SAMPLE_BLOCK_BYTES), b"")
-            sample = list(islice(dropwhile(bytes.isascii, blocks), SAMPLE_BLOCKS))
-        encoding = chardet.detect(
-            b"".join(sample) or self.first_bytes(HEAD_LENGTH),
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            exclude_encodings=["utf-7"],
-            prefer_superset=False,
-        )["encoding"]
+        encoding, doubt = detect_encoding(self.first_bytes(MAX_DETECTED_BYTES))
         if encoding is None:
             raise UnsupportedTypeError(
-                f"{self.name} does not look like text or an XLSX workbook.",
+                f"{self.name} does not look like text or a workbook.",
                 "encoding_unclear",
                 advice=f"If it is text, pass {spell_option('encoding')}.",
             )
+        if doubt:
+            raise self._undecodable(doubt)
         return encoding
+
+    def _undecodable(self, problem: str) -> MalformedError:
+        advice = f"Save it as UTF-8, or pass {spell_option('encoding')}."
+        return MalformedError(f"{self.name} {problem}.", "encoding_unclear", advice=advice)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
         """The text after any byte-order mark, with line ends as they are."""
-        codec = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        # UTF-8 may follow a start that was all ASCII.
+        codec = "utf-8-sig" if self.encoding in ("ascii", "utf-8") else self.encoding
         try:
             with self.open() as stream, io.TextIOWrapper(stream, codec, newline="") as text:
                 yield text
         except UnicodeError as error:
-            raise MalformedError(
-                f"{self.name} is not valid {self.encoding}{_bytes_near(error)}.",
-                "encoding_unclear",
-                advice=f"Save it as UTF-8, or pass {spell_option('encoding')}.",
-            ) from error
+            problem = f"is not valid {codec.removesuffix('-sig')}{bytes_near(error)}"
+            raise self._undecodable(problem) from error
 
     @cached_property
     def head(self) -> str:
@@ -140,9 +133,3 @@ class RawFile:
                 if len(line) == MAX_LINE_LENGTH:
                     raise TooLargeError(f"{self.name} has a line of over {len(line):,} characters.")
                 yield line
-
-
-def _bytes_near(error: UnicodeError) -> str:
-    if not isinstance(error, UnicodeDecodeError):
-        return ""
-    return f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
