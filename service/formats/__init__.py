@@ -7,7 +7,7 @@ from service.formats.readers.label_studio import annotation_id
 from service.formats.records import Record, SkippedRow
 from service.formats.scan import MAX_SKIPPED_LISTED
 from service.formats.table import Cell
-from service.formats.writers import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
+from service.formats.writers import EXPORT_MEDIA_TYPES, ExportedDocument, Mark, export_documents
 
 __all__ = [
     "EXPORT_MEDIA_TYPES",
@@ -17,6 +17,7 @@ __all__ = [
     "ExportedDocument",
     "HowRead",
     "InputFile",
+    "Mark",
     "ReadOptions",
     "Record",
     "SkippedRow",

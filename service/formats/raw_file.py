@@ -3,6 +3,9 @@
 import codecs
 import gzip
 import io
+import os
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -40,12 +43,25 @@ def spell_option(option: str) -> str:
     return f"--{option.replace('_', '-')} (?{option}= in a URL)"
 
 
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
 class RawFile:
     """Can be opened any number of times, and holds nothing open in between."""
 
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.path, self.name, self.options = path, name, options
-        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
+        self.suffix = _suffix(name)
+
+    def temporary(self, inner_name: str = "") -> "RawFile":
+        """An empty file for this one's unpacked content. It is deleted when no longer used."""
+        descriptor, path = tempfile.mkstemp(prefix="bayesd-")
+        os.close(descriptor)
+        file = RawFile(Path(path), self.name, self.options)
+        file.suffix = _suffix(inner_name)
+        weakref.finalize(file, file.path.unlink, missing_ok=True)
+        return file
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -32,6 +32,10 @@ HARMLESS = rf"(?:{SIGNED_AMOUNT}|{SPACED_PHONE_NUMBER}|-)\Z"
 FORMULA = re.compile(rf"'*(?!{HARMLESS})(?:[\t\r\n]|\s*[=+\-@])")
 
 
+class Mark(str):
+    """The label of an ordinal model, which a spreadsheet should take as a number."""
+
+
 class ExportedDocument(NamedTuple):
     id: str
     text: str

@@ -1,5 +1,6 @@
 import io
 import json
+import zipfile
 
 import openpyxl
 import pytest
@@ -24,6 +25,40 @@ def xlsx():
         return output.getvalue()
 
     return build
+
+
+@pytest.fixture(scope="session")
+def zipped():
+    def zipped(files, compression=zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(output := io.BytesIO(), "w", compression) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return output.getvalue()
+
+    return zipped
+
+
+@pytest.fixture(scope="session")
+def unzipped():
+    def unzipped(content):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        return {name: archive.read(name) for name in archive.namelist()}
+
+    return unzipped
+
+
+@pytest.fixture(scope="session")
+def edited(zipped, unzipped):
+    """A workbook with some bytes replaced in its parts, for what openpyxl cannot write."""
+
+    def edited(content, replacements):
+        parts = unzipped(content)
+        for old, new in replacements.items():
+            assert any(old in part for part in parts.values())
+            parts = {name: part.replace(old, new) for name, part in parts.items()}
+        return zipped(parts)
+
+    return edited
 
 
 @pytest.fixture(scope="session")

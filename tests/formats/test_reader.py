@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from service.errors import BayesdError
+from service.formats import Mark
 
 
 def shout(texts):
@@ -115,7 +116,7 @@ def test_a_workbook_keeps_a_text_that_is_longer_than_excel_allows(read, xlsx):
         ("text\nhi\n", {}, "column_unclear", "--label-column"),
         ("text\nhi\n", {"encoding": "base64"}, "encoding_unclear", ""),
         (b"caf\xe9 noir", {"encoding": "utf-8"}, "encoding_unclear", "--encoding"),
-        (b"%PDF-1.7\n", {}, "encoding_unclear", "--encoding"),
+        (b"\0\1\2\3\4", {}, "encoding_unclear", "--encoding"),
     ],
     ids=range(9),
 )
@@ -127,3 +128,21 @@ def test_an_error_has_a_code_and_names_options_only_in_its_advice(
     assert caught.value.code == code
     assert "--" not in caught.value.reason
     assert advised in caught.value.advice
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "amount", "answers"),
+    [
+        (";", "12,5", "2,5;0,978"),
+        (";", "1.234,50 €", "2,5;0,978"),
+        (";", "1,234", "2,5;0,978"),
+        ("\t", "-0,125", "2,5\t0,978"),
+        (",", '"12,5"', '"2,5","0,978"'),
+        (",", '"1,234"', "2.5,0.978"),
+        (";", "12.5", "2.5;0.978"),
+        (";", "01.02.2024", "2.5;0.978"),
+    ],
+)
+def test_answers_have_the_decimal_sign_of_the_files_own_numbers(read, delimiter, amount, answers):
+    file = read(f"text{delimiter}amount\nhi{delimiter}{amount}\n", labelled=False)
+    assert written(file, lambda texts: [(Mark("2.5"), 0.978)]).decode().endswith(f"{answers}\r\n")

@@ -2,14 +2,21 @@
 
 from service.errors import UnsupportedTypeError
 from service.formats.raw_file import RawFile
+from service.formats.readers.archive import Archive
 from service.formats.readers.csv import CsvTable
+from service.formats.readers.fasttext import FastTextTable, is_fasttext
 from service.formats.readers.folder import FolderTable
 from service.formats.readers.json import JsonItems, JsonTable, is_json
 from service.formats.readers.label_studio import LabelStudioTable, is_task
+from service.formats.readers.parquet import open_parquet
+from service.formats.readers.unsupported import refuse_other_binary, refuse_other_text
+from service.formats.readers.workbook import WorkbookTable
 from service.formats.table import Table
 
-ZIP_SIGNATURE = b"PK\x03\x04"
+ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# The fifth byte begins the first page's header, which tells Parquet from a text such as `PAR12`.
+PARQUET_SIGNATURE = b"PAR1\x15"
 
 
 def open_table(file: RawFile) -> Table:
@@ -18,19 +25,33 @@ def open_table(file: RawFile) -> Table:
         return FolderTable(file)
     if file.path.exists() and not file.path.is_file():
         raise file.invalid("is a pipe or a device. Save its content to a file first")
-    file.check_gzip_size()
-    signature = file.first_bytes(4)
-    if signature == ZIP_SIGNATURE:
-        from service.formats.readers.xlsx import XlsxTable  # openpyxl is slow to import.
+    return _open_file(file)
 
-        return XlsxTable(file)
-    if signature == OLD_OFFICE_SIGNATURE:
-        problem = "is in an old Office format or has a password. Save it as plain XLSX or CSV"
-        raise UnsupportedTypeError(f"{file.name} {problem}.")
+
+def _open_file(file: RawFile, *, was_zipped: bool = False) -> Table:
+    file.check_gzip_size()
+    signature = file.first_bytes(len(PARQUET_SIGNATURE))
+    if signature.startswith(ZIP_SIGNATURES):
+        archive = Archive(file)
+        if format := archive.workbook_format():
+            return WorkbookTable(file, format, archive.unpacked_size)
+        if was_zipped:
+            raise UnsupportedTypeError(f"{file.name} holds another ZIP archive. Unpack it.")
+        return _open_file(archive.only_file(), was_zipped=True)
+    if signature.startswith(OLD_OFFICE_SIGNATURE):
+        return WorkbookTable(file, "xls", file.path.stat().st_size)
+    if signature == PARQUET_SIGNATURE:
+        return open_parquet(file)
+    refuse_other_binary(file)
+    return _open_text(file)
+
+
+def _open_text(file: RawFile) -> Table:
     if not file.head.strip():
         raise file.invalid("is empty")
     if not is_json(file):
-        return CsvTable(file)
+        refuse_other_text(file)
+        return FastTextTable(file) if is_fasttext(file) else CsvTable(file)
     items = JsonItems(file)
     _, first = next(iter(items), (0, None))
     return (LabelStudioTable if file.options.labelled and is_task(first) else JsonTable)(items)

@@ -14,7 +14,7 @@ from service.bayes.text import Content, in_batches, terms_of
 from service.bayes.tuning.leave_one_out import MAX_RANKED, Predictions
 from service.decision.results import Result
 from service.errors import ConflictError
-from service.formats import Cell, HowRead, InputFile, SkippedRow
+from service.formats import Cell, HowRead, InputFile, Mark, SkippedRow
 from service.usecases.classify.classifying import classify_checked
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import ModelView, Service, inputs, reading
@@ -50,7 +50,8 @@ def classify_file(
     advance: Callable[[int], object] = lambda texts: None,
 ) -> ClassifiedFile:
     """Write the file back with the answers added."""
-    columns = _checked_model(service, model_name, file).model.settings.rule.file_columns
+    rule = _checked_model(service, model_name, file).model.settings.rule
+    columns = rule.file_columns
     options = replace(options, top=1, explain=False)
     summary = ClassifiedFile(0, 0, file.skipped, [], file.report)
 
@@ -62,6 +63,7 @@ def classify_file(
                 result.expected = None  # In a spreadsheet it would pass for a mark.
             else:
                 summary.classified += 1
+                result.label = Mark(result.label) if rule.is_ordered else result.label
         advance(len(texts))
         return [[getattr(result, column) for column in columns] for result in results]
 

@@ -90,6 +90,21 @@ def test_a_workbook_comes_back_as_a_workbook_whose_texts_are_not_formulas(api):
     assert answer.headers["Content-Disposition"].startswith("attachment;")
 
 
+def test_a_workbook_gets_its_marks_as_numbers(api):
+    api.put("/models/default", ordinal=True)
+    api.learn(essays(40))
+    workbook, content = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Essay"], [essays(1, seed=1)[0][0]]):
+        workbook.active.append(row)
+    workbook.save(content)
+
+    answer = api.send("POST", "/classify/file", **upload(content.getvalue(), "new.xlsx"))
+
+    _, *answers, _ = openpyxl.load_workbook(io.BytesIO(answer.content)).active[2]
+    assert [cell.data_type for cell in answers] == ["n", "n", "n"]
+    assert all(cell.value == round(cell.value, 4) for cell in answers)
+
+
 def test_an_off_topic_essay_comes_back_with_no_mark(api):
     api.put("/models/default", ordinal=True)
     api.learn(essays(40))

@@ -106,7 +106,7 @@ def test_texts_without_labels(pairs, content, name, texts):
         ("text,label\nhi,\n", {}, InvalidError, "In row 2, the label is blank"),
         (CLEAN, {"encoding": "base64"}, InvalidError, "not an encoding"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, MalformedError, "not valid utf-8 near"),
-        (b"%PDF-1.7\n", {}, UnsupportedTypeError, "does not look like text"),
+        (b"\0\1\2\3\4", {}, UnsupportedTypeError, "does not look like text"),
         (b"\xd0\xcf\x11\xe0", {}, UnsupportedTypeError, "old Office format"),
         (gzip.compress(CLEAN.encode())[:-9], {}, MalformedError, "cut short"),
         (gzip.compress(b"a" * 1001), {"max_unpacked_bytes": 1000}, TooLargeError, "1,000 bytes"),
