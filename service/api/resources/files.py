@@ -45,7 +45,7 @@ class ClassifyFileQuery(FileQuery):
 
 @routes("POST /documents/import", role="learn", query=ImportQuery)
 def import_file(request: ApiRequest) -> Imported:
-    """Learn a CSV, TSV, XLSX, JSON or JSON Lines file. The same file again changes nothing."""
+    """Learn a workbook, or a CSV, JSON or Parquet file. The same file again changes nothing."""
     with _uploaded(request, labelled=True) as file:
         given = {name: request.query[name] for name in request.query.keys() & {"source", "replace"}}
         checked = Import(
@@ -61,7 +61,7 @@ def import_file(request: ApiRequest) -> Imported:
     media_types=[*MEDIA_TYPES.values()],
 )
 def classify_file(request: ApiRequest) -> Response:
-    """Get a file back in its own format, with a label and a probability added to each row."""
+    """Get a file back, with a label and a probability added to each row."""
     service, model_name, options = request.service, request.model_name, Options.of(request.query)
     with _uploaded(request, labelled=False) as file:
         write = partial(file_answers.classify_file, service, model_name, file, options=options)
