@@ -78,7 +78,5 @@ def refuse_other_text(file: RawFile) -> None:
 
 def _has_markup_in_its_texts(file: RawFile, head: str) -> bool:
     """Whether it is rather a table or a list, without a header, whose first text is HTML."""
-    is_one_document = head.rstrip().lower().endswith(("</table>", "</html>")) and not (
-        head.lower().count("</html>") > 1
-    )
-    return file.suffix in TEXT_SUFFIXES and not head.startswith("<?xml") and not is_one_document
+    opening = head[: len("<html")]
+    return file.suffix in TEXT_SUFFIXES and f"\n{opening}" in head

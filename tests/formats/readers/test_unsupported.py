@@ -11,6 +11,9 @@ TABLE = "<table>\n<tr><td>Hi, you</td><td>a</td></tr>\n</table>"
     [
         (f"<html><body>{TABLE}</body></html>", "a.xls", "an HTML table"),
         (TABLE.encode("utf-16"), "a.csv", "an HTML table"),
+        pytest.param(
+            "<table>\n" + "<tr><td>a</td></tr>\n" * 9000, "a.csv", "an HTML table", id="big"
+        ),
         ("<!DOCTYPE html>\n<html><p>Sign in</p></html>", "a.csv", "an HTML page"),
         ('<?xml version="1.0"?>\n<Workbook><Table/></Workbook>', "a.xls", "an XML spreadsheet"),
         ('<?xml version="1.0"?>\n<tickets/>', "a", "XML"),
