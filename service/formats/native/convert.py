@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 UNREADABLE, TOO_LARGE = 3, 4  # Exit statuses.
+# calamine's own limit on a sheet's size, and PyO3's panic when Python has no memory left.
+SIZE_ERRORS = ("limit exceeded", "PyObject pointer is null")
 MAX_CPU_SECONDS = 120
 BATCH_ROWS = 256
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 2**20, 2**14
@@ -166,7 +168,7 @@ def main(kind: str, max_bytes: int, max_rows: int, max_memory: int) -> int:
     except BaseException as error:  # A panic in Rust is not an `Exception`.
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             raise
-        is_large = isinstance(error, MemoryError) or "limit exceeded" in str(error)
+        is_large = isinstance(error, MemoryError) or any(m in str(error) for m in SIZE_ERRORS)
         return TOO_LARGE if is_large else UNREADABLE
     return 0
 

@@ -43,6 +43,12 @@ def test_the_limits_hold_for_a_file_that_unpacks_hugely(read, limits):
         read(content, **limits)
 
 
+def test_a_small_file_that_fills_the_memory_is_refused(read):
+    content = parquet(text=["a" * 2**19] * 150)
+    with pytest.raises(TooLargeError):
+        read(content, max_unpacked_bytes=1000)
+
+
 def test_a_cut_file_is_refused(read):
     with pytest.raises(MalformedError, match="damaged Parquet"):
         read(parquet(text=["Hi"], label=["a"])[:-20])
