@@ -34,7 +34,7 @@ class FastTextTable(Table):
     def rows(self) -> Iterator[Row]:
         for number, line in enumerate(self.file.lines(), 1):
             labels = list(dict.fromkeys(each.removesuffix(",") for each in LABEL.findall(line)))
-            label = SeveralValues("\n".join(labels)) if len(labels) > 1 else "".join(labels)
+            label = SeveralValues("\n".join(labels), labels) if len(labels) > 1 else "".join(labels)
             yield Row(number, [LABEL.sub("", line).strip(), label])
 
     def write(self, output: IO[bytes], rows: OutputRows, added_names: Sequence[str]) -> None:
