@@ -4,6 +4,7 @@ It imports nothing from the service, so that it starts in a few milliseconds.
 """
 
 import errno
+import json
 import pickle
 import resource
 import sys
@@ -126,15 +127,40 @@ def write_parquet(source: IO[bytes], output: IO[bytes], max_rows: int) -> None:
     import orjson
     from arro3.io import read_parquet
 
-    count = 0
-    for batch in read_parquet(source, batch_size=BATCH_ROWS):
+    count, batches = 0, read_parquet(source, batch_size=BATCH_ROWS)
+    classes = _class_names(batches.schema.metadata)
+    for batch in batches:
         names = batch.column_names
         for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             row = dict(zip(names, values, strict=True))
+            for name in classes.keys() & row.keys():
+                row[name] = _named(row[name], classes[name])
             output.write(orjson.dumps(row, _as_json, orjson.OPT_APPEND_NEWLINE))
         count += batch.num_rows
         if max_rows and count > max_rows:
             return
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    """Hugging Face stores a label as a number, and each column's names in the file's metadata."""
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        # A column of lists wraps the description of its items in one of two ways.
+        items = {
+            name: each[0] if isinstance(each, list) else each.get("feature", each)
+            for name, each in features.items()
+        }
+        return {n: each["names"] for n, each in items.items() if each.get("_type") == "ClassLabel"}
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return {}
+
+
+def _named(value: object, names: list[str]) -> object:
+    if isinstance(value, list):
+        return [_named(each, names) for each in value]
+    if not isinstance(value, int) or value >= len(names):
+        return value
+    return names[value] if value >= 0 else None  # A row without a label has -1.
 
 
 def _as_json(value: object) -> str | None:

@@ -8,10 +8,12 @@ from arro3.io import write_parquet
 from service.errors import MalformedError, TooLargeError
 
 
-def parquet(**columns):
+def parquet(metadata=None, **columns):
     kinds = {str: DataType.string(), int: DataType.int64(), bytes: DataType.binary()}
     arrays = {name: Array(values, kinds[type(values[0])]) for name, values in columns.items()}
-    write_parquet(Table.from_pydict(arrays), output := io.BytesIO(), compression="zstd(1)")
+    write_parquet(
+        Table.from_pydict(arrays, metadata=metadata), output := io.BytesIO(), compression="zstd(1)"
+    )
     return output.getvalue()
 
 
@@ -22,6 +24,13 @@ def test_its_columns_are_read_by_name(read):
         (3, "Bad", "0"),
     ]
     assert (file.report.format, file.report.encoding) == ("parquet", None)
+
+
+def test_hugging_face_class_numbers_get_their_names(pairs):
+    features = {"label": {"_type": "ClassLabel", "names": ["ham", "spam"]}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    content = parquet(metadata, text=["Win", "Hi", "Unlabelled"], label=[1, 0, -1])
+    assert pairs(content) == [("Win", "spam"), ("Hi", "ham")]
 
 
 def test_text_stored_as_bytes_is_text(pairs):
