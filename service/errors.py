@@ -40,6 +40,7 @@ ErrorCode = Literal[
     "too_many_labels",
     "file_invalid",
     "column_unclear",
+    "label_needed",
     "sheet_unclear",
     "encoding_unclear",
     "internal_error",

@@ -13,7 +13,7 @@ from service import clock
 from service.bayes.text.content import FORMATS
 from service.config import Config
 from service.errors import InvalidError, MalformedError
-from service.usecases.core import Json, contents, inputs
+from service.usecases.core import Json, inputs
 
 Item = TypeVar("Item")
 SHARE = validate.Range(0, 1)
@@ -74,8 +74,10 @@ class Fields(fields.Field[dict[str, str]]):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, str]:
         if not isinstance(value, dict):
             raise ValidationError('Must be an object, such as {"plan": "gold"}.')
+        if len(value) > inputs.MAX_FIELDS:
+            raise ValidationError(f"There are more than {inputs.MAX_FIELDS} fields.")
         loaded = {}
-        for name, given in islice(value.items(), contents.MAX_FIELDS + 1):
+        for name, given in value.items():
             try:
                 items = (
                     x for x in (given if isinstance(given, list) else [given]) if x is not None

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,9 @@ from service.errors import InvalidError
 
 if TYPE_CHECKING:
     from service.decision.results import Result
+    from service.formats import InputFile
     from service.usecases.classify.scorer import Options
+    from service.usecases.core import Service
 
 _ABSTENTIONS = {
     "untrained": "the model has not learned two labels yet",
@@ -38,6 +39,7 @@ _ABSTENTIONS = {
 @click.option("--top", type=click.IntRange(1), help="How many labels to list.  [default: 5]")
 @click.option("--min-probability", type=click.FloatRange(0, 1), help="Abstain below this.")
 @click.option("--explain", is_flag=True, help="Say which terms decided it.")
+@click.option("--field", "fields", multiple=True, help="Such as plan=gold. Repeatable.")
 @files.read_options
 @json_option
 def classify(
@@ -45,6 +47,7 @@ def classify(
     path: Path | None,
     output: Path | None,
     model: str,
+    fields: tuple[str, ...],
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -53,27 +56,33 @@ def classify(
     \b
     Example:
       bayesd classify "my card has not arrived" --explain
+      bayesd classify --format email < new.eml
       bayesd classify --file new.xlsx --output sorted.xlsx
     """
-    from service.bayes.text import Content
     from service.usecases.classify import classifying
     from service.usecases.classify.scorer import Options
+    from service.usecases.core import contents
 
     asked = {name: given.pop(name) for name in ("method", "top", "min_probability", "explain")}
     options = Options.of({name: value for name, value in asked.items() if value is not None})
     if path is not None:
         if text is not None:
             raise InvalidError("Give a text or --file, not both.")
-        if asked["top"] or asked["explain"]:
-            raise InvalidError("--top and --explain are for one text, not for --file.")
-        _classify_file(path, output, model, options, given, as_json)
+        if asked["top"] or asked["explain"] or fields:
+            raise InvalidError("--top, --explain and --field are for one text, not for --file.")
+        with open_service() as service:
+            file = files.read(service, model, path, given, labelled=False)
+            _classify_file(service, file, output, model, options, as_json)
         return
+    format = given.pop("format")
     if output is not None or any(given.values()):
         raise InvalidError("--output and the column options are for --file.")
     if text and os.path.isfile(text):  # noqa: PTH113 (Path.is_file fails on a long text)
         click.echo("Classifying that name as a text. For the file's rows, use --file.", err=True)
-    content = Content(_standard_input() if text in (None, "-") else str(text))
+    text = _standard_input() if text in (None, "-") else str(text)
     with open_service() as service:
+        format = format or contents.default_format(service, model)
+        content = contents.received(text, format, contents.parse_fields(fields))
         answer = classifying.classify(service, model, content, options)
     if as_json:
         click.echo(json.encode(answer))
@@ -88,17 +97,16 @@ def _standard_input() -> str:
 
 
 def _classify_file(
-    path: Path,
+    service: "Service",
+    file: "InputFile",
     output: Path | None,
     model: str,
     options: "Options",
-    read_options: Mapping[str, Any],
     as_json: bool,
 ) -> None:
     from service.usecases.files.file_answers import classify_file
 
-    file = files.read(path, read_options, labelled=False)
-    if output and output.exists() and output.samefile(path):
+    if output and output.exists() and output.samefile(file.path):
         raise InvalidError(f"That would overwrite {file.name}. Try --output {file.written_name}.")
     require_suffix(output, Path(file.written_name).suffix)
     if output is None and as_json:
@@ -106,13 +114,12 @@ def _classify_file(
     if output is None and sys.stdout.isatty() and file.written_name.endswith(".xlsx"):
         raise InvalidError(f"A workbook cannot be shown here. Add --output {file.written_name}.")
     with (
-        open_service() as service,
         written(output) as stream,
         # A bar would be drawn over the rows on standard output.
         files.progress(f"Classifying {file.name}", file.report.rows, hidden=not output) as advance,
     ):
         summary = classify_file(service, model, file, stream, options, advance)
-    report, skipped = file.report, file.report.skipped_rows
+    report, skipped = summary.file, summary.file.skipped_rows
     if as_json:
         click.echo(json.encode(summary))
         return

@@ -55,10 +55,11 @@ def evaluate(
         with open_service() as service, files.progress("Evaluating"):
             report = tuning.evaluate(service, model, label)
     else:
-        file = files.read(path, read_options)
         options = Options(overrides={"method": method} if method else {})
-        with open_service() as service, files.progress("Evaluating", file.report.rows) as advance:
-            report = file_answers.evaluate_file(service, model, file, options, advance, label)
+        with open_service() as service:
+            file = files.read(service, model, path, read_options)
+            with files.progress("Evaluating", file.report.rows) as advance:
+                report = file_answers.evaluate_file(service, model, file, options, advance, label)
         if not as_json:
             _print_file(file.name, report)
     if as_json:

@@ -13,6 +13,7 @@ from service.results import counted
 
 if TYPE_CHECKING:
     from service.formats import HowRead, InputFile, SkippedRow
+    from service.usecases.core import Service
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,6 +21,17 @@ _READ_OPTIONS = [
     click.option("--text-column", "text_columns", multiple=True, help="Repeat it to join columns."),
     click.option("--label-column", help="Like the others, a name or a position from 1."),
     click.option("--id-column", help="Documents with a known id replace the earlier ones."),
+    click.option(
+        "--field-column",
+        "field_columns",
+        multiple=True,
+        help="Count it apart from the text. Repeatable.",
+    ),
+    click.option(
+        "--format",
+        type=click.Choice(["text", "html", "email"]),
+        help="How to read each text.  [default: the model's]",
+    ),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--encoding", help="Such as windows-1252.  [default: detected]"),
 ]
@@ -39,11 +51,15 @@ def read_options(command: Command) -> Command:
     return command
 
 
-def read(path: Path, options: Mapping[str, Any], *, labelled: bool = True) -> "InputFile":
+def read(
+    service: "Service", model: str, path: Path, options: Mapping[str, Any], *, labelled: bool = True
+) -> "InputFile":
     from service.formats import ReadOptions, read_file
+    from service.usecases.core import contents
 
+    usual = contents.default_format(service, model)
     with progress(f"Reading {path.name}"):
-        return read_file(path, ReadOptions(**options, labelled=labelled))
+        return read_file(path, ReadOptions(**options, default_format=usual, labelled=labelled))
 
 
 def how_read(name: str, report: "HowRead") -> list[str]:
@@ -56,6 +72,7 @@ def how_read(name: str, report: "HowRead") -> list[str]:
         "text": " + ".join(report.text_columns),
         "label": report.label_column,
         "id": report.id_column,
+        "fields": ", ".join(report.field_columns),
         "ignored": ", ".join(report.ignored_columns),
     }
     lines = [

@@ -25,6 +25,7 @@ _LABELS_SHOWN = 12
 @click.option("--create", is_flag=True, help="Create the model if it does not exist.")
 @click.option("--ordinal", is_flag=True, help="Make the model ordinal: its labels are marks.")
 @files.read_options
+@click.option("--label", help="One label for everything, such as a whole mbox or Maildir.")
 @click.option("--source", help="What to file the documents under.  [default: the file's name]")
 @click.option("--replace", is_flag=True, help="Go on even if its ids belong to unrelated texts.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be learned.")
@@ -42,20 +43,22 @@ def learn(
 ) -> None:
     """Learn from files, or from folders that have a subfolder per label.
 
-    Reads CSV, TSV, XLSX, JSON and JSON Lines, gzipped or not. All files are checked before any is
-    learned. Learning a file again changes nothing, so after an interruption, run it again.
+    Reads CSV, workbooks, JSON, Parquet and mail (.eml, mbox and Maildir). All files are checked
+    before any is learned. Learning a file again changes nothing, so after an interruption, run it
+    again.
 
     \b
     Example:
       bayesd learn tickets.xlsx
+      bayesd learn ~/Maildir/.Junk --label spam
       bayesd learn marked.csv --model essays --create --ordinal
     """
     from service.usecases.files.importing import Import
     from service.usecases.quality import tuning
 
-    opened = [files.read(path, read_options) for path in paths]
     settings = {"ordinal": True} if ordinal else {}
     with open_service() as service:
+        opened = [files.read(service, model, path, read_options) for path in paths]
         with files.progress("Checking"):
             imports = [
                 Import(

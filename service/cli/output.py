@@ -20,7 +20,11 @@ _KINDS = {
     ".jsonl": "JSON",
     ".xlsx": "XLSX",
     ".xls": "XLS",
+    ".xlsb": "XLSB",
+    ".ods": "ODS",
+    ".parquet": "Parquet",
     ".gz": "gzip",
+    ".zip": "ZIP",
 }
 _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 

@@ -15,6 +15,7 @@ _SENTENCES: dict[ErrorCode, str] = {
     "labels_not_numeric": "To be marks, the labels must all be numbers, and “{label}” is not one.",
     "label_not_allowed": "“{label}” is not among the labels that Settings allows.",
     "column_unclear": "Please choose the columns: {problem}.",
+    "label_needed": "{reason} Type one under “One label for the whole file”.",
     "sheet_unclear": "{reason} Type one under “Sheet”.",
     "encoding_unclear": "{reason} Save it as UTF-8 text, or fill in “Character encoding”.",
     "too_many_rows": "{reason} Split it.",

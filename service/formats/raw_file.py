@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
+from service.bayes.text.content import TEXT
 from service.errors import InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
 from service.formats.encoding import bytes_near, detect_encoding
 
@@ -31,6 +32,10 @@ class ReadOptions:
     text_columns: Sequence[str] = ()
     label_column: str | None = None
     id_column: str | None = None
+    field_columns: Sequence[str] = ()
+    label: str | None = None  # For every row, instead of a column.
+    format: str | None = None  # Of the texts.
+    default_format: str = TEXT  # The model's.
     sheet: str | None = None
     encoding: str | None = None
     max_unpacked_bytes: int | None = None

@@ -1,14 +1,14 @@
 """The entry point for every command, route and page that takes a file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import IO
 
 from more_itertools import constrained_batches
 
-from service.errors import NotFoundError
+from service.errors import InvalidError, NotFoundError
 from service.formats.guess.column_error import ColumnError
 from service.formats.guess.columns import ColumnChooser
 from service.formats.guess.header import count_known_roles
@@ -23,8 +23,8 @@ from service.formats.writers import MEDIA_TYPES
 
 MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
 
-# Takes a batch of texts, and returns the cells to add to the row of each.
-Fill = Callable[[list[str]], Iterable[Sequence[Cell]]]
+# Takes a batch of records, and returns the cells to add to the row of each.
+Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,7 @@ class HowRead:
     text_columns: list[str]
     label_column: str | None
     id_column: str | None
+    field_columns: list[str]
     ignored_columns: list[str]
     rows: int
     skipped_rows: int
@@ -52,9 +53,13 @@ def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "Inp
 
     `name` is what messages call it. The format is told from the content.
     """
+    if options.label is not None:
+        if options.label_column or not options.label.strip():
+            raise InvalidError.of("label", "Give either a label for every row, or a label column.")
+        options = replace(options, labelled=False)
     file = RawFile(path, as_text(name or path.absolute().name or str(path)), options)
     try:
-        return InputFile(open_table(file))
+        return InputFile(open_table(file), path)
     except FileNotFoundError as error:
         raise NotFoundError(f"{path} does not exist.", "file_not_found") from error
     except OSError as error:
@@ -67,8 +72,8 @@ class InputFile:
     `plain_notes` are the report's notes without the advice that names an option.
     """
 
-    def __init__(self, table: Table) -> None:
-        self._table, self.name = table, table.file.name
+    def __init__(self, table: Table, path: Path) -> None:
+        self._table, self.name, self.path = table, table.file.name, path
         chooser = ColumnChooser(table)
         options = table.with_known_columns(table.file.options)
         self._scan_rows(chooser.choose(options))
@@ -102,8 +107,8 @@ class InputFile:
             self._table.rows(), MAX_BATCH_LENGTH, MAX_BATCH_ROWS, _row_length, strict=False
         ):
             parsed = [parse(row) if row.number >= header.first_data_row else None for row in batch]
-            texts = [item.text for item in parsed if isinstance(item, Record)]
-            filled = iter(fill(texts) if texts else ())
+            records = [item for item in parsed if isinstance(item, Record)]
+            filled = iter(fill(records) if records else ())
             for row, item in zip(batch, parsed, strict=True):
                 if item:
                     yield row, next(filled) if isinstance(item, Record) else [None] * len(names)
@@ -153,9 +158,12 @@ class InputFile:
             )
 
     def _report(self) -> HowRead:
-        table, (texts, label, id_, source, time) = self._table, self._parser.columns
+        table, (texts, label, id_, source, time, fields, *extras) = (
+            self._table,
+            self._parser.columns,
+        )
         titles = table.header.titles
-        used = {*texts, label, id_, source, time}
+        used = {*texts, label, id_, source, time, *fields, *extras}
         return HowRead(
             format=table.format,
             encoding=table.encoding,
@@ -167,6 +175,7 @@ class InputFile:
             text_columns=[titles[position] for position in texts],
             label_column=None if label is None else titles[label],
             id_column=None if id_ is None else titles[id_],
+            field_columns=[titles[position] for position in fields],
             ignored_columns=[title for at, title in enumerate(titles) if at not in used],
             rows=self._scan.records + self._scan.skipped,
             skipped_rows=self._scan.skipped,

@@ -1,14 +1,17 @@
 """Turns a row into a record, or into the reason why it is skipped."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from service import clock
-from service.bayes.text.content import Content
-from service.formats.table import Row, Table
+from service.bayes.text.content import EMAIL, FORMATS, TEXT, Content
+from service.errors import BayesdError, InvalidError
+from service.formats.table import Row, Table, as_text
 
 TEXT_SEPARATOR = "\n\n"
 BLANK_TEXT = "the text is blank"
@@ -17,6 +20,7 @@ WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 
 # Takes a cell, and returns its label and any reason why that cannot be used.
 ReadLabel = Callable[[str], tuple[str, str | None]]
+_Value = str | int | float | bool | None
 
 
 class Record(NamedTuple):
@@ -28,10 +32,12 @@ class Record(NamedTuple):
     id: str | None = None
     source: str | None = None
     time: str | None = None
+    with_extras: Content | None = None  # Unless it is a plain text with no fields.
+    is_raw_mail: bool = False
 
     @property
     def content(self) -> Content:
-        return Content(self.text)
+        return self.with_extras or Content(self.text)
 
     @property
     def created_at(self) -> int | None:
@@ -58,6 +64,9 @@ class ColumnPositions(NamedTuple):
     id: int | None
     source: int | None
     time: int | None
+    fields: Sequence[int] = ()
+    format: int | None = None
+    fields_as_json: int | None = None
 
 
 class RowParser:
@@ -66,7 +75,11 @@ class RowParser:
         # Labels repeat, so each is worked out once.
         self._read_label = lru_cache(MAX_LABELS_CACHED, typed=True)(read_label)
         self._header, self._delimiter = table.header, table.delimiter
-        self._is_export = table.is_export
+        self._is_export, options = table.is_export, table.file.options
+        self._label, self._format = options.label or "", options.format or options.default_format
+        self._field_names = {at: " ".join(table.header.titles[at].split()) for at in columns.fields}
+        has_extras = columns.fields or (columns.format, columns.fields_as_json) != (None, None)
+        self._is_plain = self._format == TEXT and not has_extras
         # An unquoted delimiter splits a text into extra cells. If the text is the last column they
         # can be joined again, but a label that comes after the text has moved out of its column.
         is_text_last = columns.texts[-1] == len(table.header.names) - 1
@@ -78,14 +91,18 @@ class RowParser:
         if row.skip_reason:
             return SkippedRow(row.number, row.skip_reason)
         text, at = self._text(row), self.columns.label
-        label, problem = ("", None) if at is None else self._read_label(row.cell(at))
-        if reason := self._skip_reason(row, text, label) or problem:
+        label, problem = (self._label, None) if at is None else self._read_label(row.cell(at))
+        is_mail, is_blank = isinstance(row.original, Content), not text or text.isspace()
+        try:
+            content = None if self._is_plain and not is_mail else self._content(row, text)
+        except BayesdError as error:
+            return SkippedRow(row.number, error.reason.removesuffix("."))
+        is_blank = is_blank and not (is_mail or (content and content.fields))
+        if reason := self._skip_reason(row, is_blank, label) or problem:
             return SkippedRow(row.number, reason) if row.filled_cells else None
-        _, _, id_, source, time = self.columns
-        field = self._field
-        return Record(
-            row.number, text, label, field(row, id_), field(row, source), field(row, time)
-        )
+        columns, field = self.columns, self._field
+        cells = field(row, columns.id), field(row, columns.source), field(row, columns.time)
+        return Record(row.number, text, label, *cells, content, is_mail)
 
     def has_extra_cells(self, row: Row) -> bool:
         width = len(self._header.names)
@@ -104,8 +121,23 @@ class RowParser:
         cell = row.cell(position)
         return (cell if self._is_export else without_zero_fraction(cell.strip())) or None
 
-    def _skip_reason(self, row: Row, text: str, label: str) -> str | None:
-        if not text or text.isspace():
+    def _content(self, row: Row, text: str) -> Content:
+        fields = {name: row.cell(at) for at, name in self._field_names.items()}
+        if encoded := self._field(row, self.columns.fields_as_json):
+            fields |= _decoded_fields(encoded)
+        filled = {name: value for name, value in fields.items() if value.strip()} or None
+        if isinstance(mail := row.original, Content):
+            return Content(mail.text, EMAIL, filled) if filled else mail
+        if (format := self._field(row, self.columns.format) or self._format) not in FORMATS:
+            raise InvalidError(f"the format is not one of {', '.join(FORMATS)}")
+        return (
+            Content.of_mail(text.encode(), filled)
+            if format == EMAIL
+            else Content(text, format, filled)
+        )
+
+    def _skip_reason(self, row: Row, is_blank: bool, label: str) -> str | None:
+        if is_blank:
             return BLANK_TEXT
         if self.columns.label is None:
             return None
@@ -118,6 +150,15 @@ class RowParser:
         # Concatenated files keep a byte-order mark in front of each header.
         cells = [cell.strip().lstrip("\ufeff") for cell in row.cells[: len(self._header.names)]]
         return self._header.row is not None and cells == self._header.names
+
+
+def _decoded_fields(cell: str) -> dict[str, str]:
+    try:
+        given = msgspec.json.decode(cell, type=dict[str, _Value | list[_Value]])
+    except msgspec.DecodeError:
+        raise InvalidError('the fields are not an object such as {"plan": "gold"}') from None
+    lists = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
+    return {name: ", ".join(filter(None, map(as_text, each))) for name, each in lists.items()}
 
 
 def without_zero_fraction(cell: str) -> str:

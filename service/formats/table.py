@@ -10,6 +10,8 @@ from service.formats.raw_file import RawFile, ReadOptions
 
 # A file with exactly these columns is one of our exports, so its values are read as written.
 EXPORT_COLUMNS = ["id", "text", "label", "source", "created_at"]
+# An export has these too, if the model has formats or fields.
+EXTRA_COLUMNS = ["format", "fields"]
 MAX_NAMES_LISTED = 40
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 REPLACEMENT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
@@ -31,7 +33,7 @@ class SeveralValues(str):
 class Row(NamedTuple):
     number: int
     cells: list[str]
-    original: Any = None  # The values with their types, for writing JSON or a workbook back.
+    original: Any = None  # The values with their types, for writing them back, or a whole mail.
     skip_reason: str | None = None
 
     def cell(self, position: int) -> str:
@@ -94,7 +96,7 @@ class Table(ABC):
 
     @property
     def is_export(self) -> bool:
-        return self.header.names == EXPORT_COLUMNS
+        return self.header.names in (EXPORT_COLUMNS, EXPORT_COLUMNS + EXTRA_COLUMNS)
 
     @property
     def has_exact_labels(self) -> bool:

@@ -3,7 +3,7 @@
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from typing import NamedTuple
 import orjson
 from more_itertools import constrained_batches
 
-from service.errors import InvalidError
-from service.formats.table import EXPORT_COLUMNS, Cell, as_text
+from service.bayes.text.content import TEXT
+from service.formats.table import EXPORT_COLUMNS, EXTRA_COLUMNS, Cell, as_text
 
 EXPORT_MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 MEDIA_TYPES = EXPORT_MEDIA_TYPES | {
@@ -42,15 +42,19 @@ class ExportedDocument(NamedTuple):
     label: str
     source: str | None
     created_at: str
+    format: str = TEXT
+    fields: Mapping[str, str] = {}
 
 
-def export_documents(documents: Iterable[ExportedDocument], format: str) -> Iterator[bytes]:
+def export_documents(
+    documents: Iterable[ExportedDocument], format: str, *, with_extras: bool = False
+) -> Iterator[bytes]:
     """The file piece by piece, in one of `EXPORT_MEDIA_TYPES`."""
+    columns = EXPORT_COLUMNS + EXTRA_COLUMNS * with_extras
     if format == "csv":
-        return csv_chunks(chain([EXPORT_COLUMNS], documents))
-    if format == "jsonl":
-        return (orjson.dumps(document._asdict()) + b"\n" for document in documents)
-    raise InvalidError.of("format", f"choose {' or '.join(EXPORT_MEDIA_TYPES)}")
+        rows = ([*each[:-1], orjson.dumps(each.fields).decode()] for each in documents)
+        return csv_chunks(chain([columns], (row[: len(columns)] for row in rows)))
+    return (orjson.dumps(dict(zip(columns, each, strict=False))) + b"\n" for each in documents)
 
 
 def csv_chunks(

@@ -140,7 +140,7 @@ def as_stored(data: bytes, mail: Part) -> str | None:
     for part in mail.leaves():
         if part.is_attachment:
             has_changed |= _empty(part)
-        elif not is_unicode and not part.body().isascii():
+        elif not is_unicode and (part.kind.startswith("multipart/") or not part.body().isascii()):
             _transcode(part)
     if is_unicode and not has_changed:
         return None
@@ -177,7 +177,8 @@ def _empty(attachment: Part) -> bool:
 
 
 def _transcode(part: Part) -> None:
-    content_type = f"{part.kind}; charset=utf-8"
+    """A multipart whose parts could not be found has been read as plain text, and becomes that."""
+    content_type = f"{part.kind if part.kind.startswith('text/') else 'text/plain'}; charset=utf-8"
     part.set_payload(part.text().encode())
     del part["Content-Type"], part["Content-Transfer-Encoding"]
     part["Content-Type"], part["Content-Transfer-Encoding"] = content_type, "8bit"

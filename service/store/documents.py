@@ -15,7 +15,7 @@ from service.bayes.text import Content
 from service.clock import DAY
 from service.store import filters, packing
 from service.store.engine import bulk
-from service.store.schema import documents
+from service.store.schema import ContentText, documents
 
 # `feedback` answers a prediction that an app showed; `review` was picked from the queue.
 Arrival = Literal["direct", "feedback", "review"]
@@ -120,6 +120,14 @@ def set_label(
 
 def count_up_to(connection: sa.Connection, model_id: int, position: int) -> int:
     query = sa.select(sa.func.count()).where(_OF_MODEL, documents.c.position <= position)
+    return connection.execute(query, {"model": model_id}).scalar_one()
+
+
+def any_has_extras(connection: sa.Connection, model_id: int) -> bool:
+    """Whether any has a format or fields. SQLite's LIKE would not tell the mark from U+FFFD."""
+    stored = sa.type_coerce(documents.c.content, sa.Text)
+    has_mark = sa.func.replace(stored, ContentText.EXTRAS_MARK, "") != stored
+    query = sa.select(sa.exists().where(_OF_MODEL, has_mark))
     return connection.execute(query, {"model": model_id}).scalar_one()
 
 

@@ -93,7 +93,7 @@ def test_they_go_through_review_feedback_and_copies(desk):
     assert desk.post("/feedback", text="Card lost", label="normal")["status"] == "created"
     desk.post("/models/copy/copy", **{"from": "default"})
     assert desk.get("/models/copy/documents") == desk.get("/documents")
-    assert not verify.check(desk.service, "copy").problems
+    assert verify.check(desk.service, "copy").ok
 
 
 def test_the_models_format_is_the_default_for_new_texts_only(make_api):
@@ -121,7 +121,7 @@ def test_the_models_format_is_the_default_for_new_texts_only(make_api):
         (422, "/classify", {"text": "a", "fields": {" ": "a"}}, "fields"),
         (422, "/classify", {"text": "a", "fields": {"a" * 101: "a"}}, "fields"),
         (
-            413,
+            422,
             "/classify",
             {"text": "a", "fields": dict.fromkeys(map(str, range(101)), 1)},
             "fields",

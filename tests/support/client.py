@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import requests
 from werkzeug.datastructures import EnvironHeaders, Headers
@@ -111,7 +111,7 @@ class GatewayClient(AppClient):
             "type": "http",
             "method": method,
             "scheme": "http",
-            "raw_path": quote(request.path).encode(),
+            "raw_path": quote(unquote(request.path)).encode(),
             "query_string": environ["QUERY_STRING"].encode(),
             "server": ("localhost", 80),
             "client": ("127.0.0.1", 50000),

@@ -89,7 +89,7 @@ def learn_batch(request: ApiRequest) -> LearnedBatch:
     drafts, usual = [], request.format(None)
     for at, each in enumerate(request.body["documents"]):
         sent = each.pop("text"), each.pop("format", usual), each.pop("fields", None)
-        drafts.append(_draft(contents.received(*sent, f"documents.{at}."), **each))
+        drafts.append(_draft(contents.received(*sent, f"documents.{at}.text"), **each))
     return learning.learn_batch(request.service, request.model_name, drafts)
 
 

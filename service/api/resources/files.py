@@ -7,7 +7,7 @@ from functools import partial
 from marshmallow import fields, validate
 from werkzeug.wrappers import Response
 
-from service.api.fields import SHARE, RequestSchema, Text, about
+from service.api.fields import SHARE, Format, RequestSchema, Text, about
 from service.api.routing import ApiRequest, Routes
 from service.errors import InvalidError
 from service.formats import InputFile, ReadOptions
@@ -20,6 +20,8 @@ from service.web import uploads
 
 routes = Routes("Files", per_model=True, takes_file=True)
 
+_SINGLE_OPTIONS = ("label_column", "id_column", "label", "format", "sheet", "encoding")
+
 
 class FileQuery(RequestSchema):
     text_column = fields.List(
@@ -27,11 +29,14 @@ class FileQuery(RequestSchema):
     )
     label_column = Text()
     id_column = Text()
+    field_column = fields.List(Text(), metadata=about("A column to count as a field. Repeatable."))
+    format = Format()
     sheet = Text()
     encoding = Text(metadata=about("Such as `windows-1252`. Detected unless given."))
 
 
 class ImportQuery(FileQuery):
+    label = Text(metadata=about("One label for the whole file, such as an mbox."))
     source = Text(metadata=about("The documents' source. The file's name unless given."))
     dry_run = fields.Boolean(metadata=about("Only say what would be learned."))
     replace = fields.Boolean(metadata=about("Go on even if its ids belong to unrelated texts."))
@@ -73,7 +78,9 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
     config, query = request.service.config, request.query
     options = ReadOptions(
         text_columns=query.get("text_column", ()),
-        **{name: query.get(name) for name in ("label_column", "id_column", "sheet", "encoding")},
+        field_columns=query.get("field_column", ()),
+        **{name: query.get(name) for name in _SINGLE_OPTIONS},
+        default_format=request.format(None),
         labelled=labelled,
     )
     with uploads.receive(request.environ, config.max_body_bytes) as upload:

@@ -67,9 +67,14 @@ def download(page: PageRequest) -> Response:
 
 def read(page: PageRequest, *, labelled: bool = False) -> InputFile:
     assert page.upload is not None
+    usual, label = page.model.settings.format, page.field("label").strip() if labelled else ""
     options = ReadOptions(
         text_columns=_text_columns(page),
-        label_column=page.field("label_column") or None,
+        label_column=None if label else page.field("label_column") or None,
+        field_columns=page.fields.getlist("field_column"),
+        label=label or None,
+        format=page.format if page.field("format") not in ("", usual) else None,
+        default_format=usual,
         sheet=page.field("sheet") or None,
         encoding=page.field("encoding").strip() or None,
         labelled=labelled,

@@ -1,5 +1,8 @@
 """Chooses the text, label and id columns: as asked, else by name and content."""
 
+from collections.abc import Callable
+
+from service.bayes.text.content import FORMATS
 from service.formats.guess import names
 from service.formats.guess.column_error import ColumnError
 from service.formats.guess.label_column import LabelChooser
@@ -7,7 +10,7 @@ from service.formats.guess.profile import profile_columns
 from service.formats.guess.sample import ColumnStats, take_sample
 from service.formats.raw_file import ReadOptions
 from service.formats.records import ColumnPositions
-from service.formats.table import EXPORT_COLUMNS, Table, listed
+from service.formats.table import EXPORT_COLUMNS, EXTRA_COLUMNS, Table, listed
 
 # An unnamed column is taken as the text if it is this many times as long as any other.
 MIN_LENGTH_RATIO = 3
@@ -31,7 +34,11 @@ class ColumnChooser:
         id_ = self._asked(options.id_column, "id_column") if options.id_column else self._usual_id()
         if label is not None and label in texts:
             raise ColumnError(self.table, "the label column is a text column too", "label_column")
-        source = self._source()
+        fields = [self._asked(name, "field_column") for name in options.field_columns]
+        if label is not None and label in fields:
+            raise ColumnError(self.table, "the label column is a field column too", "field_column")
+        source = self._ours("source")
+        extras = self._ours("format", FORMATS.__contains__), self._ours("fields", _is_object)
         time = self._time() if options.labelled else None
         needs_label = options.labelled and label is None
         named_as_label = self._best_named(names.LABEL) if needs_label else []
@@ -40,7 +47,9 @@ class ColumnChooser:
             suspects = named_as_label or self.unused
             profiles = profile_columns(self.table, self.sample, self.unused, suspects)
             label = LabelChooser(self.table, profiles).choose()
-        return ColumnPositions(texts, label if options.labelled else None, id_, source, time)
+        return ColumnPositions(
+            texts, label if options.labelled else None, id_, source, time, fields, *extras
+        )
 
     def _take(self, position: int) -> int:
         self.unused.pop(position, None)
@@ -72,10 +81,13 @@ class ColumnChooser:
         matches = self._best_named(names.ID)
         return self._take(matches[0]) if len(matches) == 1 else None
 
-    def _source(self) -> int | None:
+    def _ours(self, name: str, is_valid: Callable[[str], bool] = bool) -> int | None:
         """Only among our export's columns, since a help desk's `source` is email or phone."""
-        is_ours = "source" in self.names and set(self.names) <= set(EXPORT_COLUMNS)
-        return self._take(self.names.index("source")) if is_ours else None
+        if name not in self.names or not set(self.names) <= {*EXPORT_COLUMNS, *EXTRA_COLUMNS}:
+            return None
+        at = self.names.index(name)
+        cells = filter(None, (row.cell(at) for row in self.sample))
+        return self._take(at) if at in self.unused and all(map(is_valid, cells)) else None
 
     def _time(self) -> int | None:
         named = self._best_named(names.CREATED_AT)
@@ -123,3 +135,7 @@ class ColumnChooser:
             title = self.table.header.titles[varied[0].position]
             self.table.notes.append(f"Took {title!r} as the text, going by its content.")
         return varied[0].position if is_clear else None
+
+
+def _is_object(cell: str) -> bool:
+    return cell.startswith("{")

@@ -8,6 +8,7 @@ from service.formats.readers.fasttext import FastTextTable, is_fasttext
 from service.formats.readers.folder import FolderTable
 from service.formats.readers.json import JsonItems, JsonTable, is_json
 from service.formats.readers.label_studio import LabelStudioTable, is_task
+from service.formats.readers.mail import holds_mail
 from service.formats.readers.parquet import open_parquet
 from service.formats.readers.unsupported import refuse_other_binary, refuse_other_text
 from service.formats.readers.workbook import WorkbookTable
@@ -43,6 +44,8 @@ def _open_file(file: RawFile, *, was_zipped: bool = False) -> Table:
     if signature == PARQUET_SIGNATURE:
         return open_parquet(file)
     refuse_other_binary(file)
+    if holds_mail(file):
+        return FolderTable(file)
     return _open_text(file)
 
 

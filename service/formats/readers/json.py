@@ -10,7 +10,17 @@ from service.errors import MalformedError, TooLargeError
 from service.formats.guess.header import count_known_roles
 from service.formats.guess.lists import labels_in
 from service.formats.raw_file import RawFile
-from service.formats.table import Cell, OutputRows, Row, SeveralValues, Table, as_text, listed
+from service.formats.table import (
+    EXPORT_COLUMNS,
+    EXTRA_COLUMNS,
+    Cell,
+    OutputRows,
+    Row,
+    SeveralValues,
+    Table,
+    as_text,
+    listed,
+)
 
 MAX_COLUMNS = 2000
 MAX_ENVELOPE_DEPTH = 5
@@ -20,6 +30,8 @@ MAX_UPLOAD_CHARACTERS, MAX_UPLOAD_VALUES = 64 * 2**20, 4_000_000
 JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 # Real exports hold NaN and lone surrogates (halved emoji), which orjson and ijson do not accept.
 DECODER = json.JSONDecoder()
+# In a document as the API takes it, `fields` is one value and not several columns.
+OUR_KEYS = {*EXPORT_COLUMNS, *EXTRA_COLUMNS}
 
 KeyPath = tuple[str, ...]
 
@@ -128,6 +140,8 @@ class JsonTable(Table):
 
     def _cells(self, item: dict[str, Any]) -> list[str]:
         try:
+            if isinstance(item.get("fields"), dict) and "text" in item and item.keys() <= OUR_KEYS:
+                item = item | {"fields": as_text(json.dumps(item["fields"], ensure_ascii=False))}
             cells = _flatten(item)
         except RecursionError as error:
             raise self.file.malformed("is nested too deeply") from error

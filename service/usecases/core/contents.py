@@ -6,16 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from service import store
 from service.bayes.text import Content
-from service.bayes.text.characters import normalise
 from service.bayes.text.content import EMAIL
 from service.errors import InvalidError, TooLargeError, WouldBlock
 from service.usecases.core.service import Service
 
-MAX_FIELDS, MAX_FIELD_NAME_LENGTH = 100, 100
-
 Fields = Mapping[str, str]
-
-_NOT_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def default_format(
@@ -30,10 +25,17 @@ def default_format(
 
 
 def received(
-    text: str | bytes, format: str, fields: Fields | None = None, place: str = ""
+    text: str | bytes, format: str, fields: Fields | None = None, place: str = "text"
 ) -> Content:
-    """Bytes are a mail. `place` goes before a name in an error, as `documents.3.` does."""
-    return _content(text, format, fields, f"{place}text", f"{place}fields")
+    """Bytes are a mail. `place` is what an error calls the text."""
+    filled = fields and {name: value for name, value in fields.items() if value.strip()}
+    if isinstance(text, str) and format != EMAIL:
+        return Content(text, format, filled or None)
+    data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    try:
+        return Content.of_mail(data, filled or None)
+    except TooLargeError as error:
+        raise TooLargeError.of(place, error.reason) from None
 
 
 def received_batch(
@@ -44,19 +46,9 @@ def received_batch(
     if fields is not None and len(fields) != len(texts):
         raise InvalidError.of("fields", f"There are {len(fields)} objects for {len(texts)} texts.")
     return [
-        _content(text, format, fields[at] if fields else None, f"texts.{at}", f"fields.{at}")
+        received(text, format, fields[at] if fields else None, f"texts.{at}")
         for at, text in enumerate(texts)
     ]
-
-
-def check_field_names(names: Sequence[str], place: str = "fields") -> None:
-    if len(names) > MAX_FIELDS:
-        raise TooLargeError.of(place, f"There are more than {MAX_FIELDS} fields.")
-    for name in names:
-        if len(name) > MAX_FIELD_NAME_LENGTH:
-            raise InvalidError.of(place, f"A name is over {MAX_FIELD_NAME_LENGTH} characters long.")
-        if _NOT_IN_NAMES.search(name) or not normalise(name).strip():
-            raise InvalidError.of(place, f"The name {name!r} is blank or has a control character.")
 
 
 def parse_fields(lines: Iterable[str]) -> Fields:
@@ -70,18 +62,3 @@ def parse_fields(lines: Iterable[str]) -> Fields:
             )
         values[name.strip()].append(value[0].strip())
     return {name: ", ".join(each) for name, each in values.items()}
-
-
-def _content(
-    text: str | bytes, format: str, fields: Fields | None, text_place: str, fields_place: str
-) -> Content:
-    if fields:
-        check_field_names(list(fields), fields_place)
-        fields = {name: value for name, value in fields.items() if value.strip()}
-    if isinstance(text, str) and format != EMAIL:
-        return Content(text, format, fields or None)
-    data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-    try:
-        return Content.of_mail(data, fields or None)
-    except TooLargeError as error:
-        raise TooLargeError.of(text_place, error.reason) from None

@@ -3,7 +3,7 @@
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from service.bayes.text import Content
@@ -15,6 +15,7 @@ from service.errors import InvalidError, TooLargeError
 
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 MAX_SOURCE_LENGTH = 255
+MAX_FIELDS = MAX_FIELD_NAME_LENGTH = 100
 NO_WORDS = "The text has no words to learn from."
 
 _ONCE_NORMALISED = " once its ligatures are spelt out"
@@ -79,6 +80,7 @@ def check_content(content: Content, config: Config, field: str = "text") -> None
         if not content.text.isascii():
             _limit_size(content.normalised, config, field, _ONCE_NORMALISED)
         return
+    _check_field_names(content.fields or {}, re.sub("texts?", "fields", field))
     when = " without its attachments" * (content.format == EMAIL) + " with its fields" * bool(
         content.fields
     )
@@ -147,6 +149,16 @@ def _printable(value: str, field: str) -> str:
     if _CONTROL.search(value):
         raise InvalidError.of(field, "Must not hold a control character, such as a line break.")
     return not_blank(value, field)
+
+
+def _check_field_names(names: Collection[str], field: str) -> None:
+    if len(names) > MAX_FIELDS:
+        raise InvalidError.of(field, f"There are more than {MAX_FIELDS} fields.")
+    for name in names:
+        if len(name) > MAX_FIELD_NAME_LENGTH:
+            raise InvalidError.of(field, f"A name is over {MAX_FIELD_NAME_LENGTH} characters long.")
+        if _CONTROL.search(name) or not normalise(name).strip():
+            raise InvalidError.of(field, f"The name {name!r} is blank or has a control character.")
 
 
 def _limit_size(text: str, config: Config, field: str, when: str) -> None:

@@ -13,11 +13,12 @@ from service import store
 from service.bayes.text import Content, in_batches, terms_of
 from service.bayes.tuning.leave_one_out import MAX_RANKED, Predictions
 from service.decision.results import Result
-from service.errors import ConflictError
-from service.formats import Cell, HowRead, InputFile, Mark, SkippedRow
+from service.errors import BayesdError, ConflictError, InvalidError
+from service.formats import MAX_SKIPPED_LISTED, Cell, HowRead, InputFile, Mark, Record, SkippedRow
 from service.usecases.classify.classifying import classify_checked
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import ModelView, Service, inputs, reading
+from service.usecases.files.row_checks import skipped_for
 from service.usecases.quality import advice, report, tuning
 
 _RECORDS_PER_BATCH = 200
@@ -50,13 +51,16 @@ def classify_file(
     advance: Callable[[int], object] = lambda texts: None,
 ) -> ClassifiedFile:
     """Write the file back with the answers added."""
-    rule = _checked_model(service, model_name, file).model.settings.rule
+    rule = _ready_model(service, model_name).model.settings.rule
     columns = rule.file_columns
     options = replace(options, top=1, explain=False)
-    summary = ClassifiedFile(0, 0, file.skipped, [], file.report)
+    summary = ClassifiedFile(0, 0, list(file.skipped), [], file.report)
 
-    def fill(texts: list[str]) -> list[list[Cell]]:
-        results = classify_checked(service, model_name, list(map(Content, texts)), options).results
+    def fill(records: list[Record]) -> list[list[Cell]]:
+        usable = [each for each in records if _is_within_limits(each, service, summary.skipped)]
+        results = classify_checked(
+            service, model_name, [x.content for x in usable], options
+        ).results
         for result in results:
             if result.abstained:
                 summary.abstained += 1
@@ -64,10 +68,12 @@ def classify_file(
             else:
                 summary.classified += 1
                 result.label = Mark(result.label) if rule.is_ordered else result.label
-        advance(len(texts))
-        return [[getattr(result, column) for column in columns] for result in results]
+        advance(len(records))
+        by_row = {record.row: result for record, result in zip(usable, results, strict=True)}
+        return [[getattr(by_row.get(x.row), column, None) for column in columns] for x in records]
 
     summary.columns = file.write_back(output, columns, fill)
+    summary.file = _report(file, summary.classified + summary.abstained)
     return summary
 
 
@@ -83,7 +89,7 @@ def evaluate_file(
 
     With a `label`, the result has that label's curve.
     """
-    view = _checked_model(service, model_name, file)
+    view = _ready_model(service, model_name)
     options = replace(options, top=MAX_RANKED, use_lessons=False)
     label = None if label is None else view.labels.require(label).name
     columns = {each.name: column for column, each in enumerate(view.labels.in_use())}
@@ -94,8 +100,15 @@ def evaluate_file(
     def column_of(name: str) -> int:
         return columns.setdefault(name, len(columns))
 
+    def is_usable(record: Record) -> bool:
+        if not settings.rule.accepts(record.label):
+            skipped.append(SkippedRow(record.row, "the label is not a number"))
+            return False
+        return _is_within_limits(record, service, skipped)
+
+    skipped = list(file.skipped)
     true_columns, parts, abstained, learned = [], [], 0, 0
-    for records in chunked(file.records(), _RECORDS_PER_BATCH):
+    for records in chunked(filter(is_usable, file.records()), _RECORDS_PER_BATCH):
         contents = [each.content for each in records]
         batch = classify_checked(service, model_name, contents, options)
         for record in records:
@@ -106,6 +119,9 @@ def evaluate_file(
         learned += _count_learned(service, model_name, contents)
         advance(len(records))
 
+    if not parts:
+        reason = f"{file.name} has no usable row. In row {skipped[-1].row}, {skipped[-1].reason}."
+        raise InvalidError(reason, "file_invalid")
     thresholds = np.full(len(columns), np.nan)
     for name, threshold in settings.thresholds.items():
         if (found := view.labels.find(name)) and found.name in columns:
@@ -122,9 +138,9 @@ def evaluate_file(
         learned=learned,
         advice=advice.on_learned_texts(learned, figures.sample)
         + advice.on_figures(figures, curves, settings.rule),
-        skipped=file.skipped,
+        skipped=skipped[:MAX_SKIPPED_LISTED],
         unknown_labels=sorted(set(names) - known),
-        file=file.report,
+        file=_report(file, len(true_columns)),
     )
 
 
@@ -147,13 +163,24 @@ def _count_learned(service: Service, model_name: str, contents: Sequence[Content
     return sum(fingerprint in held for fingerprint in fingerprints)
 
 
-def _checked_model(service: Service, model_name: str, file: InputFile) -> ModelView:
-    """Raise now the errors that would otherwise stop the job half-way."""
+def _is_within_limits(record: Record, service: Service, skipped: list[SkippedRow]) -> bool:
+    try:
+        inputs.check_content(record.content, service.config)
+    except BayesdError as error:
+        if len(skipped) < MAX_SKIPPED_LISTED:
+            skipped.append(skipped_for(record.row, "text", error))
+        return False
+    return True
+
+
+def _report(file: InputFile, rows_used: int) -> HowRead:
+    return replace(file.report, skipped_rows=file.report.rows - rows_used)
+
+
+def _ready_model(service: Service, model_name: str) -> ModelView:
     with reading(service, model_name) as view:
         if len(view.labels.in_use()) < 2:
             reason = f"The model {model_name!r} cannot answer yet. Teach it at least two labels."
             raise ConflictError(reason, "model_untrained")
-    for record in file.records():
-        inputs.check_content(record.content, service.config, f"row {record.row}, text")
     tuning.catch_up(service, model_name)
     return view

@@ -24,10 +24,11 @@ from service.results import Version, counted, doc
 from service.store.imports import ImportRow
 from service.store.models import ModelRow
 from service.usecases.core import Edit, ModelView, Service, editing, inputs
+from service.usecases.core.mail_ids import MailId
 from service.usecases.files import matching
 from service.usecases.files.row_checks import RowChecker
 from service.usecases.train import learning, models, undoing
-from service.usecases.train.drafts import Draft, tokenise
+from service.usecases.train.drafts import Draft, place_mails, tokenise
 from service.usecases.train.planning import Learned, Plan
 
 _MAX_BATCH_DOCUMENTS, _MAX_BATCH_CHARACTERS = 10_000, 2 * MIB
@@ -102,6 +103,7 @@ class Import:
             view = self._future_model(connection)
             for drafts, repeats in self._batches():
                 tokenise(drafts if self._last_position else [])
+                place_mails(view, drafts)
                 matching.match_by_text(view, drafts, repeats, self._last_position)
                 self._record = self._counted(Plan(view, drafts).learned)
                 self._kept += sum(draft.is_overruled for draft in drafts)
@@ -122,6 +124,7 @@ class Import:
         with editing(self._service, self._model_name) as edit:
             if self._done:
                 self._require_going_on(edit)
+            place_mails(edit, drafts)
             matching.match_by_text(edit, drafts, repeats, self._last_position)
             record = self._counted(learning.write(edit, drafts, spellings))
             if self._done + len(drafts) == self.documents:
@@ -201,7 +204,7 @@ class Import:
                 self._skip(label)
                 continue
             self._labels[label.name] += 1
-            if row.id is None:
+            if row.id is None and not row.is_raw_mail:
                 digests.append(int(matching.digest(draft.content)[:16], 16))
                 labels.append(matching.label_order(label.name))
         checker.require_mostly_usable(self._labels.total())
@@ -229,7 +232,7 @@ class Import:
         for batch in constrained_batches(
             drafts, _MAX_BATCH_CHARACTERS, _MAX_BATCH_DOCUMENTS, _characters, strict=False
         ):
-            repeats = [None if draft.id else next(earlier) for draft in batch]
+            repeats = [None if draft.id or draft.mail_id else next(earlier) for draft in batch]
             for draft, repeat in zip(batch, repeats, strict=True):
                 if repeat is not None:
                     draft.id = f"{matching.digest(draft.content)}-{repeat + 1}"
@@ -246,6 +249,7 @@ class Import:
             self._source or record.source or self._file_name,
             created_at=record.created_at,
             import_id=self._record.id,
+            mail_id=MailId.of(record.content, self._service.config) if record.is_raw_mail else None,
             field_prefix=f"row {record.row}, ",
         )
 
@@ -255,7 +259,7 @@ class Import:
 
 
 def _characters(draft: Draft) -> int:
-    return len(draft.content.normalised)
+    return max(draft.content.size, draft.content.counted_size)
 
 
 def _numbered_repeats(values: Integers, labels: Integers) -> Integers:

@@ -32,7 +32,7 @@ _MIN_UNRELATED = 2
 
 def digest(content: Content) -> str:
     """With the number of its repeat in the file, this is the id of a row that has none."""
-    return hashlib.blake2b(content.text.encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(content.identity.encode(), digest_size=12).hexdigest()
 
 
 def label_order(name: str) -> int:
@@ -56,7 +56,7 @@ def match_by_text(
         wanted[draft.fingerprint] = max(wanted[draft.fingerprint], repeat or 0) + 1
     copies: dict[str, list[DocumentRow]] = defaultdict(list)
     for copy in store.documents.with_fingerprints(view.connection, view.model.id, wanted, last):
-        copies[copy.content.text].append(copy)
+        copies[copy.content.identity].append(copy)
 
     taken, renamed = set(known), []
     without_own_id = {
@@ -65,7 +65,7 @@ def match_by_text(
     }
     by_repeat = {text: _by_repeat(view, held) for text, held in copies.items()}
     for draft, repeat in new:
-        if (text := draft.content.text) not in copies:
+        if (text := draft.content.identity) not in copies:
             continue
         free = without_own_id[text] if repeat is None else [by_repeat[text].get(repeat)]
         if match := next((each for each in free if each and each.id not in taken), None):

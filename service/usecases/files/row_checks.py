@@ -9,15 +9,26 @@ from service.usecases.core import ModelView, inputs
 from service.usecases.train.drafts import Draft, check
 
 
+def skipped_for(row: int, field: str, error: BayesdError) -> SkippedRow:
+    reason = error.reason[0].lower() + error.reason[1:].removesuffix(".")
+    return SkippedRow(row, f"the {field} cannot be used: {reason}")
+
+
 class RowChecker:
     def __init__(self, file: InputFile, view: ModelView) -> None:
         self._file, self._view = file, view
         self._bad_rows = 0
+        self._rows_of_mails: dict[str, int] = {}
         self._first_fault: tuple[str, BayesdError] | None = None
 
     def label_of(self, draft: Draft, row: int) -> LabelRow | SkippedRow:
         """The label that the row will get, or why it is skipped."""
         config, prefix = self._view.config, draft.field_prefix
+        if (
+            draft.mail_id
+            and (first := self._rows_of_mails.setdefault(draft.mail_id.by_hash, row)) != row
+        ):
+            return SkippedRow(row, f"it is the same mail as row {first}")
         try:
             check(draft, config)
             inputs.check_content(draft.content, config, f"{prefix}text")
@@ -28,8 +39,7 @@ class RowChecker:
             if error.code == "too_many_labels":  # Skipping would keep whichever labels came first.
                 raise self._refusal(field, error, "it has too many different values") from None
             self._count(field, error)
-            reason = error.reason[0].lower() + error.reason[1:].removesuffix(".")
-            return SkippedRow(row, f"the {field} cannot be used: {reason}")
+            return skipped_for(row, field, error)
         self._count("text", InvalidError.of(f"{prefix}text", inputs.NO_WORDS, "file_invalid"))
         return SkippedRow(row, "the text has no words")
 
@@ -47,7 +57,7 @@ class RowChecker:
         report = self._file.report
         taken: dict[str, Sequence[str | None]] = {
             "text": report.text_columns,
-            "label": [report.label_column],
+            "label": [report.label_column or "the one that was given"],
             "id": [report.id_column],
         }
         columns = " and ".join(map(repr, taken.get(field, [field])))

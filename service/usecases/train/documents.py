@@ -9,9 +9,10 @@ from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import asdict
 
 from service import clock, store
+from service.bayes.text.content import TEXT
 from service.config import MIB
-from service.errors import NotFoundError
-from service.formats import ExportedDocument, export_documents
+from service.errors import InvalidError, NotFoundError
+from service.formats import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
 from service.results import NextCursor, Timestamp, WithExtras, doc
 from service.store import schema
 from service.store.documents import DocumentRow
@@ -110,12 +111,22 @@ def page(
 def export(service: Service, model_name: str, search: Search, format: str) -> Iterator[bytes]:
     """A file of the matching documents as of one moment, oldest first, piece by piece."""
 
-    def exported() -> Iterator[ExportedDocument]:
-        with reading(service, model_name) as view:
-            for each in (_to_document(view, row) for row in _matching(view, search)):
-                yield ExportedDocument(each.id, each.text, each.label, each.source, each.created_at)
+    def exported(view: ModelView) -> Iterator[ExportedDocument]:
+        for row in _matching(view, search):
+            each = _to_document(view, row)
+            plain = each.id, each.text, each.label, each.source, each.created_at
+            yield ExportedDocument(*plain, **row.content.extras)
 
-    return export_documents(exported(), format)
+    def pieces() -> Iterator[bytes]:
+        with reading(service, model_name) as view:
+            with_extras = view.model.settings.format != TEXT or store.documents.any_has_extras(
+                view.connection, view.model.id
+            )
+            yield from export_documents(exported(view), format, with_extras=with_extras)
+
+    if format not in EXPORT_MEDIA_TYPES:
+        raise InvalidError.of("format", f"choose {' or '.join(EXPORT_MEDIA_TYPES)}")
+    return pieces()
 
 
 def relabel(
