@@ -140,9 +140,11 @@ def test_columns_become_fields(bayesd, desk):
 
 @pytest.mark.parametrize("name", ["export.jsonl", "export.csv", "backup"])
 def test_formats_and_fields_survive_an_export_and_a_backup(bayesd, api, desk, tmp_path, name):
-    api.post("/documents", text="<plain> text", label="normal")
-    api.post("/documents", text="", fields={"a.b": '=1, "é"'}, label="normal")
-    api.succeed("POST", "/documents?label=spam", data=HAM[0].replace(b"\n", b"\r\n"), headers=RAW)
+    api.post("/documents", text="<plain> text", label="normal", source="app")
+    api.post("/documents", text="", fields={"a.b": '=1, "é"'}, label="normal", source="app")
+    api.succeed(
+        "POST", "/documents?label=spam&source=app", data=HAM[0].replace(b"\n", b"\r\n"), headers=RAW
+    )
     bayesd("learn", *desk)
     if name == "backup":
         api.post("/review", texts=["<p>Later</p>"], format="html", fields=[{"plan": "gold"}])

@@ -10,8 +10,8 @@ from service.errors import BayesdError
 from service.formats import Mark
 
 
-def shout(texts):
-    return [(text.upper(), 0.5) for text in texts]
+def shout(records):
+    return [(record.text.upper(), 0.5) for record in records]
 
 
 def written(file, fill=shout):
@@ -93,7 +93,7 @@ def test_a_workbook_keeps_its_sheets_and_types_and_gains_no_formula(read, xlsx):
 def test_texts_are_handed_over_in_batches_and_stay_with_their_rows(read):
     sizes = []
     file = read("".join(f"n{n}\n" for n in range(2500)), labelled=False)
-    lines = written(file, lambda texts: sizes.append(len(texts)) or shout(texts)).decode().split()
+    lines = written(file, lambda some: sizes.append(len(some)) or shout(some)).decode().split()
     assert sizes == [1000, 1000, 500]
     assert lines[1:] == [f"n{n},N{n},0.5" for n in range(2500)]
 

@@ -16,6 +16,7 @@ DEFAULTS = {
     "ordinal": False,
     "allowed_labels": None,
     "retention_days": None,
+    "format": "text",
 }
 
 

@@ -167,7 +167,7 @@ def test_a_learn_key_may_undo_only_its_own_import(make_api):
 
 def test_labels_that_an_undo_needs_outlast_merges_and_the_limit_on_emptied_ones(api):
     rows = [(f"t{index}", f"text {index}", f"label {index}") for index in range(130)]
-    api.succeed("POST", "/documents/import", **upload(rows))
+    api.succeed("POST", "/documents/import?label_column=label", **upload(rows))
     api.post("/documents", id="other", text="other", label="label 0")
     before = held(api)
     api.succeed("POST", "/documents/import", **upload([(*x[:2], "no") for x in rows], "bad.csv"))
