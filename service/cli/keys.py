@@ -20,7 +20,7 @@ def keys() -> None:
 @keys.command()
 @click.option(
     "--role",
-    type=click.Choice(["classify", "learn", "admin"]),
+    type=click.Choice(["classify", "feedback", "learn", "admin"]),
     required=True,
     help="Each may do all that those before it may.",
 )

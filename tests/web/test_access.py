@@ -55,11 +55,12 @@ def test_every_route_but_a_few_needs_a_key(admin):
 
 
 def test_each_role_opens_its_routes_and_no_others(admin):
-    for role in ("classify", "learn"):
+    opened = {"classify": FOR_CLASSIFY, "feedback": {*FOR_CLASSIFY, "give_feedback"}}
+    for role in ("classify", "feedback", "learn"):
         caller = holder(admin, role)
         for route in (route for route in ROUTES if route.role and "label-studio" not in route.path):
             name = route.view.__name__
-            allowed = name in FOR_CLASSIFY if role == "classify" else name not in FOR_ADMIN
+            allowed = name in opened[role] if role in opened else name not in FOR_ADMIN
             for path in route.paths():
                 assert (caller.send(route.method, filled(path)).status != 403) == allowed, (
                     role,
@@ -74,6 +75,18 @@ def test_a_classify_key_neither_reads_terms_nor_stores_texts(admin, option):
     caller.refused(403, "POST", "/classify", {"text": "x", option: True})
     caller.refused(403, "POST", "/classify/batch", {"texts": ["x"], option: True})
     assert holder(admin, "learn").classify("x", **{option: True})["abstained"] == "untrained"
+
+
+def test_a_feedback_key_teaches_but_neither_reads_nor_overwrites_texts(admin):
+    admin.post("/documents", id="held", text="a private text", label="ham")
+    caller = holder(admin, "feedback")
+
+    remembered = caller.classify("win money", remember=True)["id"]
+    assert caller.post("/feedback", id=remembered, label="spam")["status"] == "created"
+    assert "private" not in str(caller.post("/feedback", id="held", label="spam"))
+    caller.refused(403, "POST", "/classify", {"text": "x", "explain": True})
+    caller.refused(409, "POST", "/feedback", {"id": "held", "text": "gone", "label": "ham"})
+    assert admin.get("/documents/held")["text"] == "a private text"
 
 
 def test_a_limited_key_reaches_nothing_beyond_its_model(admin):

@@ -161,7 +161,7 @@ def _check_options(request: ApiRequest, id_field: str) -> None:
     if request.body.get("explain"):
         request.caller.require("learn", "`explain`")
     if request.body.get("remember"):
-        request.caller.require("learn", "`remember`")
+        request.caller.require("feedback", "`remember`")
         if not request.may_block:
             raise WouldBlock
         return

@@ -60,7 +60,7 @@ class ReviewItemsPage(Struct):
 
 
 @routes(
-    "POST /feedback", role="learn", body=Feedback, mail_query=FeedbackQuery, statuses=(201, 200)
+    "POST /feedback", role="feedback", body=Feedback, mail_query=FeedbackQuery, statuses=(201, 200)
 )
 def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
     """Confirm or correct a prediction. Repeating it counts once."""
@@ -71,7 +71,13 @@ def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
     for name in ("text", "format", "fields"):
         if body.pop(name, None):
             raise InvalidError.of(name, "Has no effect without `text`.")
-    learned = feedback.give(request.service, request.model_name, content=content, **request.body)
+    learned = feedback.give(
+        request.service,
+        request.model_name,
+        content=content,
+        may_replace=request.caller.may("learn"),
+        **request.body,
+    )
     request.status = 201 if learned.status == "created" else 200
     return learned
 

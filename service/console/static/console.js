@@ -4,6 +4,7 @@ import "./forms.js";
 import "./keys.js";
 import { normalise } from "./picker.js";
 import { load } from "./requests.js";
+import "./uploads.js";
 
 const dialog = document.querySelector("#dialog");
 

@@ -4,13 +4,13 @@ import { load } from "./requests.js";
 const DEBOUNCE_MS = 200;
 let debounceTimer;
 
-function targetOf(form) {
+export function targetOf(form) {
   const { into } = form.dataset;
   if (into === "slot") return form.closest("[data-slot]");
   return into ? document.querySelector(into) : form;
 }
 
-async function post(form, button) {
+export async function post(form, button) {
   const fields = new FormData(form, button);
   const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
@@ -43,26 +43,4 @@ document.addEventListener("input", ({ target: { form } }) => {
 addEventListener("pageshow", () => {
   const field = document.querySelector("[data-live] textarea");
   if (field?.value) post(field.form);
-});
-
-function preview({ target: field }) {
-  const { form } = field;
-  if (!form || !("preview" in form.dataset)) return;
-  if (field.type === "file") {
-    targetOf(form).replaceChildren(); // The column choices belong to the previous file.
-    form.querySelector("[data-file-name]").textContent = field.files[0]?.name ?? "Choose a file";
-    if (!field.files.length) return;
-  }
-  post(form);
-}
-
-document.addEventListener("change", preview);
-// Choosing the same file again fires "cancel", not "change", though the file may have been edited.
-document.addEventListener("cancel", preview);
-
-// In a preview, Enter in a field asks for a new preview. It must not press "Learn".
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !event.target.matches("[data-preview] input:not([type=file])")) return;
-  event.preventDefault();
-  post(event.target.form);
 });

@@ -18,7 +18,7 @@ from service.store.filters import Row
 from service.usecases.core import Service, inputs
 
 # Each role may do all that those before it may.
-ROLES = ("classify", "learn", "admin")
+ROLES = ("classify", "feedback", "learn", "admin")
 
 _LAST_USE_PRECISION = 60 * SECOND
 

@@ -41,10 +41,13 @@ def give(
     content: Content | None = None,
     source: str | None = None,
     if_label: str | UnsetType | None = UNSET,
+    may_replace: bool = True,
 ) -> LearnedFeedback:
-    """Learn the right label of a text."""
+    """Learn the right label of a text. With `may_replace`, it can take another document's id."""
     find = partial(_drafts, service, model_name, id, content, source)
-    learned, draft = _teach(service, model_name, find, label=label, if_label=if_label)
+    learned, draft = _teach(
+        service, model_name, find, label=label, if_label=if_label, may_replace=may_replace
+    )
     return LearnedFeedback(**asdict(learned), predicted=draft.predicted)
 
 

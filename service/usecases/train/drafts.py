@@ -34,6 +34,7 @@ class Draft:
     import_id: int | None = None
     # The label that the document must have by now, if it exists. None means that it must not.
     if_label: str | UnsetType | None = UNSET
+    may_replace: bool = True  # Whether it may take the id of a document that has another text.
     # Whether the text counts as this write's own even if the document has it already.
     owns_text: bool = False
     # For a mail that is to get its own id, which is chosen when the model is locked.

@@ -51,6 +51,11 @@ class Plan:
             known = item if draft.was_waiting else old
             if draft.was_looked_up and (known is None or known.content != draft.content):
                 raise ChangedMeanwhile
+            if old and not draft.may_replace and old.content != draft.content:
+                reason = f"A document with another text has the id {old.id!r}."
+                raise ConflictError(
+                    reason, "id_taken", advice="Only the role learn may replace it."
+                )
             require_label(view, old, draft.if_label)
             label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
             draft.written_at, draft.is_overruled = None, False
