@@ -1,6 +1,7 @@
 import re
 import shutil
 import uuid
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -80,9 +81,9 @@ def complaints():
     assert heard == []
 
 
-@pytest.fixture
-def page(browser, server, complaints):
-    """Signed in. Any script error, policy violation or alert fails the test."""
+@contextmanager
+def _signed_in(browser, server, complaints):
+    """Any script error, policy violation or alert fails the test."""
 
     def on_dialog(dialog):
         if dialog.type != "confirm":
@@ -100,3 +101,31 @@ def page(browser, server, complaints):
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
         yield page
         assert page.locator("body script, img[onerror]").count() == 0
+
+
+@pytest.fixture
+def page(browser, server, complaints):
+    with _signed_in(browser, server, complaints) as page:
+        yield page
+
+
+@pytest.fixture
+def colleague(browser, server, complaints):
+    """A second person, in a browser of their own."""
+    with _signed_in(browser, server, complaints) as page:
+        yield page
+
+
+@pytest.fixture
+def slow():
+    """Adds 200 ms to each of a page's requests."""
+
+    def delay(page):
+        session = page.context.new_cdp_session(page)
+        session.send("Network.enable")
+        unlimited = {"downloadThroughput": -1, "uploadThroughput": -1}
+        session.send(
+            "Network.emulateNetworkConditions", {"offline": False, "latency": 200, **unlimited}
+        )
+
+    return delay
