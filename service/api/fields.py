@@ -37,7 +37,7 @@ class LabelName(fields.Field[str]):
 
     def __init__(self, description: str = "A label.", **options: Any) -> None:
         types = ["string", "number", "boolean"]
-        super().__init__(metadata=about(description, type=types, example="spam"), **options)
+        super().__init__(metadata=about(description, type=types), **options)
 
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
         if isinstance(value, str):
@@ -67,7 +67,7 @@ class Fields(fields.Field[dict[str, str]]):
         single = ["string", "number", "boolean", "null"]
         value = {"type": [*single, "array"], "items": {"type": single}}
         description = "Facts such as a plan or a subject, each counted apart from the text."
-        metadata = about(description, type="object", additionalProperties=value, example={})
+        metadata = about(description, type="object", additionalProperties=value)
         # A schema has an attribute `fields` of its own, so this is declared under another name.
         super().__init__(data_key="fields", attribute="fields", allow_none=True, metadata=metadata)
 

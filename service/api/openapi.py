@@ -12,20 +12,24 @@ from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 
 from service.api import mail
+from service.api.examples import EXAMPLES, SOURCE, Example
 from service.api.routing import Route
-from service.usecases.core import Json, inputs
+from service.usecases.core import DEFAULT_MODEL, Json, inputs
 from service.web.replies import PROBLEM_TYPE, Problem
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")
 _ARGUMENT_SCHEMAS = {
-    "name": {"type": "string", "pattern": f"^{inputs.MODEL_NAME}$", "example": "default"},
+    "name": {"type": "string", "pattern": f"^{inputs.MODEL_NAME}$"},
     "id": {"type": "string", "minLength": 1},
 }
 _PROBLEM = {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_IN_MODEL = "_in_model"
 _FILE = {"type": "string", "format": "binary"}
 _DESCRIPTION = (
     "A text classifier that learns while it runs. A route at the root works on the model "
-    "`default`, and the same route under `/models/{name}` on any other."
+    "`default`, and the same route under `/models/{name}` on any other.\n\n"
+    "The examples work from the top down, and a model answers once it has learned two labels. "
+    f"To remove all that they teach, send `DELETE /documents?source={SOURCE}`."
 )
 
 
@@ -45,7 +49,21 @@ def document(routes: Sequence[Route]) -> Json:
         # A model's settings are in requests too, and that schema says more about them.
         if name not in spec.components.schemas:
             spec.components.schema(_schema_name(name), _as_sent(schema))
-    return spec.to_dict()
+    described = spec.to_dict()
+    for operation in (each for methods in described["paths"].values() for each in methods.values()):
+        _add_example(operation)
+    return described
+
+
+def _add_example(operation: Json) -> None:
+    """Without one, Swagger UI would fill in every field, with values such as `string`."""
+    example = EXAMPLES.get(operation["operationId"].removesuffix(_IN_MODEL), Example())
+    if example.body is not None:
+        operation["requestBody"]["content"]["application/json"]["example"] = example.body
+    values = {"name": DEFAULT_MODEL, **example.parameters}
+    for parameter in operation["parameters"]:
+        if parameter["name"] in values:
+            parameter["example"] = values[parameter["name"]]
 
 
 def _reply_type(route: Route) -> type[msgspec.Struct] | None:
@@ -82,7 +100,7 @@ def _operation(route: Route, path: str) -> Json:
     schemes = ["key", "basic"] if route.allows_basic_auth else ["key"]
     is_named = route.per_model and path != route.path
     operation: Json = {
-        "operationId": route.view.__name__ + "_in_model" * is_named,
+        "operationId": route.view.__name__ + _IN_MODEL * is_named,
         "tags": [route.tag + ", in a named model" * is_named],
         "summary": summary,
         "description": f"{description.strip()}\n\n{needs}".strip(),
@@ -97,11 +115,12 @@ def _operation(route: Route, path: str) -> Json:
         operation["requestBody"] = _request_body("application/json", route.body)
     if route.mail_query is not None:
         operation["requestBody"]["content"][mail.MEDIA_TYPE] = {"schema": _FILE}
-        # As parameters, Swagger UI and generated clients would send them with JSON too.
-        names = ", ".join(f"`{name}`" for name in route.mail_query.fields)
-        operation["requestBody"]["description"] = (
-            f"With a raw mail, the query string takes {names}."
-        )
+        only_mail = {
+            "in": "query",
+            "description": "Only with a raw mail.",
+            "schema": {"type": "string"},
+        }
+        parameters += [{"name": name, **only_mail} for name in route.mail_query.fields]
     if route.takes_file:
         form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
         operation["requestBody"] = _request_body("multipart/form-data", form)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -21,6 +21,7 @@ from service.config import MIB
 from service.errors import UnavailableError
 from service.server.fast_path import FastPath
 from service.store.engine.write_queue import MAX_BLOCKED, OVERLOADED
+from service.usecases.quality import traffic
 from service.web import bodies, request_log
 from service.web.replies import Reply, problem
 
@@ -177,6 +178,8 @@ class Gateway:
         self._flask.start_housekeeping()
         await send({"type": "lifespan.startup.complete"})
         await receive()
+        with suppress(UnavailableError):
+            traffic.save(self.service)
         await send({"type": "lifespan.shutdown.complete"})
 
 

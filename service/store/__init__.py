@@ -17,6 +17,7 @@ from service.store import (
     stagings,
     term_counts,
     tombstones,
+    traffic,
     tunings,
 )
 
@@ -34,5 +35,6 @@ __all__ = [
     "stagings",
     "term_counts",
     "tombstones",
+    "traffic",
     "tunings",
 ]

@@ -12,8 +12,9 @@ from service.api.resources import (
     labels,
     models,
     quality,
+    traffic,
 )
 
 # In the order that /docs shows them.
-_PER_MODEL = (documents, history, classify, files, feedback, quality, labels, label_studio)
+_PER_MODEL = (documents, history, classify, files, feedback, quality, traffic, labels, label_studio)
 ROUTES = [route for module in (*_PER_MODEL, models, keys, health) for route in module.routes.all]

@@ -66,7 +66,7 @@ _ONLY_FIELDS = OnlyFields()
 
 
 class ClassifyRequest(ClassifyOptions):
-    text = Text(required=True, metadata={"example": "free money"})
+    text = Text(required=True)
     id = Id("With `remember`: the id to keep it under.", allow_none=True)
     given_fields = Fields()
 
@@ -127,7 +127,9 @@ def classify(request: ApiRequest) -> Classification | Reply:
     _check_options(request, "id")
     content = request.take_content()
     options, stamp, may_block = body["options"], request.stamp, request.may_block
-    result = classifying.classify(service, request.model_name, content, options, stamp, may_block)
+    result = classifying.classify(
+        service, request.model_name, content, options, stamp, may_block, is_traffic=True
+    )
     if body.get("remember"):
         if (item_id := body.get("id")) is not None:
             inputs.document_id(item_id, service.config)
@@ -145,7 +147,13 @@ def classify_batch(request: ApiRequest) -> Classifications:
     contents, options = request.take_contents(), body["options"]
     ids = review_queue.checked_ids(service, body.get("ids"), len(contents))
     batch = classifying.classify_batch(
-        service, request.model_name, contents, options, request.stamp, request.may_block
+        service,
+        request.model_name,
+        contents,
+        options,
+        request.stamp,
+        request.may_block,
+        is_traffic=True,
     )
     if body.get("remember"):
         _remember(request, ids, contents, batch.results)

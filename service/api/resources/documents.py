@@ -40,7 +40,7 @@ class MailQuery(RequestSchema):
 
 
 class NewDocument(MailQuery):
-    text = Text(required=True, metadata={"example": "win money now"})
+    text = Text(required=True)
     format = Format()
     given_fields = Fields()
 

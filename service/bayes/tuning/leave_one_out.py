@@ -67,6 +67,7 @@ class Evidence(_PerExample):
     features: NDArray[np.float32]  # Per candidate and weight.
     truths: Integers  # Which candidate is right.
     known: Integers  # How many of the text's terms the model knows.
+    coverage: Floats
     weights: Floats  # Below 1 where a rare label was given more than its share of the sample.
 
 
@@ -106,11 +107,12 @@ def leave_one_out(
         rows = slice(start, start + step)
         with held_out(counts, examples[rows]) as terms:
             for method in (make() for make in others):
-                predicted = predict(method.score(terms).log_scores + shift_of(method), values)
+                scores = method.score(terms)
+                predicted = predict(scores.log_scores + shift_of(method), values)
                 if not start:
                     by_method[method.name] = predicted.empty_like(len(examples))
                 by_method[method.name][rows] = predicted
-            found = _evidence(*tuned().features(terms), examples[rows], random)
+            found = _evidence(*tuned().features(terms), scores.coverage, examples[rows], random)
             if with_typicality:
                 typicality[:, rows] = Typicality.of(counts, terms)
         if not start:
@@ -124,7 +126,11 @@ def predict(log_scores: Floats, values: Floats) -> Predictions:
 
 
 def _evidence(
-    features: Floats, known: Integers, examples: Sequence[Example], random: np.random.Generator
+    features: Floats,
+    known: Integers,
+    coverage: Floats,
+    examples: Sequence[Example],
+    random: np.random.Generator,
 ) -> Evidence:
     truths = np.array([example.column for example in examples])
     weights = np.array([example.weight for example in examples])
@@ -138,4 +144,6 @@ def _evidence(
         candidates = np.hstack([strongest, random.permuted(rest, axis=1)[:, :_SAMPLED_LABELS]])
         log_multiples[:, -_SAMPLED_LABELS:] = np.log(rest.shape[1] / _SAMPLED_LABELS)
         features, truths = features[rows[:, None], candidates], np.zeros_like(truths)
-    return Evidence(candidates, log_multiples, features.astype(np.float32), truths, known, weights)
+    return Evidence(
+        candidates, log_multiples, features.astype(np.float32), truths, known, coverage, weights
+    )

@@ -1,4 +1,4 @@
-"""Each worker's background jobs: backlogs, tuning, expiry, memory, and keys' last use."""
+"""Each worker's background jobs: backlogs, tuning, expiry, memory, traffic and keys' last use."""
 
 import logging
 import threading
@@ -14,13 +14,13 @@ from service.usecases.admin import keys
 from service.usecases.core import Service, editing
 from service.usecases.core.staging import Staging
 from service.usecases.feedback import review_queue
-from service.usecases.quality import tuning
+from service.usecases.quality import traffic, tuning
 from service.usecases.train import forgetting
 
 _log = logging.getLogger(__name__)
 
 _RELEASE_SECONDS, _EXPIRY_SECONDS = 2, 60
-_PAUSES_PER_RETENTION = 5
+_PAUSES_PER_RETENTION, _PAUSES_PER_TRAFFIC_SAVE = 5, 2
 # Between the pieces of a long deletion, so that waiting writers get the lock.
 _PAUSE_SECONDS = 0.01
 _MAX_TUNING_DELAY_SECONDS = 15
@@ -36,6 +36,7 @@ def start(service: Service) -> None:
             settle_backlogs: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
+            traffic.save: _PAUSES_PER_TRAFFIC_SAVE * seconds,
             release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
             expire_documents: _PAUSES_PER_RETENTION * seconds,

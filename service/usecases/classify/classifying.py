@@ -53,10 +53,14 @@ def classify(
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
     may_block: bool = True,
+    is_traffic: bool = False,
 ) -> Classification:
-    """`stamp` is the model's, if the caller has just read it. That saves a query."""
+    """`stamp` is the model's, if the caller has just read it. That saves a query.
+
+    With `is_traffic`, the answer counts towards the model's traffic.
+    """
     inputs.check_content(content, service.config)
-    batch = classify_checked(service, model_name, [content], options, stamp, may_block)
+    batch = classify_checked(service, model_name, [content], options, stamp, may_block, is_traffic)
     _count_abstentions(batch.results)
     method, calibrated, version = batch.method, batch.calibrated, batch.version
     fields = astuple(batch.results[0])
@@ -70,6 +74,7 @@ def classify_batch(
     options: Options = DEFAULT_OPTIONS,
     stamp: int | None = None,
     may_block: bool = True,
+    is_traffic: bool = False,
 ) -> Classifications:
     inputs.check_contents(contents, service.config, "texts.{}")
     text_bytes = _BYTES_PER_EXPLANATION * options.explain
@@ -79,7 +84,7 @@ def classify_batch(
         with reading(service, model_name) as view:
             top = min(options.top, len(view.labels.by_id))
         budget.reserve(len(contents) * (text_bytes + top * _BYTES_PER_SCORE))
-    batch = classify_checked(service, model_name, contents, options, stamp, may_block)
+    batch = classify_checked(service, model_name, contents, options, stamp, may_block, is_traffic)
     _count_abstentions(batch.results)
     return batch
 
@@ -91,6 +96,7 @@ def classify_checked(
     options: Options,
     stamp: int | None = None,
     may_block: bool = True,
+    is_traffic: bool = False,
 ) -> Classifications:
     """For contents that are known to be within the limits. All results are from one version."""
     results: list[Result] = []
@@ -108,6 +114,8 @@ def classify_checked(
                 for text, result in enumerate(decided):
                     _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
             results += decided
+    if is_traffic:
+        service.traffic.count(mirror.model.id, results)
     method = scorer.method
     return Classifications(results, method.name, method.calibrated, mirror.model.version)
 

@@ -7,6 +7,7 @@ from service.config import Config
 from service.mirrors import Mirrors
 from service.store import models
 from service.store.engine.migrate import migrate, open_database, require_current_schema
+from service.traffic import Meter
 from service.usecases.core.budget import MemoryBudget
 from service.usecases.core.group_commit import GroupCommit
 
@@ -22,6 +23,7 @@ class Service:
         self.database = open_database(config)
         self.mirrors = Mirrors(self.database, config)
         self.group_commit = GroupCommit()
+        self.traffic = Meter()
         self.budget = MemoryBudget(config)
         self.housekeeping_threads: list[threading.Thread] = []
         self.tuning_lock = threading.Lock()

@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     figures: report.Figures
     curves: dict[str, report.Curve]
     advice: list[str]
+    coverage: float | None = None  # The mean, of documents that are left out.
 
 
 def reserve_memory(service: Service, model_name: str) -> None:
@@ -78,7 +79,9 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     truths = report.Truths(mirror.names, columns, evidence.weights, thresholds)
     figures = report.figures(model.version, rule, truths, by_method, method)
     curves = report.curves(truths, by_method[method])
-    return Outcome(fit, figures, curves, sentences + advice.on_figures(figures, curves, rule))
+    sentences += advice.on_figures(figures, curves, rule)
+    coverage = float(np.average(evidence.coverage, weights=evidence.weights))
+    return Outcome(fit, figures, curves, sentences, coverage)
 
 
 def _suffices(columns: Integers, rule: DecisionRule) -> bool:

@@ -29,6 +29,7 @@ _REFIT_AFTER_ONE_IN = 10
 class StoredEvaluation(report.Figures, kw_only=True):
     advice: list[str]
     edits: int = 0  # The model's, at the time.
+    coverage: float | None = None
     curves: dict[str, report.Curve] = msgspec.field(default_factory=dict)
 
 
@@ -171,11 +172,13 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         mirror = Mirror(connection, store.models.get(connection, model_name))
         missing = _documents_missing(connection, mirror.model)
         sample = [] if missing else sampling.draw(connection, mirror)
-    new_fit, figures, curves, sentences = fit.fit_and_evaluate(mirror, sample)
+    new_fit, figures, curves, sentences, coverage = fit.fit_and_evaluate(mirror, sample)
     if missing or len(mirror.answerable) < 2:
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
-    stored = StoredEvaluation(**asdict(figures), advice=sentences, edits=model.edits, curves=curves)
+    stored = StoredEvaluation(
+        **asdict(figures), advice=sentences, edits=model.edits, curves=curves, coverage=coverage
+    )
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
     return _Tuning(model, documents, new_fit, stored, wait)
 
