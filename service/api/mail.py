@@ -14,7 +14,7 @@ from service.web.replies import Reply
 MEDIA_TYPE = "message/rfc822"
 RESULT_HEADER = "X-Bayesd-Result"
 
-_MBOX_LINE = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?")
+_BEFORE_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?")
 _EARLIER_RESULT = re.compile(rf"(?im)^{RESULT_HEADER}[ \t]*:.*\n?(?:[ \t].*\n?)*+".encode())
 
 
@@ -32,9 +32,9 @@ def is_wanted(environ: WSGIEnvironment) -> bool:
 
 def with_result(data: bytes, result: Result) -> Reply:
     """Byte for byte, except that a result header goes first and any forged one is dropped."""
-    start = found.end() if (found := _MBOX_LINE.match(data)) else 0
+    start = found.end() if (found := _BEFORE_HEADERS.match(data)) else 0
     end = max(mime.end_of_headers(data), start)
-    line_end = "\r\n" if data[start : data.find(b"\n", start)].endswith(b"\r") else "\n"
+    line_end = mime.line_end(data[start:end])
     header = f"{RESULT_HEADER}: {_value(result, line_end)}{line_end}".encode()
     body = b"".join([data[:start], header, _EARLIER_RESULT.sub(b"", data[start:end]), data[end:]])
     return Reply(body, 200, [("Content-Type", MEDIA_TYPE), ("Content-Length", str(len(body)))])

@@ -75,9 +75,10 @@ def how_read(name: str, report: "HowRead") -> list[str]:
         "fields": ", ".join(report.field_columns),
         "ignored": ", ".join(report.ignored_columns),
     }
+    used = "; ".join(f"{use}: {column}" for use, column in columns.items() if column)
     lines = [
         f"{name}: {', '.join(filter(None, form))}",
-        "  " + "; ".join(f"{use}: {column}" for use, column in columns.items() if column),
+        *["  " + used] * (report.format not in ("mail", "maildir")),
         *(f"  title line: {line}" for line in report.title_lines),
         *(f"  {note}" for note in report.notes),
     ]

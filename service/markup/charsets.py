@@ -1,30 +1,42 @@
 """Decoding a mail's bytes, whose declared charset may be missing, unknown or wrong."""
 
 import binascii
+import codecs
 import re
 from contextlib import suppress
 
 from turbohtml.detect import detect
 
-# Mail has these, and browsers refuse them. All others are read as a browser would.
-_ONLY_IN_MAIL = ("utf-7", "iso-2022-kr", "hz-gb-2312")
-_SAYS_NOTHING = (None, "", "us-ascii")
+# Browsers lack or refuse these, or ignore their byte order. Others are read as a browser would.
+_FOR_PYTHON = re.compile(
+    r"(?:unicode-1-1-)?utf-?(?:7|16|32)|iso-2022-kr|hz-gb-2312|(?:cp|ibm)[48]\d\d"
+)
 _ENCODED_WORD = r"=\?([^?*\s]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
 _ONE_WORD = re.compile(_ENCODED_WORD)
 _ADJACENT_WORDS = re.compile(rf"(?:{_ENCODED_WORD}(?:\s++(?==\?))?)+")
 
 
 def decode(data: bytes, charset: str | None) -> str:
+    text = data.decode(codec_of(data, charset), "replace")
+    # UTF-7 can spell half of a surrogate pair.
+    return text.encode(errors="replace").decode() if charset and charset.endswith("7") else text
+
+
+def codec_of(data: bytes, charset: str | None) -> str:
     # A mail that was sent as JSON or saved as text is in UTF-8, whatever it still declares.
-    if not data.isascii():
-        with suppress(UnicodeError):
-            return data.decode()
-    if charset in _ONLY_IN_MAIL:
-        return data.decode(charset, "replace").encode(errors="replace").decode()
-    if charset not in _SAYS_NOTHING:
+    if not data.isascii() and is_utf8(data):
+        return "utf-8"
+    if charset and charset != "us-ascii":
         with suppress(LookupError, ValueError):
-            return data.decode(f"whatwg-{charset}")
-    return data.decode(detect(data).codec or "ascii")
+            codecs.lookup(
+                codec := charset if _FOR_PYTHON.fullmatch(charset) else f"whatwg-{charset}"
+            )
+            return codec
+    return detect(data).codec or "ascii"
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.isascii() or data.decode(errors="ignore").encode() == data
 
 
 def decode_header(value: str) -> str:

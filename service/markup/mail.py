@@ -23,21 +23,21 @@ _IDENTIFYING_HEADERS = ("message-id", "from", "date", "subject")
 _MAX_FIELD_LENGTH = 1000
 _HOST_OF_URL = re.compile(r"://(?:[^\s/@?#\\]{0,200}+@)?+([\w.-]{1,200})")
 _FILTERS_TAG = re.compile(
-    r"\A(?:[\[{*]+ ?(?:possible |suspected )?(?:spam|junk)\b[^\]}*]{0,20}[\]}*]+\s*)+",
+    r"\A(?:[\[{*]+ ?(?:possible |suspected )?(?:spam|junk)\b[^\]}*]{0,20}[\]}*]+\s*"
+    r"|(?-i:SPAM): *)+",
     re.IGNORECASE,
 )
-_FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|转发)\s?[:：]", re.IGNORECASE)
 
 
 def read(mail: Part, source: str) -> Visible:
-    """`source` is the mail unparsed. It is all message, if it has no header that a mail would."""
+    """`source` is the mail unparsed."""
     fields = _headers(mail, COUNTED_HEADERS)
-    if not fields and not mail.is_multipart() and "content-transfer-encoding" not in mail:
-        return apart_from_history(source if "date" not in mail else mail.text())
+    if not (fields or "date" in mail or "content-transfer-encoding" in mail):
+        # It is no mail, and a first line such as "Help: my card is lost" is no header.
+        return apart_from_history(source)
     addresses: list[str] = []
     text = _text_of(mail, addresses)
-    is_forwarded = _FORWARD.match(fields.get("subject", ""))
-    text, quoted, history = Visible(text) if is_forwarded else apart_from_history(text)
+    text, quoted, history = apart_from_history(text, fields.get("subject", ""))
     hosts = dict.fromkeys(word for word in fields.get("received", "").split() if "." in word)
     fields["received"] = " ".join(list(hosts)[-_MAX_RECEIVED_HOSTS:])
     fields["message-id"] = fields.get("message-id", "").partition("@")[2]
@@ -50,7 +50,7 @@ def read(mail: Part, source: str) -> Visible:
 
 def all_text(mail: Part) -> str:
     """Every header and every text, decoded, for searching."""
-    found = [charsets.decode_header(value) for value in mail.values()]
+    found = [charsets.decode_header(value) for part in mail.walk() for _, value in part.raw_items()]
     for part in mail.leaves():
         if part.is_attachment:
             found.append(part.file_name)
@@ -63,7 +63,10 @@ def identify(text: str) -> tuple[str, str]:
     """A mail's Message-ID, and a hash that filters, mail readers and mailboxes do not change."""
     mail = mime.parse(text.encode())
     headers = _headers(mail, _IDENTIFYING_HEADERS)
-    parts = [x.get(mime.REMOVED_HEADER, "") if x.is_attachment else x.text() for x in mail.leaves()]
+    parts = [
+        x.parameter(mime.REMOVED_HEADER, "hash") if x.is_attachment else x.text()
+        for x in mail.leaves()
+    ]
     said = " ".join([*(headers.get(name, "") for name in _IDENTIFYING_HEADERS), *parts])
     # An mbox puts `>` before a line that starts with `From`.
     words = " ".join(said.replace(">", "").split()) if headers else text
@@ -91,8 +94,8 @@ def _text_of(part: Part, addresses: list[str]) -> str:
         if part.kind != "multipart/alternative":
             return "\n".join(_text_of(child, addresses) for child in part.children)
         # A mail reader shows the last alternative that it can.
-        shown = (x for x in reversed(part.children) if x.kind != "text/calendar")
-        return next((text for x in shown if (text := _text_of(x, addresses)).strip()), "")
+        texts = (_text_of(child, addresses) for child in reversed(part.children))
+        return next(filter(str.strip, texts), "")
     if not _is_html(part):
         return part.text()
     page = html.parse(part.text())

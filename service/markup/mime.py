@@ -21,6 +21,8 @@ MAX_DEPTH, MAX_PARTS, MAX_LINES = 30, 1000, 1_000_000
 REMOVED_HEADER = "X-Bayesd-Removed"
 # The standard library takes quadratic time to split a header into parameters.
 MAX_HEADER_LENGTH = 2000
+_READABLE = ("text/plain", "text/html", "text/enriched", "message/rfc822")
+_MAIN_TYPES = ("application/", "audio/", "font/", "image/", "message/", "model/", "text/", "video/")
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _LAST_HEADER = re.compile(rb"(?s:.*)\n[!-9;-~]++:")
 _BEFORE_STRAY_LINE = re.compile(rb"\n(?![!-9;-~]++:|[ \t])")
@@ -54,8 +56,12 @@ class Part(Message):
     def is_attachment(self) -> bool:
         if self.kind.startswith("multipart/"):
             return False
-        is_readable = self.kind.startswith("text/") or self.kind == "message/rfc822"
-        return not is_readable or self.get_content_disposition() == "attachment"
+        if self.get_content_disposition() == "attachment":
+            return True
+        if self.kind.startswith(_READABLE):
+            return "Content-Type" not in self and bool(self.file_name)
+        # A type such as `plain/text` is a slip, and mail readers show the text all the same.
+        return self.kind.startswith(_MAIN_TYPES) or bool(self.file_name)
 
     @property
     def charset(self) -> str | None:
@@ -94,17 +100,18 @@ class Part(Message):
             yield self
 
 
-class _Verbatim(Compat32):
-    """Headers are read and written as they stand. The modern policy takes ten times as long."""
+class _Lenient(Compat32):
+    """Headers are neither parsed nor refolded. The modern policy takes ten times as long."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value[:MAX_HEADER_LENGTH].strip()
+        value = value[:MAX_HEADER_LENGTH].strip()
+        return value.strip('";') if name.lower() == "content-transfer-encoding" else value
 
     def fold_binary(self, name: str, value: str) -> bytes:
         return f"{name}: {value}{self.linesep}".encode("ascii", "surrogateescape")
 
 
-_PARSER = BytesParser(policy=_Verbatim(message_factory=Part))
+_PARSER = BytesParser(policy=_Lenient(message_factory=Part))
 
 
 def parse(data: bytes) -> Part:
@@ -130,12 +137,16 @@ def end_of_headers(data: bytes) -> int:
     return end.start() + 1 if end else len(data)
 
 
+def line_end(data: bytes) -> str:
+    return "\r\n" if data[: data.find(b"\n")].endswith(b"\r") else "\n"
+
+
 def as_stored(data: bytes, mail: Part) -> str | None:
     """The mail as Unicode and without its attachments, or None if it is so already.
 
     It changes `mail`, which is `data` parsed.
     """
-    is_unicode, has_changed = _is_utf8(data), False
+    is_unicode, has_changed = charsets.is_utf8(data), False
     charset = None if is_unicode else next(filter(None, (x.charset for x in mail.leaves())), None)
     for part in mail.leaves():
         if part.is_attachment:
@@ -144,12 +155,13 @@ def as_stored(data: bytes, mail: Part) -> str | None:
             _transcode(part)
     if is_unicode and not has_changed:
         return None
-    line_end = "\r\n" if data[: data.find(b"\n")].endswith(b"\r") else "\n"
-    policy, output = _Verbatim(linesep=line_end, mangle_from_=False), io.BytesIO()
+    policy, output = _Lenient(linesep=line_end(data), mangle_from_=False), io.BytesIO()
     BytesGenerator(output, policy=policy).flatten(mail, unixfrom=bool(mail.get_unixfrom()))
     # Headers may still hold raw bytes, most likely in the charset of the text.
     lines = output.getvalue().splitlines(keepends=True)
-    return "".join(x.decode() if x.isascii() else charsets.decode(x, charset) for x in lines)
+    codec = charsets.codec_of(b"".join(x for x in lines if not charsets.is_utf8(x)), charset)
+    text = "".join(x.decode("utf-8" if charsets.is_utf8(x) else codec, "replace") for x in lines)
+    return text.encode(errors="replace").decode()
 
 
 def _with_stray_lines_folded(data: bytes) -> bytes:
@@ -159,19 +171,16 @@ def _with_stray_lines_folded(data: bytes) -> bytes:
     return _BEFORE_STRAY_LINE.sub(b"\n ", data[:end]) + data[end:]
 
 
-def _is_utf8(data: bytes) -> bool:
-    return data.isascii() or data.decode(errors="ignore").encode() == data
-
-
 def _empty(attachment: Part) -> bool:
     """Says whether there was anything to remove."""
     parts = [each for each in cast(Iterator[Part], attachment.walk()) if not each.is_multipart()]
     content = b"".join(each.body() for each in parts)
     if not content.strip() and not any(each.keys() for each in parts if each is not attachment):
         return False
-    digest = hashlib.sha256(content).hexdigest()[:32]
+    # Mailboxes and mail servers change line ends, and `>` before `From`, in what is not encoded.
+    digest = hashlib.sha256(content.translate(None, b"\r\n>")).hexdigest()[:32]
     del attachment[REMOVED_HEADER]
-    attachment[REMOVED_HEADER] = f"{len(content)} bytes; sha256={digest}"
+    attachment[REMOVED_HEADER] = f"{len(content)} bytes; hash={digest}"
     attachment.set_payload("")
     return True
 

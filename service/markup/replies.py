@@ -1,58 +1,89 @@
 """Telling a reply's new message from the history that it quotes."""
 
 import re
+from itertools import takewhile
 
+from service.markup.languages import ANY
 from service.markup.visible import Visible
 
-_WROTE = (
-    r"(?:wrote|writes|schrieb[^:\n]{0,120}|a écrit|escribió|ha scritto|schreef[^:\n]{0,120}|"
-    r"escreveu|skrev[^:\n]{0,120}|napisał\S{0,4}|пишет|написал\S{0,3}|写道|寫道)\s?[:：]"
+# Patterns start with the line break before them, which is much faster to search for than `^`.
+_POSSIBLE_START = re.compile(
+    rf"\n[ \t*]{{0,8}}+(?:(?P<sender>{ANY.sender}\s?[:：])|(?P<on>{ANY.on} )|##- .{{0,100}} -##)"
 )
-_ON = r"(?:On|Am|Le|El|Il|Op|Em|Den|W dniu|在)"
-_FROM = r"(?:From|Von|De|Da|Van|Od|Från|Fra|От|发件人|寄件者|差出人)"
-_SENT = (
-    r"(?:Sent|Date|Gesendet|Datum|Envoyé|Enviado|Inviato|Verzonden|Отправлено|发送时间|送信日時)"
-)
-# Each pattern starts with the line break before it, which is much faster to search for than `^`.
-_START_OF_HISTORY = re.compile(
-    r"\n[ \t*]{0,8}+(?:"
-    r"-{2,20} ?(?i:Original Message|Ursprüngliche Nachricht|Message d'origine|Mensaje original)"
-    r"|##- .{0,100} -##"
-    rf"|{_FROM}\s?[:：].{{0,300}}+\n(?:.{{0,300}}+\n){{0,2}}?"
-    rf"[ \t*]{{0,8}}+{_SENT}[^:：\n]{{0,4}}[:：]"
-    rf"|{_ON} (?=.{{0,60}}\d).{{0,200}}\n?.{{0,120}}?{_WROTE}[ \t\r]*+\n(?!\s*+>)"
-    r")"
-)
+_ORIGINAL_MESSAGE = re.compile(rf"---{{0,20}}+ ?(?i:{ANY.original}) ?--")
 # An mbox puts `>` before a line that starts with `From`, and that quotes nothing.
 _QUOTED_LINES = re.compile(r"((?:\n[ \t]{0,8}+>(?!From ).*+)++)")
-_INTRODUCTION = re.compile(rf"(?:\n{_ON} .*)?\n.*{_WROTE}\Z")
-_MAX_INTRODUCTION_LENGTH = 300
-_FORWARDED = re.compile(r"-- ?Forwarded message|Begin forwarded message|Weitergeleitete Nachricht")
-_ANY_WORD = re.compile(r"\w")
+_SENT, _DATE, _SUBJECT = (
+    re.compile(rf"\n[ \t*]*+{name}\s?[:：]") for name in (ANY.sent, ANY.date, ANY.subject)
+)
+_ON, _WROTE = re.compile(rf"{ANY.on} "), re.compile(ANY.wrote)
+_FORWARDED = re.compile(rf"(?i)(?:--|Begin) ?{ANY.forwarded}")
+_FORWARD_PREFIX = re.compile(rf"(?i){ANY.forward_prefix}\s?[:：]")
+_ANY_WORD, _ANY_DIGIT, _NEXT_CHARACTER = re.compile(r"\w"), re.compile(r"\d"), re.compile(r"\S")
+# Only so many lines are looked into, and so far, which keeps the time linear for any text.
+_MAX_POSSIBLE_STARTS, _MAX_LENGTH = 200, 1000
+_MIN_DATED_HEADERS, _MAX_HEADERS = 4, 8
 
 
-def apart_from_history(text: str) -> Visible:
+def apart_from_history(text: str, subject: str = "") -> Visible:
     """The text is left whole if it is all quotation, or if what it quotes is being forwarded."""
-    text = f"\n{text}"
-    start = _START_OF_HISTORY.search(text)
-    end = start.start() if start else len(text)
-    pieces = _QUOTED_LINES.split(text[:end])
-    if not start and len(pieces) == 1:
-        return Visible(text[1:])
-    new = "".join([*map(_without_introduction, pieces[:-1:2]), pieces[-1]])
-    history = "".join([*pieces[1::2], text[end:]])
-    if not _ANY_WORD.search(new) or _FORWARDED.search(new + history[:100]):
-        return Visible(text[1:])
-    new, history = new.strip(), history.strip()
+    lined = f"\n{text}"
+    end = _start_of_history(lined)
+    pieces = _QUOTED_LINES.split(lined[:end])
+    if end == len(lined) and len(pieces) == 1:
+        return Visible(text)
+    new = "".join([*map(_without_introduction, pieces[:-1:2]), pieces[-1]]).strip()
+    history = "".join([*pieces[1::2], lined[end:]]).strip()
+    is_introduced = _without_introduction(pieces[0]) != pieces[0].rstrip()
+    above = pieces[0][-_MAX_LENGTH:] + ("" if is_introduced else history.partition("\n")[0][:100])
+    if not _ANY_WORD.search(new) or _FORWARD_PREFIX.match(subject) or _FORWARDED.search(above):
+        return Visible(text)
     # As a field of at most half the length, the history cannot outweigh the new message.
     quoted = " ".join(history.replace(">", " ")[: len(new) // 2].split()[:-1])
     return Visible(new, {"quoted": quoted} if quoted else {}, history)
 
 
+def _start_of_history(text: str) -> int:
+    """Where the rest is all history, though it has no `>`. If nowhere, the text's length."""
+    rule = _ORIGINAL_MESSAGE.search(text)
+    end = rule.start() if rule else len(text)
+    for found, _ in zip(
+        _POSSIBLE_START.finditer(text, 0, end), range(_MAX_POSSIBLE_STARTS), strict=False
+    ):
+        lines = text[found.start() + 1 : found.start() + _MAX_LENGTH].split("\n", _MAX_HEADERS)
+        if found["on"]:
+            is_start = _introduces_the_rest(lines)
+        else:
+            is_start = not found["sender"] or _are_headers(lines[:_MAX_HEADERS])
+        if is_start:
+            return found.start()
+    return end
+
+
+def _introduces_the_rest(lines: list[str]) -> bool:
+    """Whether they begin as "On 4 Jan, Ann wrote:" does, perhaps wrapped, with no `>` after."""
+    count = 1 if _is_introduction(lines[0]) else 2
+    following = _NEXT_CHARACTER.search("".join(lines[count:]))
+    is_dated = _ANY_DIGIT.search(lines[0]) and _is_introduction(" ".join(lines[:count]))
+    return bool(is_dated and following and following[0] != ">")
+
+
+def _are_headers(lines: list[str]) -> bool:
+    """A journey or a web form has `From` and `Date` too, but not all that a mail has."""
+    headers = list(takewhile(str.strip, lines))
+    block = "\n".join(headers)
+    is_dated = len(headers) >= _MIN_DATED_HEADERS and _DATE.search(block) and _SUBJECT.search(block)
+    return bool(_SENT.search(block) or is_dated)
+
+
+def _is_introduction(line: str) -> bool:
+    return line.rstrip().endswith((":", "：")) and bool(_WROTE.search(line[-_MAX_LENGTH:]))
+
+
 def _without_introduction(text: str) -> str:
-    """Without a last line such as "On Monday, Ann wrote:"."""
-    text = text.rstrip()
-    found = text.endswith((":", "：")) and _INTRODUCTION.search(
-        text, max(len(text) - _MAX_INTRODUCTION_LENGTH, 0)
-    )
-    return text[: found.start()] if found else text
+    """Without a last line, or two, such as "On Monday, Ann wrote:"."""
+    rest, _, last = text.rstrip().rpartition("\n")
+    earlier, _, before = rest.rpartition("\n")
+    if _ON.match(before) and not _ON.match(last) and _is_introduction(f"{before} {last}"):
+        return earlier
+    return rest if _is_introduction(last) else text.rstrip()

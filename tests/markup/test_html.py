@@ -48,6 +48,10 @@ def test_hidden_text_does_not_count(hidden):
     "shown",
     [
         '<span style="opacity:0.5; font-size:0.9em">yes</span>',
+        '<p style="display:none;display:block">yes</p>',
+        '<style>.a { display: none } .a { display: block }</style><p class="a">yes',
+        '<div style="font-size:0"><p class="sized">yes</p></div>',
+        '<div style="visibility:hidden"><p style="visibility:visible">yes</p></div>',
         '<div style="line-height:0; overflow:hidden">yes</div>',
         '<td style="font-size:0"><div style="font-size:14px">yes</div></td>',
         '<div style="font-size:0"><div style="font-size:14px">yes</div></div>',

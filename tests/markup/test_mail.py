@@ -18,6 +18,7 @@ TEXTS = {
     "shift_jis": "お荷物は既に倉庫に到着しています",
     "iso-2022-jp": "お荷物は既に倉庫に到着しています",
     "euc-kr": "고객님의 소포가 이미 창고에 도착했습니다",
+    "cp850": "Voilà, café crème",
     "utf-7": "Voilà, votre colis",
     "utf-8": "Voilà 🎁 посылка",
 }
@@ -86,6 +87,8 @@ BASE64 = b"Subject: x\nContent-Transfer-Encoding: base64\n\n"
         b"Content-Type: text/html charset=x\n\n<p>buy <b>cheap</b> pills",
         b"Content-Type: text/plain; charset*0=a; charset*=b\n\nbuy cheap pills",
         b"Help: buy cheap pills",
+        BASE64.replace(b"base64", b'"base64";') + SECRET,
+        b"Content-Type: plain/text\n\nbuy cheap pills",
     ],
 )
 def test_a_damaged_mail_is_read(data):
@@ -136,6 +139,29 @@ def test_what_filters_and_mailboxes_add_changes_neither_the_terms_nor_the_hash()
 )
 def test_a_look_alike_has_another_hash(pair):
     assert len({identify(Content.of_mail(data).text)[1] for data in pair}) == 2
+
+
+def test_line_ends_in_an_attachment_that_is_not_encoded_do_not_change_the_hash():
+    built = message()
+    built.add_attachment("a line\nanother\n", filename="signature.asc")
+    copies = (built.as_bytes().replace(b"\n", line_end) for line_end in (b"\n", b"\r\n"))
+    assert len({identify(Content.of_mail(data).text) for data in copies}) == 1
+
+
+@pytest.mark.parametrize(
+    "headers", [b"Content-Type: text/csv", b"Content-Disposition: inline; filename=a.pdf"]
+)
+def test_a_file_that_is_not_called_an_attachment_is_one_all_the_same(headers):
+    data = with_parts(1).replace(b"--b--", b"--b\n%b\n\nsecret\n--b--" % headers)
+    assert "secret" not in Content.of_mail(data).text
+
+
+def test_a_search_reaches_the_end_of_a_long_header_and_those_of_a_forwarded_mail():
+    built = message(To=", ".join(f"user{n}@example.org" for n in range(200)))
+    built.add_attachment(message(From="zed@example.net"), disposition="inline")
+    content = Content.of_mail(built.as_bytes())
+    assert content.contains("user199@")
+    assert content.contains("zed@")
 
 
 def test_a_mail_is_stored_as_it_was_sent():

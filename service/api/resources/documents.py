@@ -32,14 +32,14 @@ from service.usecases.train.planning import Learned
 routes = Routes("Documents", per_model=True)
 
 
-class MailQuery(RequestSchema):
+class AboutDocument(RequestSchema):
     label = LabelName(required=True)
     id = Id("Your own id. Sending it again replaces the document.", allow_none=True)
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
     created_at = PastMoment("When it came about, if not now.", allow_none=True)
 
 
-class NewDocument(MailQuery):
+class NewDocument(AboutDocument):
     text = Text(required=True)
     format = Format()
     given_fields = Fields()
@@ -72,7 +72,7 @@ class ForgetQuery(Filters):
 
 
 @routes(
-    "POST /documents", role="learn", body=NewDocument, mail_query=MailQuery, statuses=(201, 200)
+    "POST /documents", role="learn", body=NewDocument, mail_query=AboutDocument, statuses=(201, 200)
 )
 def learn(request: ApiRequest) -> Learned:
     """Learn a document. Without an id every call counts, but a raw mail is its own id."""

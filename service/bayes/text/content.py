@@ -38,7 +38,9 @@ class Content:
         if (changed := mime.as_stored(data, parsed)) is not None:
             return cls(changed, EMAIL, fields)
         content = cls(data.decode(), EMAIL, fields)
-        content._visible = mail.read(parsed, content.text)
+        # This saves parsing it again. A large one has to pass the check of its size first.
+        if len(data) <= _MAX_BATCH_CHARACTERS:
+            content._visible = mail.read(parsed, content.text)
         return content
 
     @property
@@ -98,7 +100,7 @@ class Content:
     @property
     def counted_size(self) -> int:
         """The characters that terms are made from."""
-        if self.format == TEXT and not self.fields:
+        if self.is_plain:
             return len(self.normalised)
         return len(self.normalised) + sum(map(len, self.normalised_fields.values()))
 
@@ -107,7 +109,7 @@ class Content:
         return has_words(self.normalised) or any(map(has_words, self.normalised_fields.values()))
 
     def contains(self, normalised: str) -> bool:
-        """Erasing by a search must miss nothing, so it also looks in what is not counted."""
+        """People erase by searching, so it also looks in the text that is not counted."""
         if self.is_plain:
             return normalised in self.normalised
         text = self.text

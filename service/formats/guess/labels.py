@@ -40,10 +40,10 @@ class LabelReader:
         words = [label for label in counts if not _as_mark(label)]
         if sum(counts[word] for word in words) > MAX_SHARE_OF_WORDS * counts.total():
             return cls(separator=separator)
-        if not is_named and any(_is_list_of_numbers(label, separator) for label in counts):
-            return cls(separator=",")
         # Numbers alone do not make marks, since `404`, `500` and `other` are all good labels.
-        are_marks = is_named or NO_MARK.issuperset(map(str.casefold, words))
+        are_marks = is_named or (bool(words) and NO_MARK.issuperset(map(str.casefold, words)))
+        if not are_marks and any(_is_list_of_numbers(label, separator) for label in counts):
+            return cls(separator=",")
         return cls(
             separator=None if separator == "," else separator,
             respells_numbers=any(_as_mark(label) not in (label, None) for label in counts),

@@ -126,3 +126,17 @@ def test_an_exports_labels_are_never_lists(pairs):
     labels = ["a", "a#b", "['a']"]
     rows = "".join(f"{n},hi,{label},,\n" for n, label in enumerate(labels))
     assert pairs("id,text,label,source,created_at\n" + rows) == [("hi", x) for x in labels]
+
+
+def test_a_word_for_no_mark_shows_that_commas_are_decimal(pairs):
+    marks = ["2,3", "3", "1,3", "2", "1", "3", "absent", "2"]
+    rows = "".join(f"essay number {at};{mark}\n" for at, mark in enumerate(marks))
+    assert [label for _, label in pairs(f"text;label\n{rows}")] == [
+        "2.3",
+        "3",
+        "1.3",
+        "2",
+        "1",
+        "3",
+        "2",
+    ]
