@@ -12,7 +12,7 @@ from service.bayes.text import Spellings
 from service.errors import InvalidError
 from service.results import Version, doc
 from service.store.review_items import ReviewItemRow
-from service.usecases.core import Edit, Service, editing, inputs
+from service.usecases.core import Edit, Service, editing, inputs, reading
 from service.usecases.train.drafts import Draft, check, place_mails, tokenise
 from service.usecases.train.planning import Learned, Plan
 
@@ -41,12 +41,21 @@ class LearnedBatch(StatusCounts):
 
 
 def learn(service: Service, model_name: str, draft: Draft) -> Learned:
-    check(draft, service.config)
-    inputs.check_content(draft.content, service.config)
-    if not draft.content.has_words:
-        raise InvalidError.of("text", inputs.NO_WORDS, "no_words")
+    _check_single(service, draft)
     commit = partial(_commit_group, service, model_name)
     return service.group_commit.submit(model_name, (draft, tokenise([draft])), commit)
+
+
+def dry_run(service: Service, model_name: str, drafts: Sequence[Draft]) -> list[Learned]:
+    """What learning them would answer, or refuse. Nothing is written, so the version stays."""
+    for draft in drafts:
+        _check_single(service, draft)
+    tokenise(drafts)
+    with reading(service, model_name) as view:
+        place_mails(view, drafts)
+        ids = [draft.id for draft in drafts if draft.id]
+        plan = Plan(view, drafts, store.review_items.by_ids(view.connection, view.model.id, ids))
+    return [Learned(each.id, each.label, each.status, view.model.version) for each in plan.learned]
 
 
 def learn_batch(service: Service, model_name: str, drafts: Sequence[Draft]) -> LearnedBatch:
@@ -93,6 +102,14 @@ def skipped_and_ids(ids: Mapping[int, str], texts: int) -> tuple[list[Skipped], 
     """`ids` is by index in a batch. The texts that it lacks were skipped for having no words."""
     skipped = [Skipped(index, inputs.NO_WORDS) for index in range(texts) if index not in ids]
     return skipped, [ids.get(index) for index in range(texts)]
+
+
+def _check_single(service: Service, draft: Draft) -> None:
+    """Unlike in a batch, a text with no words is refused."""
+    check(draft, service.config)
+    inputs.check_content(draft.content, service.config)
+    if not draft.content.has_words:
+        raise InvalidError.of("text", inputs.NO_WORDS, "no_words")
 
 
 def _commit_group(
