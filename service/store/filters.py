@@ -73,6 +73,21 @@ def scan(
             yield matching
 
 
+def count(
+    connection: sa.Connection, table: sa.Table, model_id: int, wanted: Filter, enough: int | None
+) -> int:
+    """How many rows match. A search of their texts stops once it has found more than `enough`."""
+    if not wanted.contains:
+        query = sa.select(sa.func.count()).where(*_conditions(table, model_id, wanted))
+        return connection.execute(query).scalar_one()
+    found = 0
+    for rows in scan(connection, table, model_id, [], wanted):
+        found += len(rows)
+        if enough is not None and found > enough:
+            break
+    return found
+
+
 def pages(
     connection: sa.Connection,
     query: sa.Select[*tuple[Any, ...]],

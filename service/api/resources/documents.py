@@ -65,6 +65,7 @@ class Filters(RequestSchema):
 
 class ListQuery(Filters):
     limit, cursor = paged(100, maximum=10_000)
+    count = fields.Boolean(metadata=about("Add `total`. With `contains` it reads every text."))
 
 
 class ForgetQuery(Filters):
@@ -98,7 +99,11 @@ def list_documents(request: ApiRequest) -> DocumentsPage:
     """List documents, oldest first."""
     query = request.query
     limit, cursor = query.pop("limit"), query.pop("cursor", None)
-    return documents.page(request.service, request.model_name, Search(**query), limit, cursor)
+    with_total, search = query.pop("count", False), Search(**query)
+    listing = documents.page(request.service, request.model_name, search, limit, cursor)
+    if with_total:
+        listing.total = documents.count(request.service, request.model_name, search)
+    return listing
 
 
 @routes("DELETE /documents", role="admin", query=ForgetQuery)

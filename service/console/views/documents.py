@@ -1,11 +1,12 @@
 """Documents: search, read, relabel, delete and export what the model has learned."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from werkzeug.wrappers import Response
 
 from service.api.resources.documents import Filters, ListQuery
-from service.console import outcomes, relabelling
+from service.console import excerpts, outcomes, relabelling
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.formats import EXPORT_MEDIA_TYPES
 from service.usecases.train import documents, forgetting
@@ -13,17 +14,34 @@ from service.usecases.train import documents, forgetting
 routes = Routes(f"{PER_MODEL}/documents")
 
 _SEARCH = ("words", "label", "source")
-_PAGE_SIZE = 25
+_PAGE_SIZE, _MAX_COUNTED = 25, 10_000
 
 
 @routes("GET", role="learn")
 def show(page: PageRequest) -> Response:
-    search = page.filled(*_SEARCH)
+    search = _search(page)
     cursor = ListQuery().checked(page.filled("cursor")).get("cursor")
-    listing = documents.page(
-        page.service, page.model_name, _filters(page), _PAGE_SIZE, cursor, newest_first=True
+    read_page = partial(documents.page, page.service, page.model_name, _filters(page), _PAGE_SIZE)
+    listing = read_page(cursor, newest_first=True)
+    if cursor is not None and not listing.documents:
+        # The last page has been emptied, so show the oldest documents that are left.
+        oldest = read_page()
+        cursor = int(oldest.next) + 1 if oldest.next else None
+        listing = read_page(cursor, newest_first=True)
+    excerpt = partial(excerpts.of, words=search.get("words", ""))
+    return page.render(
+        "documents.html", listing=listing, search=search, cursor=cursor, excerpt=excerpt
     )
-    return page.render("documents.html", listing=listing, search=search, cursor=cursor)
+
+
+@routes("GET /count", role="learn")
+def count(page: PageRequest) -> Response:
+    """Loaded after the list, which does not have to read beyond its own page."""
+    search = _filters(page)
+    found = documents.count(page.service, page.model_name, search, _MAX_COUNTED)
+    is_capped = search.contains is not None and found > _MAX_COUNTED
+    shown = _MAX_COUNTED if is_capped else found
+    return page.render("document_count.html", count=shown, is_capped=is_capped)
 
 
 @routes("GET /one", role="learn")
@@ -53,7 +71,7 @@ def delete(page: PageRequest) -> Response:
 
 @routes("GET /delete", role="admin")
 def confirm_delete_matching(page: PageRequest) -> Response:
-    search = page.filled(*_SEARCH)
+    search = _search(page)
     # Documents learned after this count is shown must survive the deletion.
     until = datetime.now(UTC).isoformat()
     counts = forgetting.forget_matching(page.service, page.model_name, _filters(page), dry_run=True)
@@ -81,8 +99,14 @@ def _document(page: PageRequest) -> documents.DocumentWithHistory:
     return documents.read(page.service, page.model_name, page.id)
 
 
+def _search(page: PageRequest) -> dict[str, str]:
+    """Phones and pasting add spaces around the words. A source comes from a link, and is exact."""
+    given = page.filled(*_SEARCH)
+    return {name: value if name == "source" else value.strip() for name, value in given.items()}
+
+
 def _filters(page: PageRequest, *more: str) -> documents.Search:
-    given = page.filled(*_SEARCH, *more)
+    given = _search(page) | page.filled(*more)
     # The input is not named `contains`, which would shadow the form's DOM method of that name.
     if "words" in given:
         given["contains"] = given.pop("words")

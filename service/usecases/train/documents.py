@@ -51,6 +51,7 @@ class Document(WithExtras):
 class DocumentsPage(Struct):
     documents: list[Document]
     next: NextCursor
+    total: Annotated[int, doc("With `count`: how many match, on all pages.")] | UnsetType = UNSET
 
 
 class DocumentRevision(WithExtras):
@@ -106,6 +107,13 @@ def page(
             found.append(_to_document(view, row))
             cursor, characters = row.position, characters + row.content.size
     return DocumentsPage(found, None)
+
+
+def count(service: Service, model_name: str, search: Search, enough: int | None = None) -> int:
+    """With `contains`, which reads every text, it may stop at any number above `enough`."""
+    with reading(service, model_name) as view:
+        wanted = to_filter(view, search)
+        return store.filters.count(view.connection, schema.documents, view.model.id, wanted, enough)
 
 
 def export(service: Service, model_name: str, search: Search, format: str) -> Iterator[bytes]:
