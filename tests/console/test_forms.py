@@ -29,12 +29,13 @@ _LABELLED_FILE = {**_FILE, "label_column": "label", "ordinal": "", "replace": ""
 _LATEST_UPLOAD = object()  # Stands for an id that is known only once the test runs.
 # Every page that reads fields, with values that it accepts.
 FORMS = {
-    "GET /console/models": {"cursor": "a"},
+    "GET /console/models": {"cursor": "a", "model": "other"},
     "POST /console/models": {"name": "another"},
     f"POST {AT}/try/answer": {"text": "free money"},
     f"POST {AT}/try/correct": {"text": "free money", "label": "ham", "typed_label": ""},
     f"POST {AT}/try/example": {"text": "free money", "label": "ham", "typed_label": ""},
     f"GET {AT}/documents": {**_SEARCH, "cursor": "9"},
+    f"GET {AT}/documents/count": _SEARCH,
     f"GET {AT}/documents/one": {"id": "learned"},
     f"POST {AT}/documents/relabel": _RELABEL,
     f"GET {AT}/documents/delete-one": {"id": "learned", **_SEARCH, "cursor": "9"},
@@ -77,6 +78,8 @@ FORMS = {
         "allowed_labels": "spam\nham",
         "retention_days": "30",
         "confirmed": "",
+        "keep_commas": "",
+        "was_alpha": "2",
     },
 }
 

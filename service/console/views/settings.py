@@ -5,22 +5,38 @@ from datetime import UTC, datetime, timedelta
 from werkzeug.wrappers import Response
 
 from service.api.resources.models import ModelSettingsSchema
+from service.console import settings_form
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.usecases.admin import copying
-from service.usecases.core import DEFAULT_MODEL, Json, inputs
+from service.console.settings_form import CAPTIONS
+from service.results import counted
+from service.usecases.admin import copying, keys
+from service.usecases.core import DEFAULT_MODEL, inputs
 from service.usecases.train import forgetting, models
 from service.usecases.train.documents import Search
 
 routes = Routes(f"{PER_MODEL}/settings")
-routes.add_template("", "settings.html", role="admin")
+
+
+@routes("GET", role="admin")
+def show(page: PageRequest) -> Response:
+    values = settings_form.values(page.model.settings)
+    shown = settings_form.as_shown(values)
+    return page.render("settings.html", values=values, shown=shown, captions=CAPTIONS)
 
 
 @routes("POST", role="admin")
 def save(page: PageRequest) -> Response:
-    given = ModelSettingsSchema().checked(_as_json(page), page.service.config)
-    days = given["retention_days"]
+    """Each question's answer posts the whole form again, until no question is left."""
+    fields = {name: value for name, value in page.fields.items() if name != "csrf"}
+    if not page.field("keep_commas") and (lists := settings_form.possible_lists(page)):
+        split = settings_form.with_lists_split(page, lists)
+        return page.render("settings_commas.html", lists=lists, split=split, fields=fields)
+    given = ModelSettingsSchema().checked(settings_form.changes(page), page.service.config)
+    if theirs := settings_form.clashes(page):
+        fields |= settings_form.as_shown(theirs)
+        return page.render("settings_clash.html", theirs=theirs, fields=fields, captions=CAPTIONS)
+    days = given.get("retention_days")
     if not page.field("confirmed") and (expired := _newly_expired(page, days)):
-        fields = {name: value for name, value in page.fields.items() if name != "csrf"}
         return page.render("settings_retention.html", days=days, expired=expired, fields=fields)
     models.put(page.service, page.model_name, given)
     return page.go_to("settings_show", "Settings saved.")
@@ -39,14 +55,17 @@ def copy(page: PageRequest) -> Response:
 
 @routes("GET /delete", role="admin")
 def confirm_delete(page: PageRequest) -> Response:
-    return page.render("model_delete.html", is_default=page.model_name == DEFAULT_MODEL)
+    is_default = page.model_name == DEFAULT_MODEL
+    return page.render("model_delete.html", is_default=is_default, keys=_keys_revoked_with(page))
 
 
 @routes("POST /delete", role="admin")
 def delete(page: PageRequest) -> Response:
+    revoked = len(_keys_revoked_with(page))
     models.delete(page.service, page.model_name)
     done = "Emptied" if page.model_name == DEFAULT_MODEL else "Deleted"
-    return page.go_to("models_show", f"{done} the model “{page.model_name}”.", name=None)
+    also = f" Revoked {counted(revoked, 'key')}." if revoked else ""
+    return page.go_to("models_show", f"{done} the model “{page.model_name}”.{also}", name=None)
 
 
 def _original(page: PageRequest) -> str:
@@ -62,17 +81,7 @@ def _newly_expired(page: PageRequest, days: int | None) -> int:
     return forgetting.forget_matching(page.service, page.model_name, older, dry_run=True).deleted
 
 
-def _as_json(page: PageRequest) -> Json:
-    """The form's values as the JSON body that the API takes."""
-    allowed = [line for line in page.field("allowed_labels").split("\n") if line.strip()]
-    days = page.number("retention_days")
-    return {
-        # The form cannot show priors set for each label. It sends a blank, so that they are kept.
-        **page.filled("method", "unknown_words", "priors", "format"),
-        "alpha": page.number("alpha"),
-        "min_probability": page.number("min_probability", out_of=100) or 0.0,
-        "min_coverage": page.number("min_coverage", out_of=100),
-        "ordinal": bool(page.field("ordinal")),
-        "allowed_labels": allowed or None,
-        "retention_days": int(days) if days is not None and days.is_integer() else days,
-    }
+def _keys_revoked_with(page: PageRequest) -> list[keys.Key]:
+    """The default model is only emptied, and keeps its keys."""
+    is_default = page.model_name == DEFAULT_MODEL
+    return [] if is_default else keys.limited_to(page.service, page.model_name)

@@ -52,6 +52,10 @@ class Caller(NamedTuple):
     def may(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 
+    @property
+    def manages_keys(self) -> bool:
+        return manages_keys(self.role, self.only_model)
+
     def require(self, role: str, what: str = "This") -> None:
         if not self.may(role):
             raise ForbiddenError(f"{what} needs a key with the role {role}; yours has {self.role}.")
@@ -64,6 +68,10 @@ class Caller(NamedTuple):
 
 
 _OPERATOR = Caller("admin")
+
+
+def manages_keys(role: str, only_model: str | None) -> bool:
+    return role == "admin" and only_model is None
 
 
 def identify(
@@ -139,10 +147,33 @@ def read_all(service: Service) -> list[Key]:
         return [to_key(row) for row in store.keys.read_all(connection)]
 
 
+def read(service: Service, key_id: str) -> Key:
+    for key in read_all(service):
+        if key.id == key_id:
+            return key
+    raise _not_found(key_id)
+
+
+def limited_to(service: Service, model_name: str) -> list[Key]:
+    """Without those that are revoked."""
+    return [key for key in read_all(service) if key.model == model_name and not key.revoked_at]
+
+
+def is_last_to_manage_keys(service: Service, key_id: str) -> bool:
+    """Whether, without this key, only the command line could make another."""
+    live = (key for key in read_all(service) if not key.revoked_at)
+    managers = [key.id for key in live if manages_keys(key.role, key.model)]
+    return managers == [key_id] and not service.config.api_key
+
+
 def revoke(service: Service, key_id: str) -> None:
     with service.database.transaction() as connection:
         if not (key_id.isalnum() and store.keys.revoke(connection, key_id)):
-            raise NotFoundError(f"No key has the id {key_id!r}.", "key_not_found")
+            raise _not_found(key_id)
+
+
+def _not_found(key_id: str) -> NotFoundError:
+    return NotFoundError(f"No key has the id {key_id!r}.", "key_not_found")
 
 
 def record_uses(service: Service) -> None:
