@@ -40,6 +40,13 @@ def identify(
     return keys.identify_by_digest(service, _key_digest(service, token), model_name)
 
 
+def is_live(service: Service, token: str) -> bool:
+    try:
+        return identify(service, token, None)[0].has_key
+    except UnauthenticatedError:
+        return False
+
+
 def end(service: Service, token: str) -> None:
     with service.database.transaction() as connection:
         store.sessions.delete(connection, _possible_digests(service, token))
