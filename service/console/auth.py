@@ -14,9 +14,7 @@ _EXPIRED = "This form is out of date, or came from another site. Reload the page
 
 def set_cookie(name: str, value: str, max_age: int | None = None) -> None:
     """Set it on this request's response, even an error page. A `max_age` of 0 deletes it."""
-    forwarded = request.headers.get("X-Forwarded-Proto", "").partition(",")[0]
-    secure = request.is_secure or forwarded.strip().lower() == "https"
-    path = request.script_root or "/"
+    secure, path = is_https(), request.script_root or "/"
 
     @after_this_request
     def add_to(response: Response) -> Response:
@@ -24,6 +22,11 @@ def set_cookie(name: str, value: str, max_age: int | None = None) -> None:
             name, value, max_age, path=path, secure=secure, httponly=True, samesite="Lax"
         )
         return response
+
+
+def is_https() -> bool:
+    forwarded = request.headers.get("X-Forwarded-Proto", "").partition(",")[0]
+    return request.is_secure or forwarded.strip().lower() == "https"
 
 
 def session() -> str:

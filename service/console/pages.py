@@ -80,6 +80,18 @@ class PageRequest:
     def model_names(self) -> list[str]:
         return [self.caller.only_model] if self.caller.only_model else models.names(self.service)
 
+    @cached_property
+    def current_model(self) -> str:
+        """The one in the switcher. A page about no model keeps the one it was opened from."""
+        if self.model_name or len(self.model_names) == 1:
+            return self.model_name or self.model_names[0]
+        came_from = request.args.get("model", "")
+        return came_from if came_from in self.model_names else ""
+
+    def service_url(self, endpoint: str, **query: Any) -> str:
+        """The URL of a page that is about no model."""
+        return self.url(endpoint, name=None, model=self.current_model or None, **query)
+
     def url(self, endpoint: str, **query: Any) -> str:
         """A page's URL. It is for this model unless `name` gives another, or None for none."""
         return url_for(f"console.{endpoint}", **{"name": self.model_name or None, **query})

@@ -15,11 +15,14 @@ FOR_CLASSIFY = {
     "playground_show",
     "playground_answer",
     "labels_show",
+    "connect_show",
     "score_show",
     "files_preview_score",
     "files_download",
 }
+FOR_KEYS = {"keys_show", "keys_create", "keys_confirm_revoke", "keys_revoke"}
 FOR_ADMIN = {
+    *FOR_KEYS,
     "models_create",
     "labels_ask_name",
     "labels_rename",
@@ -127,7 +130,7 @@ def test_a_key_for_one_model_sees_and_makes_no_other(locked, visit):
     assert "secret-plans" not in visitor.get("/").text
     assert visitor.post("/console/models", name="another").status_code == 403
     of_default = {name for name, _, path in guarded(locked) if "/default/" in path}
-    assert forbidden_to(locked, visitor) == of_default
+    assert forbidden_to(locked, visitor) == of_default | FOR_KEYS
 
 
 def test_the_api_takes_a_session_neither_as_a_cookie_nor_as_a_key(locked, visit):
