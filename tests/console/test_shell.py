@@ -11,20 +11,22 @@ def sign_in(page, key):
     page.keyboard.press("Enter")
 
 
-@pytest.mark.parametrize("action", ["reload", "dialog", "save"])
+@pytest.mark.parametrize("action", ["reload", "dialog", "delete"])
 def test_signing_in_returns_to_the_page_where_the_session_ended(page, server, model, slow, action):
     server.learn([("lost card", "cards")], model)
     page.goto(f"/console/models/{model}/documents?words=lost+card&label=cards")
     url = page.url
     slow(page)
+    if action == "delete":
+        page.get_by_role("link", name="Delete", exact=True).click()
+        expect(page.get_by_role("dialog")).to_be_visible()
     page.context.clear_cookies()
     if action == "reload":
         page.reload()
     elif action == "dialog":
         page.get_by_role("link", name="lost card").click()
     else:
-        page.get_by_label("Label", exact=True).fill("loans")
-        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Delete 1 document").click()
         expect(page.get_by_text("was not carried out")).to_be_visible()
     sign_in(page, server.post("/keys", role="learn", model=model)["key"])
     expect(page).to_have_url(url)
