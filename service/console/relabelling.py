@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from service.console.pages import PageRequest
+from service.console.pages import SOURCE, PageRequest
 from service.errors import ConflictError
+from service.usecases.feedback import feedback
 from service.usecases.train import documents
 from service.usecases.train.planning import Learned
 
@@ -18,9 +19,12 @@ class Clash(NamedTuple):
 
 
 def relabel(page: PageRequest) -> Learned | Clash:
+    # A document is listed and exported under its latest source, so one that has a source keeps it.
+    source = None if feedback.has_source(page.service, page.model_name, page.id) else SOURCE
+
     def write(if_label: str) -> Learned:
         return documents.relabel(
-            page.service, page.model_name, page.id, page.chosen_label, if_label=if_label
+            page.service, page.model_name, page.id, page.chosen_label, source, if_label
         )
 
     return unless_changed(page, write)

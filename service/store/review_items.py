@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -24,6 +25,19 @@ class ReviewItemRow:
     predicted_label_id: int | None
     content: Content
 
+
+class Lease(NamedTuple):
+    """Says that a reviewer is looking at an item.
+
+    It is stored as a negative number in place of the item's random key, whose index then finds
+    the few leased items at once.
+    """
+
+    since: int  # In seconds since 1970.
+    holder: int  # Less than MAX_HOLDERS.
+
+
+MAX_HOLDERS = 2**30
 
 _FIELDS = ReviewItemRow.__match_args__
 _OF_MODEL = review_items.c.model_id == sa.bindparam("model")
@@ -55,6 +69,21 @@ def shuffled(connection: sa.Connection, model_id: int, seed: int) -> Iterator[fi
         yield from rows
     for rows in filters.pages(connection, query.where(key < seed), key):
         yield from rows
+
+
+def leases(connection: sa.Connection, model_id: int) -> dict[str, Lease]:
+    """By item id, including those that have run out."""
+    key = review_items.c.random_key
+    query = sa.select(review_items.c.id, key).where(_OF_MODEL, key < 0)
+    rows = connection.execute(query, {"model": model_id})
+    return {item_id: Lease(*divmod(-packed, MAX_HOLDERS)) for item_id, packed in rows}
+
+
+def set_lease(connection: sa.Connection, model_id: int, item_id: str, lease: Lease | None) -> bool:
+    """None ends it. Returns whether the item exists."""
+    key = -(lease.since * MAX_HOLDERS + lease.holder) if lease else secrets.randbits(63)
+    statement = review_items.update().where(_OF_MODEL, review_items.c.id == item_id)
+    return connection.execute(statement.values(random_key=key), {"model": model_id}).rowcount > 0
 
 
 def insert(connection: sa.Connection, model: ModelRow, items: Sequence[ReviewItemRow]) -> None:

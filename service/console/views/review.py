@@ -9,18 +9,19 @@ from typing import Annotated
 import msgspec
 from werkzeug.wrappers import Response
 
-from service.console import forms, relabelling
+from service import clock
+from service.console import auth, forms, new_texts, relabelling
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
 from service.console.views import files
 from service.decision.results import Score
 from service.errors import ConflictError, InvalidError, MalformedError, NotFoundError
-from service.results import counted
+from service.formats import InputFile
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.core import Json, contents, inputs
-from service.usecases.feedback import feedback, ranking, review_queue
-from service.usecases.train import documents
+from service.usecases.feedback import adding, dealing, feedback, review_queue
+from service.usecases.train import documents, labels
 from service.usecases.train.planning import Learned
 
 routes = Routes(f"{PER_MODEL}/review")
@@ -30,13 +31,6 @@ _MAX_UNDO_STEPS = 200
 _NUMBER_KEYS = "1234567890"
 _SHORTLIST_LENGTH = 6  # How many labels get a button when there are more labels than keys.
 _OPTIONS = Options(top=len(_NUMBER_KEYS))
-_NOTICE_BY_COUNT = {
-    "queued": "Added {}.",
-    "repeated": "Left out {} given twice.",
-    "labelled": "Left out {} that you have labelled already.",
-    "wordless": "Left out {} with no words.",
-    "dropped": "The queue was full, so it lost its oldest {}.",
-}
 
 
 class _Step(msgspec.Struct, forbid_unknown_fields=True):
@@ -56,7 +50,7 @@ def show(page: PageRequest) -> Response:
 def label(page: PageRequest) -> Response:
     def write(if_label: str) -> tuple[Learned, int | None]:
         return feedback.label_item(
-            page.service, page.model_name, page.id, page.chosen_label, if_label or None
+            page.service, page.model_name, page.id, page.chosen_label, if_label or None, SOURCE
         )
 
     trail = _trail(page)
@@ -64,9 +58,17 @@ def label(page: PageRequest) -> Response:
     if isinstance(result, relabelling.Clash):
         document = documents.read(page.service, page.model_name, page.id)
         steps = msgspec.to_builtins(trail)
-        return page.render("review_clash.html", document=document, theirs=result.label, trail=steps)
+        return page.render(
+            "review_clash.html",
+            document=document,
+            theirs=result.label,
+            trail=steps,
+            shown_at=clock.now(),
+        )
     given, written_at = result
     overruled = page.field("if_label") if given.status == "updated" else ""
+    if written_at is None and (written_at := _written_by_first_try(page)):
+        overruled = page.field("if_label")
     step = _Step(given.id, given.label, written_at, overruled or None)
     return _render(page, "review_card.html", [*trail, step])
 
@@ -98,28 +100,43 @@ def undo(page: PageRequest) -> Response:
     step = trail.pop()
     item_id = inputs.document_id(step.id, page.service.config)
     note = "" if step.label is None else _take_back(page, item_id, step)
-    return _render(page, "review_card.html", trail, item_id, note)
+    return _render(page, "review_card.html", trail, item_id, note, interrupts=bool(note))
 
 
 @routes("POST /add/pasted", role="learn")
 def add_pasted(page: PageRequest) -> Response:
     lines = [line.strip() for line in page.field("texts").split("\n") if line.strip()]
-    texts = contents.received_batch(lines, page.format)
+    texts = [adding.Text(each, SOURCE) for each in contents.received_batch(lines, page.format)]
     if not texts:
         raise InvalidError("Paste at least one text.")
-    return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, SOURCE))
+    counts = adding.add(page.service, page.model_name, texts)
+    return page.go_to("review_show", new_texts.summary(counts))
 
 
 @routes("POST /add/preview", role="learn", takes_file=True)
 def preview_file(page: PageRequest) -> Response:
-    return files.preview(page, "review_add_preview.html", files.first_rows)
+    def sample(file: InputFile) -> Json:
+        counts = adding.count(page.service, page.model_name, new_texts.of_file(page, file))
+        notes = new_texts.forecast(counts)
+        return {**files.first_rows(file), "queued": counts.queued, "notes": notes}
+
+    return files.preview(page, "review_add_preview.html", sample)
 
 
 @routes("POST /add/file", role="learn", takes_file=True)
 def add_file(page: PageRequest) -> Response:
     file = files.read(page)
-    texts = (record.content for record in file.records())
-    return _added(page, review_queue.enqueue_new(page.service, page.model_name, texts, file.name))
+    counts = adding.add(page.service, page.model_name, new_texts.of_file(page, file))
+    return page.go_to("review_show", new_texts.summary(counts, file.report.skipped_rows))
+
+
+def _written_by_first_try(page: PageRequest) -> int | None:
+    """The time of the revision, if an earlier try at this form was saved and its reply was lost."""
+    try:
+        sent_at = int(page.field("shown_at")) + 1000 * int(page.field("first_try_ms"))
+    except ValueError:
+        return None
+    return feedback.labelled_since(page.service, page.model_name, page.id, sent_at)
 
 
 def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
@@ -133,6 +150,8 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
             page.service, page.model_name, item_id, step.written_at, requeue=requeue
         )
     except NotFoundError:
+        if review_queue.content_of(page.service, page.model_name, item_id):
+            return ""  # An earlier try has undone it, and its reply was lost.
         return "That text has been deleted since, so there was nothing to undo."
     except ConflictError as error:
         if error.code != "label_changed":
@@ -144,15 +163,6 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     return f"That text has the other label, “{cut(step.overruled)}”, again."
 
 
-def _added(page: PageRequest, counts: review_queue.QueuedCounts) -> Response:
-    sentences = [
-        sentence.format(counted(getattr(counts, name), "text"))
-        for name, sentence in _NOTICE_BY_COUNT.items()
-        if getattr(counts, name) or name == "queued"
-    ]
-    return page.go_to("review_show", " ".join(sentences))
-
-
 def _trail(page: PageRequest) -> list[_Step]:
     try:
         return msgspec.json.decode(page.field("trail") or "[]", type=list[_Step])[-_MAX_UNDO_STEPS:]
@@ -161,20 +171,31 @@ def _trail(page: PageRequest) -> list[_Step]:
 
 
 def _render(
-    page: PageRequest, template: str, trail: list[_Step], item_id: str | None = None, note: str = ""
+    page: PageRequest,
+    template: str,
+    trail: list[_Step],
+    item_id: str | None = None,
+    note: str = "",
+    *,
+    interrupts: bool = False,
 ) -> Response:
+    """`interrupts` says that this is not the card that keys typed ahead were meant for."""
     skipped = {step.id for step in trail if step.label is None}
-    item = _item(page, item_id) or _item(page, _next_id(page, skipped))
-    choices = _choices(page, item["scores"]) if item else []
-    steps = msgspec.to_builtins(trail)
+    reviewer = auth.csrf_token()  # It is the same in all of a browser's tabs, and in no other.
+    if item := _item(page, item_id):
+        dealing.lease_first(page.service, page.model_name, reviewer, [item["id"]])
+    else:
+        item = _item(page, dealing.deal(page.service, page.model_name, reviewer, skipped))
     return page.render(
-        template, item=item, choices=choices, trail=steps, skipped=len(skipped), note=note
+        template,
+        item=item,
+        choices=_choices(page, item["scores"]) if item else [],
+        trail=msgspec.to_builtins(trail),
+        skipped=len(skipped),
+        note=note,
+        interrupts=interrupts,
+        shown_at=clock.now(),
     )
-
-
-def _next_id(page: PageRequest, skipped: set[str]) -> str | None:
-    items, _ = ranking.ranked(page.service, page.model_name, len(skipped) + 1)
-    return next((item.id for item in items if item.id not in skipped), None)
 
 
 def _item(page: PageRequest, item_id: str | None) -> Json | None:
@@ -187,11 +208,16 @@ def _item(page: PageRequest, item_id: str | None) -> Json | None:
 
 
 def _choices(page: PageRequest, scores: list[Score]) -> list[Json]:
-    """Labels with their shortcut keys, likeliest first. If all are digits, each is its own key."""
+    """Labels with their shortcut keys. If all are digits, each is its own key.
+
+    Where there are keys for all, a label has the same one for every text.
+    """
     probabilities = {score.label: score.probability for score in scores}
-    names = list(dict.fromkeys([*probabilities, *page.label_choices]))
+    names, settings = page.label_choices, page.model.settings
     if len(names) > len(_NUMBER_KEYS):
-        names = names[:_SHORTLIST_LENGTH]
+        names = list(dict.fromkeys([*probabilities, *names]))[:_SHORTLIST_LENGTH]
+    elif not (settings.allowed_labels or settings.rule.is_ordered):
+        names = labels.oldest_first(page.service, page.model_name)
     keys = list(_NUMBER_KEYS)
     if set(names) <= set(keys):
         names = keys = sorted(names)

@@ -52,21 +52,48 @@ def give(
 
 
 def label_item(
-    service: Service, model_name: str, item_id: str, label: str, if_label: str | None = None
+    service: Service,
+    model_name: str,
+    item_id: str,
+    label: str,
+    if_label: str | None = None,
+    source: str | None = None,
 ) -> tuple[Learned, int | None]:
     """Label a review item, unless someone else has. `if_label` is theirs, to overrule them.
 
     Also returns the time of the revision, for `unlabel_item`, or None if nothing changed.
+    `source` is only for a text that has none, since it would take the text from its own.
     """
 
     def find() -> list[Draft]:
         (draft,) = _drafts(service, model_name, item_id, None, None)
         # An item that still waits has not been labelled, whatever its id's document says.
         draft.if_label = UNSET if draft.was_waiting else if_label
+        is_change = draft.was_waiting or if_label != label
+        if is_change and not has_source(service, model_name, item_id):
+            draft.source = source
         return [draft]
 
     learned, draft = _teach(service, model_name, find, label=label, arrival="review")
     return learned, draft.written_at
+
+
+def has_source(service: Service, model_name: str, id: str) -> bool:
+    """Whether the document or the review item with this id has one."""
+    with reading(service, model_name) as view:
+        items = store.review_items.by_ids(view.connection, view.model.id, [id])
+        documents = view.documents([id])
+    return any(row.source for row in items.values()) or any(
+        row.source for row in documents.values()
+    )
+
+
+def labelled_since(service: Service, model_name: str, id: str, since: int) -> int | None:
+    """The time of the document's last revision, if that was feedback given since then."""
+    with reading(service, model_name) as view:
+        histories = view.histories(list(view.documents([id]).values()))
+    last = (stack[-1] for stack in histories.values())
+    return next((x.written_at for x in last if x.teaches and x.written_at >= since), None)
 
 
 def unlabel_item(

@@ -1,15 +1,15 @@
 """The review queue: texts that wait for a label, because they were queued or remembered."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Struct
 
 from service import store
-from service.bayes.text import Content, in_batches
+from service.bayes.text import Content
 from service.clock import DAY, now
-from service.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
+from service.errors import ConflictError, InvalidError, NotFoundError
 from service.results import doc
 from service.store.documents import Arrival
 from service.store.review_items import ReviewItemRow
@@ -25,16 +25,6 @@ class Queued(Struct):
     skipped: list[Skipped]
     ids: IdsInOrder
     dropped: Annotated[int, doc("Older items that went, to keep the queue within its limit.")]
-
-
-class QueuedCounts(Struct):
-    """What became of the texts given to `enqueue_new`."""
-
-    repeated: int
-    queued: int = 0
-    labelled: int = 0
-    wordless: int = 0
-    dropped: int = 0
 
 
 def remember(
@@ -86,32 +76,6 @@ def enqueue(
     new_ids, dropped = remember(service, model_name, items, source, "review")
     by_index = dict(zip(kept, new_ids, strict=True))
     return Queued(len(kept), *skipped_and_ids(by_index, len(contents)), dropped)
-
-
-def enqueue_new(
-    service: Service, model_name: str, contents: Iterable[Content], source: str
-) -> QueuedCounts:
-    """Queue any number of texts. Ids come from the texts, so adding one again adds nothing."""
-    by_id: dict[str, Content] = {}
-    given, limit = 0, service.config.max_review_items
-    for given, content in enumerate(contents, 1):
-        inputs.check_content(content, service.config, f"text {given}")
-        by_id[id_of(content)] = content
-        if len(by_id) > limit:
-            raise TooLargeError(f"The queue holds at most {limit:,} texts. Add fewer at a time.")
-
-    counts = QueuedCounts(repeated=given - len(by_id))
-    for batch in in_batches(list(by_id.values()), min(service.config.max_batch, 1000)):
-        ids = list(map(id_of, batch))
-        with reading(service, model_name) as view:
-            learned = view.documents(ids)
-        counts.labelled += len(learned)
-        if new := [each for each in ids if each not in learned]:
-            queued = enqueue(service, model_name, [by_id[each] for each in new], new, source)
-            counts.queued += queued.queued
-            counts.wordless += len(queued.skipped)
-            counts.dropped += queued.dropped
-    return counts
 
 
 def content_of(service: Service, model_name: str, item_id: str) -> Content | None:

@@ -22,6 +22,34 @@ class Renamed(Label):
     version: Version
 
 
+class Names(Struct):
+    """The names by which a model's labels can be given."""
+
+    in_use: list[str]
+    allowed: list[str] | None
+    former: dict[str, str]  # The present name that each former name leads to.
+
+
+def names(service: Service, model_name: str) -> Names:
+    with reading(service, model_name) as view:
+        index, settings = view.labels, view.model.settings
+    used = [each.name for each in index.in_use()]
+    former = {
+        name: label.name
+        for label in index.by_id.values()
+        for name in label.former_names or ()
+        if index.find(name) is label
+    }
+    ordered = [used[at] for at in settings.rule.display_order(used)]
+    return Names(ordered, settings.allowed_labels, former)
+
+
+def oldest_first(service: Service, model_name: str) -> list[str]:
+    """The labels in use, in an order that a new label or a rename does not disturb."""
+    with reading(service, model_name) as view:
+        return [each.name for _, each in sorted(view.labels.by_id.items()) if each.documents]
+
+
 def in_use(service: Service, model_name: str) -> list[Label]:
     with reading(service, model_name) as view:
         return [Label(each.name, each.documents, each.words) for each in view.labels.in_use()]
