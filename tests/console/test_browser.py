@@ -178,8 +178,8 @@ def test_a_label_is_renamed_at_once_but_merged_only_after_a_count(page, go, fill
         page.keyboard.press("Enter")
 
     go("labels")
-    rename("loans", "card")
-    expect(page.get_by_role("status")).to_contain_text("“loans” is now “card”")
+    rename("loans", "credit")
+    expect(page.get_by_role("status")).to_contain_text("“loans” is now “credit”")
     rename(SCRIPT, "cards")
     expect(page.get_by_role("dialog")).to_contain_text("moves 50 documents")
     assert len(labels_of(label="cards")) == 51

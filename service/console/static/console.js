@@ -2,8 +2,9 @@
 // fragments that are loaded later need no set-up.
 import "./forms.js";
 import "./keys.js";
-import { normalise } from "./picker.js";
+import "./picker.js";
 import { load } from "./requests.js";
+import { normalise } from "./suggestions.js";
 import "./uploads.js";
 
 const dialog = document.querySelector("#dialog");

@@ -1,73 +1,126 @@
-// Autocomplete for label fields. They all share one list element, which shows the best few matches.
-const MAX_MATCHES = 8;
+// Autocomplete for label fields. However the form is sent, it gets the label that is highlighted.
+// All fields share one list element.
+import { holdKeys } from "./keys.js";
+import { fetchJson, showProblem, UNREACHABLE } from "./requests.js";
+import { suggest } from "./suggestions.js";
 
 const list = Object.assign(document.createElement("ul"), { id: "matches", className: "menu", role: "listbox" });
-const known = new Set([...document.querySelectorAll("#labels option")].map((option) => option.value));
-let active = 0;
+// By field: the label that was picked with the arrows or the mouse, and what the field held then.
+const picks = new WeakMap();
+let known = null;
+let refreshing = null;
+let openField = null;
 
-export function normalise(text) {
-  return text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+// Colleagues add, rename and merge labels, so they are fetched again whenever a field is used.
+function refresh(field) {
+  // The default is right on a page that is directly under its model, such as Documents.
+  const request = fetchJson(field.dataset.names ?? "labels/names").then((names) => {
+    if (refreshing !== request) return refreshing;
+    [known, refreshing] = [names ?? known, null];
+    if (openField?.isConnected) open(openField);
+  });
+  refreshing = request;
 }
 
-function matches(typed) {
-  const wanted = normalise(typed);
-  const parts = wanted.split(" ");
-  const rank = (label) => (label === typed ? 0 : normalise(label) === wanted ? 1 : normalise(label).startsWith(wanted) ? 2 : 3);
-  return [...known]
-    .filter((label) => parts.every((part) => normalise(label).includes(part)))
-    .sort((one, other) => rank(one) - rank(other))
-    .slice(0, MAX_MATCHES);
+function pick(field, label) {
+  picks.set(field, { label, value: field.value });
 }
 
-function option(label, text = label) {
-  const item = Object.assign(document.createElement("li"), { role: "option", textContent: text, dir: "auto" });
+function picked(field) {
+  return picks.get(field)?.value === field.value ? picks.get(field).label : undefined;
+}
+
+function suggestions(field, typed = field.value.trim()) {
+  return suggest(known, typed, { isSearch: field.dataset.labels === "known", renaming: field.dataset.renaming });
+}
+
+function option({ label, isNew, note }, place) {
+  const item = Object.assign(document.createElement("li"), { id: `match-${place}`, role: "option", dir: "auto" });
+  const name = document.createElement("span");
+  // <wbr> lets a long label wrap at its underscores.
+  for (const piece of (isNew ? `New: ${label}` : label).split(/(?<=_)/)) name.append(piece, document.createElement("wbr"));
+  item.append(name);
+  if (note) item.append(" ", Object.assign(document.createElement("small"), { className: "hint", textContent: note }));
   item.dataset.label = label;
   return item;
 }
 
 function open(field) {
-  const typed = field.value.trim();
-  const found = matches(typed);
-  const options = found.map((label) => option(label));
-  const isNew = typed && !found.some((label) => label.toLowerCase() === typed.toLowerCase());
-  if (isNew && field.dataset.labels === "any") {
-    // Enter takes the first option. For a rename or a number, that must be what was typed: "1", not "10".
-    const comesFirst = field.closest(".literal") || !Number.isNaN(Number(typed));
-    options[comesFirst ? "unshift" : "push"](option(typed, `New: ${typed}`));
-  }
-  if (!options.length) return close(field);
-  list.replaceChildren(...options);
-  field.after(list);
-  field.ariaExpanded = "true";
-  activate(field, typed ? 0 : -1);
+  openField = field;
+  if (!known) return;
+  const { options, highlighted } = suggestions(field);
+  const items = options.map(option);
+  // Replacing an option between the press and the release of the mouse would lose the click.
+  const isShown = (item, place) => item.textContent === list.children[place].textContent;
+  if (items.length !== list.children.length || !items.every(isShown)) list.replaceChildren(...items);
+  if (!items.length) list.remove();
+  else if (field.nextElementSibling !== list) field.after(list);
+  field.ariaExpanded = String(list.isConnected);
+  highlight(field, picked(field) ?? highlighted);
 }
 
 function close(field) {
+  openField = null;
   list.remove();
   field.ariaExpanded = "false";
   field.removeAttribute("aria-activedescendant");
 }
 
-function activate(field, index) {
-  active = index;
-  for (const [place, item] of [...list.children].entries()) {
-    item.id = `match-${place}`;
-    item.ariaSelected = String(place === index);
-  }
-  field.setAttribute("aria-activedescendant", list.children[index]?.id ?? "");
-  list.children[index]?.scrollIntoView({ block: "nearest" });
-}
-
-function choose(field, item) {
-  if (item) field.value = item.dataset.label;
-  close(field);
-  field.form.requestSubmit(field.parentElement.querySelector("button"));
+function highlight(field, label) {
+  for (const item of list.children) item.ariaSelected = String(item.dataset.label === label);
+  const item = list.querySelector("[aria-selected=true]");
+  field.setAttribute("aria-activedescendant", item?.id ?? "");
+  item?.scrollIntoView({ block: "nearest" });
 }
 
 function move(field, step) {
   if (!list.isConnected) return open(field);
-  const count = list.children.length;
-  activate(field, (Math.max(active, -step) + step + count) % count);
+  const items = [...list.children];
+  const active = items.findIndex((item) => item.ariaSelected === "true");
+  const { label } = items.at((Math.max(active, -step) + step) % items.length).dataset;
+  pick(field, label);
+  highlight(field, label);
+}
+
+function buttonOf(field) {
+  return field.parentElement.querySelector("button");
+}
+
+function submit(field) {
+  field.form.requestSubmit(buttonOf(field));
+}
+
+// What was typed is not enough to go by until the newest labels are in.
+async function submitWhenRefreshed(field) {
+  const { value } = field;
+  await refreshing;
+  if (!known) showProblem(UNREACHABLE);
+  if (!known || !field.isConnected || field.value !== value) return false;
+  submit(field);
+  return true;
+}
+
+function fillInLabel(event) {
+  const field = event.target.querySelector("[data-labels]");
+  const typed = field?.value.trim();
+  if (!field || event.submitter !== buttonOf(field) || !(typed || picked(field))) return;
+  if (picked(field) === undefined && (refreshing || !known)) {
+    event.preventDefault();
+    event.stopPropagation();
+    if (!refreshing) refresh(field);
+    holdKeys(field.form, submitWhenRefreshed(field));
+    return;
+  }
+  field.value = picked(field) ?? suggestions(field).highlighted ?? typed;
+  pick(field, field.value);
+  close(field);
+}
+
+// A field that is required must hold the label before the browser checks it.
+function acceptPick(field) {
+  if (picked(field) === undefined) return;
+  field.value = picked(field);
+  pick(field, field.value);
 }
 
 function onField(type, handle) {
@@ -78,28 +131,44 @@ onField("focusin", (field) => {
   Object.assign(field, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
   field.setAttribute("aria-controls", list.id);
   field.select();
+  refresh(field);
 });
 onField("click", open);
-onField("input", open);
+onField("input", (field) => {
+  picks.delete(field);
+  if (!refreshing) refresh(field);
+  open(field);
+});
 onField("focusout", close);
 onField("keydown", (field, event) => {
   if (event.isComposing) return;
+  if (event.key === "Enter" || event.key === "Tab") acceptPick(field);
   if (event.key === "ArrowDown") move(field, 1);
   else if (event.key === "ArrowUp") move(field, -1);
-  else if (event.key === "Enter") choose(field, list.isConnected ? list.children[active] : null);
-  else if (event.key === "Escape" && list.isConnected) close(field);
-  else if (event.key === "Escape" && field.dataset.key) field.blur();
+  else if (event.key === "Enter") submit(field);
+  else if (event.key === "Escape" && list.isConnected) {
+    pick(field, field.value.trim()); // With the list dismissed, the label is taken as typed.
+    close(field);
+  } else if (event.key === "Escape" && field.dataset.key) field.blur();
   else return;
   event.preventDefault();
 });
 
+document.addEventListener("submit", fillInLabel, { capture: true });
+
 // Keep the focus in the field. Losing it would hide the list and the button before the click fires.
 document.addEventListener("mousedown", (event) => {
-  if (event.target.closest("#matches, .picker.inline button")) event.preventDefault();
+  if (!event.target.closest("#matches, .picker:has([data-labels]:focus) button")) return;
+  event.preventDefault();
+  if (event.target.closest("button")) acceptPick(document.activeElement);
 });
-list.addEventListener("click", ({ target }) => target !== list && choose(list.previousElementSibling, target));
+list.addEventListener("click", ({ target }) => {
+  const [field, item] = [openField, target.closest("li")];
+  if (!item) return;
+  pick(field, item.dataset.label);
+  acceptPick(field);
+  submit(field);
+});
 
-// Offer labels that were created since the page loaded. Fragments name them in data-known-label.
-new MutationObserver(() => {
-  for (const element of document.querySelectorAll("[data-known-label]")) known.add(element.dataset.knownLabel);
-}).observe(document.body, { childList: true, subtree: true });
+const firstField = document.querySelector("[data-labels]");
+if (firstField) refresh(firstField);

@@ -1,7 +1,35 @@
 // Fetches a URL and handles the reply: an HTML fragment, a redirect, a download or an error.
 
+export const UNREACHABLE = "The service could not be reached. Try again.";
+const HEADERS = { "X-Console-Script": "1" };
+
 // The newest request for each target element, so that a slow, older reply is ignored.
 const latest = new WeakMap();
+let leaving = false;
+
+// Whether a reply has sent the browser to another page, which has not come yet.
+export function isLeaving() {
+  return leaving;
+}
+
+function goTo(url) {
+  leaving = true;
+  location.assign(url);
+}
+
+// The browser's Back button may restore a page as it was left, with its form still busy.
+addEventListener("pageshow", ({ persisted }) => persisted && leaving && location.reload());
+
+// Gives null if it fails.
+export async function fetchJson(url) {
+  try {
+    const response = await fetch(url, { headers: HEADERS });
+    if (response.headers.has("X-Go-To")) goTo(response.headers.get("X-Go-To"));
+    return response.ok ? await response.json() : null;
+  } catch {
+    return null;
+  }
+}
 
 // With `quietly`, the message that is showing stays, whatever the reply.
 export async function load(url, target, { quietly, ...options } = {}) {
@@ -9,19 +37,20 @@ export async function load(url, target, { quietly, ...options } = {}) {
   const request = {};
   latest.set(target, request);
   try {
-    const response = await fetch(url, { ...options, headers: { "X-Console-Script": "1" } });
+    const response = await fetch(url, { ...options, headers: HEADERS });
     const content = await response.blob();
     const text = response.headers.has("Content-Disposition") ? null : await content.text();
     if (latest.get(target) !== request) return true;
     report(response.ok ? "" : reason(response, text));
     if (!response.ok) return false;
-    if (response.headers.has("X-Go-To")) location.assign(response.headers.get("X-Go-To"));
+    if (response.headers.has("X-Go-To")) goTo(response.headers.get("X-Go-To"));
     else if (text === null) save(content, response.headers.get("Content-Disposition"));
     else fill(target, text);
     return true;
   } catch {
+    if (latest.get(target) !== request) return true;
     const changed = options.body instanceof FormData ? " If the file has changed, choose it again." : "";
-    report(`The service could not be reached. Try again.${changed}`);
+    report(UNREACHABLE + changed);
     return false;
   }
 }
@@ -34,15 +63,29 @@ function reason(response, text) {
 
 function fill(target, html) {
   const focused = target.contains(document.activeElement) ? document.activeElement : null;
+  const isTyping = focused?.matches("[data-labels]") && !focused.form.ariaBusy;
   target.innerHTML = html;
+  const pickers = target.querySelectorAll("[data-labels]");
   if (target instanceof HTMLDialogElement) {
     if (!target.open) target.showModal();
     target.querySelector("[autofocus]")?.focus();
+  } else if (isTyping && pickers.length === 1) {
+    keepTyping(focused, pickers[0]);
   } else if (focused) {
     // Restore the focus by id, or else to the container: a text field would swallow the shortcut keys.
     target.tabIndex = -1;
     (document.getElementById(focused.id) ?? target).focus({ preventScroll: true });
   }
+  if ("startInView" in target.dataset && target.getBoundingClientRect().top < 0) target.scrollIntoView();
+}
+
+// A reply to some other form must not wipe a label that is half typed.
+function keepTyping(field, successor) {
+  const { selectionStart, selectionEnd } = field;
+  successor.replaceWith(field);
+  field.focus({ preventScroll: true });
+  field.setSelectionRange(selectionStart, selectionEnd);
+  field.click(); // Opens its list again.
 }
 
 function save(content, disposition) {
@@ -54,7 +97,7 @@ function save(content, disposition) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-function showProblem(message) {
+export function showProblem(message) {
   document.querySelector(".toast")?.remove();
   if (!message) return;
   const toast = document.createElement("p");

@@ -17,11 +17,17 @@ routes = Routes(f"{PER_MODEL}/try")
 
 _PLAIN, _EXPLAINED = Options(), Options(explain=True, explain_words=True)
 _MAX_HIGHLIGHTED_CHARACTERS = 6000
+_ENOUGH_EXAMPLES, _MANY_DOCUMENTS = 5, 100
 
 
 @routes("GET", role="classify")
 def show(page: PageRequest) -> Response:
-    return page.render("playground.html" if page.model.labels >= 2 else "welcome.html")
+    scarce = [label for label in page.labels if label.documents < _ENOUGH_EXAMPLES]
+    # A rare label or two do not send a model that is well under way back to its first steps.
+    is_under_way = page.model.documents >= _MANY_DOCUMENTS and 2 * len(scarce) < len(page.labels)
+    if len(page.labels) < 2 or (scarce and not is_under_way and page.caller.may("learn")):
+        return page.render("welcome.html", scarce=scarce, enough=_ENOUGH_EXAMPLES)
+    return page.render("playground.html")
 
 
 @routes("POST /answer", role="classify")
