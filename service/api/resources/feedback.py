@@ -7,6 +7,7 @@ from msgspec import Struct
 from service.api.fields import (
     Batch,
     Fields,
+    Flag,
     Format,
     Id,
     LabelName,
@@ -39,6 +40,7 @@ class Feedback(FeedbackQuery):
     text = Text(allow_none=True, metadata=about("Needed unless the id is remembered."))
     format = Format()
     given_fields = Fields()
+    dry_run = Flag(metadata=about("Only check it, and say what would happen."))
 
 
 class TextsToReview(RequestSchema):
@@ -78,7 +80,7 @@ def give_feedback(request: ApiRequest) -> feedback.LearnedFeedback:
         may_replace=request.caller.may("learn"),
         **request.body,
     )
-    request.status = 201 if learned.status == "created" else 200
+    request.status = 201 if learned.status == "created" and not body.get("dry_run") else 200
     return learned
 
 

@@ -42,11 +42,12 @@ def give(
     source: str | None = None,
     if_label: str | UnsetType | None = UNSET,
     may_replace: bool = True,
+    dry_run: bool = False,
 ) -> LearnedFeedback:
     """Learn the right label of a text. With `may_replace`, it can take another document's id."""
     find = partial(_drafts, service, model_name, id, content, source)
     learned, draft = _teach(
-        service, model_name, find, label=label, if_label=if_label, may_replace=may_replace
+        service, model_name, find, dry_run, label=label, if_label=if_label, may_replace=may_replace
     )
     return LearnedFeedback(**asdict(learned), predicted=draft.predicted)
 
@@ -122,13 +123,17 @@ def unlabel_item(
 
 
 def _teach(
-    service: Service, model_name: str, find: Callable[[], list[Draft]], **given: Any
+    service: Service,
+    model_name: str,
+    find: Callable[[], list[Draft]],
+    dry_run: bool = False,
+    **given: Any,
 ) -> tuple[Learned, Draft]:
     """What `find` looks up may change before the model is locked, and is then looked up again."""
     for _ in range(_MAX_TRIES):
         drafts = [replace(draft, teaches=True, **given) for draft in find()]
         with suppress(ChangedMeanwhile):
-            return _learn(service, model_name, drafts), drafts[0]
+            return _learn(service, model_name, drafts, dry_run), drafts[0]
     raise ChangedMeanwhile
 
 
@@ -193,7 +198,10 @@ def _copies(view: ModelView, content: Content) -> list[DocumentRow]:
     return copies[:1] if len(found) > _MAX_COPIES_RELABELLED else copies
 
 
-def _learn(service: Service, model_name: str, drafts: list[Draft]) -> Learned:
+def _learn(service: Service, model_name: str, drafts: list[Draft], dry_run: bool) -> Learned:
+    if dry_run:
+        planned = learning.dry_run(service, model_name, drafts)
+        return next((each for each in planned if each.status == "updated"), planned[0])
     if len(drafts) == 1:
         return learning.learn(service, model_name, drafts[0])
     for draft in drafts:
