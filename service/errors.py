@@ -82,6 +82,11 @@ class BayesdError(Exception):
         self.location.insert(0, place)
         return self
 
+    def with_columns_taken(self, taken: str, advice: str) -> Self:
+        """For a fault in a file's rows, whose cause may be that the wrong columns were taken."""
+        self.values["taken"], self.advice = taken, f"{taken} {advice}"
+        return self
+
     def after_part(self, what_was_done: str) -> Self:
         """For a job of several commits, where this error stopped one but not those before it."""
         self.reason = self.reason.replace(", so nothing was changed", "")

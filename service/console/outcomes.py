@@ -1,6 +1,8 @@
-"""What an undo or a deletion did, in the words of the notice that follows it."""
+"""What an undo, a deletion or a scoring did, in the words of the notice that follows it."""
 
+from service.console.wording import ABSTENTIONS
 from service.results import counted
+from service.usecases.files.file_answers import ClassifiedFile
 
 
 def summary(deleted: int, restored: int, kept: int) -> str:
@@ -11,3 +13,12 @@ def summary(deleted: int, restored: int, kept: int) -> str:
     ]
     said = [sentence.format(counted(count, "document")) for count, sentence in sentences if count]
     return " ".join(said) or "No document was changed."
+
+
+def of_scoring(scored: ClassifiedFile) -> str:
+    rest = f", and {scored.abstained:,} got none" if scored.abstained else ""
+    said = [f"{counted(scored.classified, 'text')} got an answer{rest}."]
+    said += [f"{ABSTENTIONS[why]}: {count:,}." for why, count in scored.abstained_by_reason.items()]
+    if skipped := scored.file.skipped_rows:
+        said.append(f"{counted(skipped, 'row')} could not be used.")
+    return " ".join(said)

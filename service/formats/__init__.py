@@ -6,7 +6,7 @@ from service.formats.reader import HowRead, InputFile, read_file
 from service.formats.readers.label_studio import annotation_id
 from service.formats.records import Record, SkippedRow
 from service.formats.scan import MAX_SKIPPED_LISTED
-from service.formats.table import Cell
+from service.formats.table import Cell, Outline
 from service.formats.writers import EXPORT_MEDIA_TYPES, ExportedDocument, Mark, export_documents
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "HowRead",
     "InputFile",
     "Mark",
+    "Outline",
     "ReadOptions",
     "Record",
     "SkippedRow",

@@ -32,6 +32,7 @@ class ReadOptions:
     text_columns: Sequence[str] = ()
     label_column: str | None = None
     id_column: str | None = None
+    use_ids: bool = True  # If not, rows are known by their texts, whatever columns there are.
     field_columns: Sequence[str] = ()
     label: str | None = None  # For every row, instead of a column.
     format: str | None = None  # Of the texts.

@@ -8,7 +8,7 @@ from typing import IO
 
 from more_itertools import constrained_batches
 
-from service.errors import InvalidError, NotFoundError
+from service.errors import BayesdError, InvalidError, NotFoundError
 from service.formats.guess.column_error import ColumnError
 from service.formats.guess.columns import ColumnChooser
 from service.formats.guess.header import count_known_roles
@@ -59,11 +59,19 @@ def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "Inp
         options = replace(options, labelled=False)
     file = RawFile(path, as_text(name or path.absolute().name or str(path)), options)
     try:
-        return InputFile(open_table(file), path)
+        return _checked(open_table(file), path)
     except FileNotFoundError as error:
         raise NotFoundError(f"{path} does not exist.", "file_not_found") from error
     except OSError as error:
         raise file.invalid(f"cannot be read: {error.strerror}") from error
+
+
+def _checked(table: Table, path: Path) -> "InputFile":
+    try:
+        return InputFile(table, path)
+    except BayesdError as error:
+        error.values["outline"] = table.outline
+        raise
 
 
 class InputFile:
@@ -84,7 +92,7 @@ class InputFile:
         self._check_ids(is_chosen=options.id_column is not None)
         self._check_times()
         self.plain_notes += self._scan.notes()
-        self.report = self._report()
+        self.report, self.outline = self._report(), table.outline
         stem = Path(self.name.removesuffix(".gz")).stem
         self.written_name = f"{stem}-classified.{table.output_format}"
         self.written_media_type = MEDIA_TYPES[table.output_format]

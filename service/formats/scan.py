@@ -120,7 +120,7 @@ def _no_usable_row(table: Table, scan: RowScan, taken: dict[str, str]) -> Invali
     roles = " and ".join(f"{columns} as the {role}" for role, columns in taken.items())
     option = spell_option(f"{_role_at_fault(first.reason)}_column")
     advice = f"Correct the rows, or choose another column with {option}."
-    return InvalidError(f"{reason} Took {roles}.", "file_invalid", advice=advice)
+    return InvalidError(reason, "file_invalid").with_columns_taken(f"Took {roles}.", advice)
 
 
 def _role_at_fault(reason: str) -> str:

@@ -63,6 +63,15 @@ class Header:
         return [name or f"column {number}" for number, name in enumerate(self.names, 1)]
 
 
+class Outline(NamedTuple):
+    """What there is to choose from in a file. An error has it as `values["outline"]`, if known."""
+
+    format: str | None = None
+    columns: Sequence[str] = ()
+    sheets: Sequence[str] = ()  # Those that hold data.
+    sheet: str | None = None
+
+
 class Table(ABC):
     """The base class of the readers in `readers/`."""
 
@@ -71,6 +80,7 @@ class Table(ABC):
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
+    sheets: Sequence[str] = ()
     width = 0  # The number of cells in the widest row, set when `InputFile` checks the rows.
 
     def __init__(self, file: RawFile) -> None:
@@ -93,6 +103,10 @@ class Table(ABC):
     def extend(self, cells: list[Any], added: Sequence[Cell]) -> list[Any]:
         """A row's cells and the added ones, padded so that those line up in every row."""
         return [*cells, *[None] * (self.width - len(cells)), *added] if added else cells
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.format, self.header.titles, self.sheets, self.sheet)
 
     @property
     def is_export(self) -> bool:

@@ -42,7 +42,7 @@ def chunks(environ: WSGIEnvironment, limit: int) -> Iterator[bytes]:
     length = environ.get("CONTENT_LENGTH")
     declared = int(length) if length and length.isdecimal() and len(length) < 20 else None
     if declared is not None and declared > limit:
-        raise _too_large(limit)
+        raise _too_large(limit, declared)
     if environ["wsgi.input"] is NOT_RECEIVED:
         raise BodyNeeded(limit)
     budget.reserve((limit if declared is None else declared) * _MEMORY_PER_BYTE)
@@ -135,5 +135,6 @@ def is_json(environ: WSGIEnvironment) -> bool:
     )
 
 
-def _too_large(limit: int) -> TooLargeError:
-    return TooLargeError(f"The body is larger than {limit:,} bytes. Send less at a time.")
+def _too_large(limit: int, size: int | None = None) -> TooLargeError:
+    reason = f"The body is larger than {limit:,} bytes. Send less at a time."
+    return TooLargeError(reason, body_limit=limit, body_size=size)

@@ -14,7 +14,13 @@ from werkzeug.utils import send_file
 from werkzeug.wrappers import Response
 
 from service.config import MIB, Config
-from service.errors import InvalidError, MalformedError, UnavailableError, UnsupportedTypeError
+from service.errors import (
+    InvalidError,
+    MalformedError,
+    TooLargeError,
+    UnavailableError,
+    UnsupportedTypeError,
+)
 from service.formats import InputFile, ReadOptions, read_file
 from service.usecases.core import budget, inputs
 from service.web import bodies
@@ -53,6 +59,9 @@ def receive(environ: WSGIEnvironment, limit: int) -> Iterator[Upload]:
             body.writelines(bodies.chunks(environ, limit))
             body.seek(0)
             _, form, uploaded = parser.parse(body, "multipart/form-data", None, options)
+        except TooLargeError as error:
+            error.values["is_file"] = True
+            raise
         except ValueError as error:
             raise MalformedError(f"The form data is malformed. {_HOW}") from error
         except OSError as error:

@@ -1,7 +1,10 @@
 """Taking things back, and not overwriting other people's work, where that needs no browser."""
 
+import html
 import io
 import json
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -243,3 +246,28 @@ def test_a_key_for_one_model_cannot_copy_another(make_api, visit):
         for original in ["secret-plans", "absent"]:
             assert visitor.post(f"{AT}/settings/{path}", original=original).status_code == 403
     assert labels(api) == {}
+
+
+def test_progress_follows_the_batches_of_this_upload_only(api, visit, visitor, monkeypatch):
+    upload(visitor, ["z,earlier,ham"])
+    preview = upload(visitor, FIRST, step="preview").text
+    url = html.unescape(re.search(r'data-progress="(.+?)"', preview)[1])
+    watcher, seen, learn = visit(api), [], importing.Import.learn
+
+    def watch(documents=0):
+        with ThreadPoolExecutor() as pool:
+            seen.append(words(pool.submit(watcher.get, url).result().text))
+
+    monkeypatch.setattr(importing, "_MAX_BATCH_DOCUMENTS", 2)
+    monkeypatch.setattr(importing.Import, "learn", lambda self: learn(self, watch))
+    watch()
+    upload(visitor, FIRST)
+    assert seen == ["Sending and checking the file…", "Learned 2 of 3…", "Learned 3 of 3…"]
+
+
+def test_a_result_leads_with_what_happened(visitor):
+    assert words(upload(visitor, FIRST).text).startswith("Learned 3 new documents")
+    assert words(upload(visitor, FIRST).text).startswith("Nothing changed The model knew 3")
+    mixed = words(upload(visitor, ["a,win money,ham", "b,lunch at one,ham", "d,new,ham"]).text)
+    assert mixed.startswith("1 new, 2 updated 1 document got another label.")
+    assert "1 document got another text." in mixed

@@ -29,6 +29,7 @@ class FileQuery(RequestSchema):
     )
     label_column = Text()
     id_column = Text()
+    use_ids = fields.Boolean(metadata=about("If false, rows are known by their texts, not by ids."))
     field_column = fields.List(Text(), metadata=about("A column to count as a field. Repeatable."))
     format = Format()
     sheet = Text()
@@ -80,6 +81,7 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
         text_columns=query.get("text_column", ()),
         field_columns=query.get("field_column", ()),
         **{name: query.get(name) for name in _SINGLE_OPTIONS},
+        use_ids=query.get("use_ids", True),
         default_format=request.format(None),
         labelled=labelled,
     )

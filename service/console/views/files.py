@@ -3,19 +3,28 @@
 The browser sends the file again for each step, so the server keeps nothing between them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import IO
 
+from flask import request
 from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
-from service.console import messages
+from service import clock
+from service.console import auth, messages, outcomes, wording
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.decision.rules import MARK
-from service.errors import ConflictError, InvalidError, MalformedError, UnsupportedTypeError
-from service.formats import ColumnError, InputFile, ReadOptions
+from service.errors import (
+    ConflictError,
+    InvalidError,
+    MalformedError,
+    TooLargeError,
+    UnsupportedTypeError,
+)
+from service.formats import HowRead, InputFile, Outline, ReadOptions, SkippedRow
 from service.usecases.classify import classifying
 from service.usecases.core import Json
 from service.usecases.files import file_answers
@@ -28,6 +37,9 @@ routes.add_template("/upload", "upload.html", role="learn")
 routes.add_template("/score", "score.html", role="classify")
 
 _MAX_PREVIEW_ROWS, _MAX_RECENT_UPLOADS = 5, 50
+_NO_COLUMN = "(none)"  # The form value, since a blank means that the column is to be guessed.
+_SCORED_COOKIE, _SCORED_SECONDS = "bayesd_scored", 600
+_FILE_ERRORS = ConflictError, InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
 
 
 @routes("GET /upload/recent", role="learn")
@@ -44,13 +56,32 @@ def preview_upload(page: PageRequest) -> Response:
 @routes("POST /upload/learn", role="learn", takes_file=True)
 def learn(page: PageRequest) -> Response:
     try:
-        learned = _import(page, read(page, labelled=True)).learn()
+        file = read(page, labelled=True)
+        if _would_relabel_more_than_shown(page, file):
+            return preview_upload(page)
+        learned = (upload := _import(page, file)).learn()
     except ConflictError as error:
         if error.code != "ids_unrelated":
             raise
         # Another file has taken the ids since the preview, and a new one offers the way on.
         return preview_upload(page)
-    return page.render("upload_done.html", learned=learned)
+    learned.skipped = _in_plain_words(learned.skipped)
+    # An export brings its documents' own sources, and then no one search finds them all.
+    source = next(iter(upload.sources)) if len(upload.sources) == 1 else None
+    return page.render("upload_done.html", learned=learned, source=source)
+
+
+@routes("GET /upload/progress", role="learn")
+def progress(page: PageRequest) -> Response:
+    """Read from the database, because another worker may be doing the learning."""
+    after, sent = page.number("after") or 0, (page.field("file"), page.caller.key_id)
+    started = [
+        each
+        for each in undoing.recent_imports(page.service, page.model_name)
+        if int(each.id) > after and (each.file, each.key) == sent
+    ]
+    done = started[0].created + started[0].updated + started[0].unchanged if started else 0
+    return page.render("upload_progress.html", done=done, total=page.number("total") or done)
 
 
 @routes("POST /score/preview", role="classify", takes_file=True)
@@ -61,16 +92,32 @@ def preview_score(page: PageRequest) -> Response:
 @routes("POST /score/download", role="classify", takes_file=True)
 def download(page: PageRequest) -> Response:
     file = read(page)
-    write = partial(file_answers.classify_file, page.service, page.model_name, file)
+
+    def write(output: IO[bytes]) -> None:
+        scored = file_answers.classify_file(
+            page.service, page.model_name, file, output, reasons=wording.ABSTENTIONS
+        )
+        # The reply is the file itself, so what to say about it travels as a flash message.
+        auth.set_cookie(_SCORED_COOKIE, outcomes.of_scoring(scored), _SCORED_SECONDS)
+
     return page.download(file.written_name, file.written_media_type, write)
+
+
+@routes("GET /score/summary", role="classify")
+def summarise_score(page: PageRequest) -> Response:
+    auth.set_cookie(_SCORED_COOKIE, "", max_age=0)
+    return page.render("score_summary.html", summary=request.cookies.get(_SCORED_COOKIE))
 
 
 def read(page: PageRequest, *, labelled: bool = False) -> InputFile:
     assert page.upload is not None
     usual, label = page.model.settings.format, page.field("label").strip() if labelled else ""
+    id_column = page.field("id_column")
     options = ReadOptions(
         text_columns=_text_columns(page),
         label_column=None if label else page.field("label_column") or None,
+        id_column=None if id_column in ("", _NO_COLUMN) else id_column,
+        use_ids=id_column != _NO_COLUMN,
         field_columns=page.fields.getlist("field_column"),
         label=label or None,
         format=page.format if page.field("format") not in ("", usual) else None,
@@ -86,17 +133,22 @@ def preview(
     page: PageRequest, template: str, sample: Callable[[InputFile], Json], labelled: bool = False
 ) -> Response:
     """Show a sample of the file, or else the error, with the column choices that may mend it."""
-    report, found, problem, code, titles = None, None, None, None, []
-    texts, label = _text_columns(page), page.field("label_column")
+    report, found, problem, code, outline = None, None, None, None, Outline()
     try:
         file = read(page, labelled=labelled)
-        report, titles = replace(file.report, notes=file.plain_notes), file.report.columns
-        texts, label = texts or report.text_columns, label or report.label_column or ""
+        report, outline = replace(file.report, notes=file.plain_notes), file.outline
         found = sample(file)
-    except (ConflictError, InvalidError, MalformedError, UnsupportedTypeError) as error:
+    except _FILE_ERRORS as error:
         problem, code = messages.for_error(error), error.code
-        titles = error.columns if isinstance(error, ColumnError) else titles
-    choices = {"columns": _columns(titles), "texts": texts, "label": label, "labelled": labelled}
+        outline = known if isinstance(known := error.values.get("outline"), Outline) else outline
+    choices = {
+        **outline._asdict(),
+        **_chosen(page, report),
+        "columns": _columns(outline.columns),
+        "sheets": [(sheet, sheet) for sheet in outline.sheets],
+        "no_column": _NO_COLUMN,
+        "labelled": labelled,
+    }
     return page.render(
         template, report=report, found=found, problem=problem, code=code, choices=choices
     )
@@ -106,25 +158,54 @@ def first_rows(file: InputFile) -> Json:
     return {"rows": list(islice(file.records(), _MAX_PREVIEW_ROWS)), "skipped": file.skipped}
 
 
+def _chosen(page: PageRequest, report: HowRead | None) -> Json:
+    """The columns that the person chose, or else those that were guessed."""
+    texts, label, id_ = _text_columns(page), page.field("label_column"), page.field("id_column")
+    if report:
+        texts, label = texts or report.text_columns, label or report.label_column or ""
+        id_ = id_ or report.id_column or _NO_COLUMN
+    return {"texts": texts, "label": label, "id": id_}
+
+
 def _text_columns(page: PageRequest) -> list[str]:
     return list(dict.fromkeys(filter(None, page.fields.getlist("text_column"))))
 
 
-def _columns(titles: list[str]) -> list[tuple[str, str]]:
+def _columns(titles: Sequence[str]) -> list[tuple[str, str]]:
     """Each column's form value and title. The value is its position if its title is not unique."""
     return [
-        (title if titles.count(title) == 1 else str(position), title)
+        (title if [*titles, _NO_COLUMN].count(title) == 1 else str(position), title)
         for position, title in enumerate(titles, 1)
     ]
 
 
 def _dry_run(page: PageRequest, file: InputFile) -> Json:
-    outcome = _import(page, file).dry_run()
+    now, outcome = clock.now(), (upload := _import(page, file)).dry_run()
+    outcome.skipped = _in_plain_words(outcome.skipped)
     names = [each.label for each in outcome.labels] + [each.label for each in page.labels]
     could_be_marks = all(map(MARK.accepts, names))
     if could_be_marks:
         outcome.labels.sort(key=lambda each: float(each.label))
-    return {**first_rows(file), **asdict(outcome), "could_be_marks": could_be_marks}
+    return {
+        **first_rows(file),
+        **asdict(outcome),
+        "could_be_marks": could_be_marks,
+        "relabellings": upload.relabellings.most_common(),
+        "progress_url": page.url(
+            "files_progress", file=file.name, after=now, total=upload.documents
+        ),
+    }
+
+
+def _would_relabel_more_than_shown(page: PageRequest, file: InputFile) -> bool:
+    """Someone else may have labelled the same documents since the preview."""
+    if page.number("version") in (None, page.model.version):
+        return False
+    return _import(page, file).dry_run().relabelled > (page.number("relabelled") or 0)
+
+
+def _in_plain_words(skipped: list[SkippedRow]) -> list[SkippedRow]:
+    return [replace(each, reason=wording.plain(each.reason)) for each in skipped]
 
 
 def _import(page: PageRequest, file: InputFile) -> Import:

@@ -47,6 +47,7 @@ class ColumnChooser:
             suspects = named_as_label or self.unused
             profiles = profile_columns(self.table, self.sample, self.unused, suspects)
             label = LabelChooser(self.table, profiles).choose()
+        id_ = id_ if options.use_ids else None
         return ColumnPositions(
             texts, label if options.labelled else None, id_, source, time, fields, *extras
         )

@@ -8,7 +8,7 @@ from service.errors import BayesdError, InvalidError, UnsupportedTypeError
 from service.formats.guess.header import count_known_roles, find_header
 from service.formats.native import converted
 from service.formats.raw_file import RawFile, spell_option
-from service.formats.table import Header, OutputRows, Row, Table, as_text, listed
+from service.formats.table import Header, Outline, OutputRows, Row, Table, as_text, listed
 from service.formats.xlsx.cells import as_stored
 from service.formats.xlsx.extend import add_columns
 from service.formats.xlsx.layout import find_layout
@@ -32,6 +32,7 @@ class WorkbookTable(Table):
         self._find_sheets()
         headers = {name: find_header(self._rows_of(name), file.options) for name in self._offsets}
         headers = {name: header for name, header in headers.items() if header.names}
+        self.sheets = list(headers)
         self.sheet = self._choose_sheet(headers, self._hidden)
         self.header = headers.pop(self.sheet)
         if headers:
@@ -114,6 +115,8 @@ class WorkbookTable(Table):
                 f"{self.file.name}: {problem}. Its sheets are {listed(list(headers))}.",
                 "sheet_unclear",
                 advice=f"Choose with {spell_option('sheet')}.",
+                outline=Outline(self.format, sheets=self.sheets),
+                problem=problem,
             )
             error.fields = {"sheet": [problem]}
             raise error

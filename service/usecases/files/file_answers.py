@@ -1,6 +1,7 @@
 """Running a model over a file without learning it: to fill in labels, or to evaluate the model."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import IO
@@ -30,6 +31,7 @@ class ClassifiedFile(msgspec.Struct):
     skipped: list[SkippedRow]
     columns: list[str]
     file: HowRead
+    abstained_by_reason: Counter[str] = msgspec.field(default_factory=Counter)
 
 
 class FileEvaluation(report.Figures, kw_only=True):
@@ -49,8 +51,9 @@ def classify_file(
     output: IO[bytes],
     options: Options = DEFAULT_OPTIONS,
     advance: Callable[[int], object] = lambda texts: None,
+    reasons: Mapping[str, str] = {},
 ) -> ClassifiedFile:
-    """Write the file back with the answers added."""
+    """Write the file back with the answers added. `reasons` has words for abstentions' codes."""
     rule = _ready_model(service, model_name).model.settings.rule
     columns = rule.file_columns
     options = replace(options, top=1, explain=False)
@@ -64,6 +67,8 @@ def classify_file(
         for result in results:
             if result.abstained:
                 summary.abstained += 1
+                summary.abstained_by_reason[result.abstained] += 1
+                result.abstained = reasons.get(result.abstained, result.abstained)
                 result.expected = None  # In a spreadsheet it would pass for a mark.
             else:
                 summary.classified += 1

@@ -40,6 +40,7 @@ class ImportedLabel(Struct):
 
 
 class Imported(learning.StatusCounts):
+    relabelled: Annotated[int, doc("Of those updated: documents that got another label.")]
     kept: Annotated[int, doc("Of those unchanged: rows that a later correction has overruled.")]
     skipped: list[SkippedRow]
     labels: list[ImportedLabel]
@@ -76,6 +77,8 @@ class Import:
         self._labels: Counter[str] = Counter()
         self._skipped: list[SkippedRow] = []
         self._kept, self._version = 0, -1
+        self.relabellings: Counter[tuple[str, str]] = Counter()  # By old and new label.
+        self.sources: set[str | None] = set()  # Of the documents that it created or updated.
         self._is_usable = bytearray()  # For each of the file's records.
         self._repeats = self._check_rows()
         self._check_ids()
@@ -106,7 +109,7 @@ class Import:
                 place_mails(view, drafts)
                 matching.match_by_text(view, drafts, repeats, self._last_position)
                 self._record = self._counted(Plan(view, drafts).learned)
-                self._kept += sum(draft.is_overruled for draft in drafts)
+                self._note_effects(drafts)
         return self._result(None)
 
     def what_was_learned(self) -> str:
@@ -132,7 +135,12 @@ class Import:
             save = store.imports.save if self._done else store.imports.insert
             save(edit.connection, edit.model.id, record)
         self._record, self._version = record, edit.model.version
+        self._note_effects(drafts)
+
+    def _note_effects(self, drafts: Sequence[Draft]) -> None:
         self._kept += sum(draft.is_overruled for draft in drafts)
+        self.relabellings.update(draft.relabels for draft in drafts if draft.relabels)
+        self.sources.update(draft.source for draft in drafts if draft.written_at)
 
     def _require_going_on(self, edit: Edit) -> None:
         stored = store.imports.get(edit.connection, edit.model.id, self._record.id)
@@ -216,6 +224,7 @@ class Import:
             record.created,
             record.updated,
             record.unchanged,
+            relabelled=self.relabellings.total(),
             kept=self._kept,
             skipped=self._skipped,
             labels=[ImportedLabel(*each) for each in self._labels.most_common()],

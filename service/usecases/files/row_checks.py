@@ -61,7 +61,8 @@ class RowChecker:
             "id": [report.id_column],
         }
         columns = " and ".join(map(repr, taken.get(field, [field])))
-        error.reason += f" Took {columns} as the {field}, and {outcome}."
         other = f", or choose another column with {spell_option(f'{field}_column')}"
-        error.advice = f"Correct the rows{other if field in taken else ''}."
-        return error.within(self._file.name)
+        return error.within(self._file.name).with_columns_taken(
+            f"Took {columns} as the {field}, and {outcome}.",
+            f"Correct the rows{other if field in taken else ''}.",
+        )

@@ -46,6 +46,7 @@ class Draft:
     fingerprint: int = 0
     # Filled in by writing it: the time of its revision, if it changed anything.
     written_at: int | None = None
+    relabels: tuple[str, str] | None = None  # The label that it replaced, and its own.
     is_overruled: bool = False  # A file's row that a later correction has overruled.
 
 

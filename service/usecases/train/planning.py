@@ -58,12 +58,14 @@ class Plan:
                 )
             require_label(view, old, draft.if_label)
             label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
-            draft.written_at, draft.is_overruled = None, False
+            draft.written_at, draft.relabels, draft.is_overruled = None, None, False
             if old is None:
                 document_id, status = self._create(draft, label.id, item), "created"
             else:
                 stack = histories[old.position]
                 document_id, status = old.id, self._revise(old, stack, draft, label.id, item)
+                if status == "updated" and label.id != old.label_id:
+                    draft.relabels = view.labels.by_id[old.label_id].name, label.name
             version = view.model.version + (draft.written_at is not None)
             self.learned.append(Learned(document_id, label.name, status, version))
 

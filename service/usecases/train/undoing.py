@@ -109,6 +109,7 @@ def undo(
                     view.tune_soon()
         except BayesdError as error:
             if done and not dry_run:
+                error.values["undone"] = done
                 error.after_part(
                     f"It was undone for {counted(done, 'document')}. Send it again for the rest."
                 )
