@@ -40,12 +40,14 @@ class Writes:
     source: str | None = None
     import_id: int | None = None
     since: int | None = None
+    until: int | None = None
 
     def include(self, revision: Any) -> bool:
         return (
             self.source in (None, revision.source)
             and self.import_id in (None, revision.import_id)
             and (self.since is None or revision.written_at >= self.since)
+            and (self.until is None or revision.written_at < self.until)
         )
 
 

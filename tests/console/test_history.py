@@ -271,3 +271,16 @@ def test_a_result_leads_with_what_happened(visitor):
     mixed = words(upload(visitor, ["a,win money,ham", "b,lunch at one,ham", "d,new,ham"]).text)
     assert mixed.startswith("1 new, 2 updated 1 document got another label.")
     assert "1 document got another text." in mixed
+
+
+def test_an_undo_leaves_what_was_written_after_it_was_counted(spoiled, visitor):
+    question = visitor.post(f"{AT}/undo/count", source="bad.csv").text
+    spoiled.post("/documents", id="later", text="new", label="ham", source="bad.csv")
+    assert DID in notice(visitor, visitor.post(f"{AT}/undo", **hidden(question)))
+    assert labels(spoiled) == {**MENDED, "later": "ham"}
+
+
+def test_the_api_undoes_until_a_time_but_not_by_that_alone(spoiled):
+    until = spoiled.get("/imports")["imports"][0]["started_at"]
+    assert spoiled.post("/undo", source="bad.csv", until=until)["removed"] == 0
+    spoiled.refused(422, "POST", "/undo", json={"until": until})

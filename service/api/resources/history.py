@@ -14,6 +14,7 @@ routes = Routes("History", per_model=True)
 class Undo(RequestSchema):
     source = Text(metadata=about("The writes that named this source."))
     since = Moment("The writes made at this time or later.")
+    until = Moment("Only the writes made before this time. It needs one of the others.")
     import_id = Id("The writes of this import.", data_key="import")
     dry_run = Flag(metadata=about("Only count."))
 

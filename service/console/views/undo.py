@@ -33,13 +33,21 @@ def ask(page: PageRequest) -> Response:
 
 @routes("POST /count", role="admin")
 def confirm_changes(page: PageRequest) -> Response:
-    counts, since = _undo_changes(page, dry_run=True), _since(page)
-    return page.render("undo_changes.html", counts=counts, since=since and since.isoformat())
+    # What is written after these counts are shown must survive the undo.
+    since, until = _time(page, "since"), datetime.now(UTC)
+    counts = _undo_changes(page, until, dry_run=True)
+    return page.render(
+        "undo_changes.html",
+        counts=counts,
+        since=since and since.isoformat(),
+        until=until.isoformat(),
+    )
 
 
 @routes("POST", role="admin")
 def changes(page: PageRequest) -> Response:
-    return page.go_to("documents_show", f"Undid the changes. {_summary(_undo_changes(page))}")
+    undone = _undo_changes(page, _time(page, "until"))
+    return page.go_to("documents_show", f"Undid the changes. {_summary(undone)}")
 
 
 def _undo_upload(page: PageRequest, *, dry_run: bool = False) -> undoing.Undone:
@@ -49,16 +57,18 @@ def _undo_upload(page: PageRequest, *, dry_run: bool = False) -> undoing.Undone:
     return undoing.undo(page.service, page.model_name, import_id=import_id, dry_run=dry_run)
 
 
-def _undo_changes(page: PageRequest, *, dry_run: bool = False) -> undoing.Undone:
-    source, since = page.filled("source").get("source"), _since(page)
+def _undo_changes(
+    page: PageRequest, until: datetime | None, *, dry_run: bool = False
+) -> undoing.Undone:
+    source, since = page.filled("source").get("source"), _time(page, "since")
     if source is None and since is None:
         raise InvalidError("Fill in a source, a time, or both.")
-    return undoing.undo(page.service, page.model_name, source, since, dry_run=dry_run)
+    return undoing.undo(page.service, page.model_name, source, since, until=until, dry_run=dry_run)
 
 
-def _since(page: PageRequest) -> datetime | None:
+def _time(page: PageRequest, field: str) -> datetime | None:
     """The browser sends no time zone. The form asks for UTC, in which the console shows times."""
-    if not (typed := page.field("since").strip()):
+    if not (typed := page.field(field).strip()):
         return None
     try:
         return clock.parse(typed).astimezone(UTC)

@@ -83,17 +83,20 @@ def undo(
     since: datetime | None = None,
     import_id: str | None = None,
     *,
+    until: datetime | None = None,
     dry_run: bool = False,
 ) -> Undone:
     """Take back the writes that match all that is given. A large undo commits piece by piece."""
     if source is None and since is None and import_id is None:
         raise InvalidError("Say what to undo: a source, an import, or since when.")
-    whole = [] if dry_run or since else _whole_imports(service, model_name, source, import_id)
+    whole = (
+        [] if dry_run or since or until else _whole_imports(service, model_name, source, import_id)
+    )
     # One that is still running sees this before it learns any more.
     _set_status(service, model_name, whole, "undoing")
     with reading(service, model_name) as view:
         number = None if import_id is None else _import(view, import_id).id
-        writes = Writes(inputs.source(source), number, clock.from_datetime(since))
+        writes = Writes(inputs.source(source), number, *map(clock.from_datetime, (since, until)))
         positions = positions_written_by(view, writes)
 
     undone, model_id = partial(history.without, is_undone=writes.include), view.model.id
