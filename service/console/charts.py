@@ -7,7 +7,7 @@ from typing import NamedTuple
 from service.console.rendering import percent
 from service.results import counted
 from service.usecases.feedback.live import LiveDay
-from service.usecases.quality.report import Figures, ReliabilityBin
+from service.usecases.quality.report import Curve, Figures, ReliabilityBin
 
 _MAX_DAYS = 90
 
@@ -35,6 +35,14 @@ class Point(NamedTuple):
     title: str
 
 
+class Series(NamedTuple):
+    """Points of one colour. A plot of several series has a legend with their names."""
+
+    points: list[Point]
+    name: str = ""
+    is_joined: bool = True
+
+
 def heat_map(evaluation: Figures, max_labels: int) -> HeatMap:
     """The confusion matrix of all labels if they fit, or else of those most often confused."""
     samples = {label.label: label.sample for label in evaluation.labels or ()}
@@ -57,10 +65,10 @@ def heat_map(evaluation: Figures, max_labels: int) -> HeatMap:
     return HeatMap(labels, cells)
 
 
-def reliability(bins: Sequence[ReliabilityBin]) -> list[Point]:
+def reliability(bins: Sequence[ReliabilityBin]) -> list[Series]:
     """The calibration plot: accuracy against confidence, with larger dots for fuller bins."""
     largest = max(each.documents for each in bins)
-    return [
+    points = [
         Point(
             each.probability,
             each.accuracy,
@@ -70,9 +78,28 @@ def reliability(bins: Sequence[ReliabilityBin]) -> list[Point]:
         )
         for each in bins
     ]
+    return [Series(points, is_joined=False)]
 
 
-def timeline(days: Sequence[LiveDay]) -> tuple[list[Point], list[tuple[float, str]]]:
+def precision_and_recall(curve: Curve) -> list[Series]:
+    """One label's, against the threshold."""
+
+    def series(name: str, shares: list[float]) -> Series:
+        points = [
+            Point(
+                at.threshold, share, 3, f"{name} from {percent(at.threshold, 1)}: {percent(share)}"
+            )
+            for at, share in zip(curve, shares, strict=True)
+        ]
+        return Series(points, name)
+
+    return [
+        series("Answers that are right (precision)", [point.precision for point in curve]),
+        series("Texts caught (recall)", [point.recall for point in curve]),
+    ]
+
+
+def timeline(days: Sequence[LiveDay]) -> tuple[list[Series], list[tuple[float, str]]]:
     """A point for each recent day with feedback, and the x axis's first and last dates."""
     days = days[-_MAX_DAYS:]
     dates = [date.fromisoformat(day.day) for day in days]
@@ -88,4 +115,4 @@ def timeline(days: Sequence[LiveDay]) -> tuple[list[Point], list[tuple[float, st
         for x, day in zip(xs, days, strict=True)
     ]
     ends = {xs[index]: f"{dates[index].day} {dates[index]:%b}" for index in (0, -1)}
-    return points, list(ends.items())
+    return [Series(points)], list(ends.items())

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from service.config import MIB
+from service.results import counted
 
 ABSTENTIONS = {
     "untrained": "The model has too few examples",
@@ -42,3 +44,11 @@ def size(count: int, rounded: Callable[[float], int] = math.floor) -> str:
     """A number of bytes in MB or KB, to one decimal. uploads.js does the same."""
     unit, name = (MIB, "MB") if count >= MIB else (_KIB, "KB")
     return f"{rounded(10 * count / unit) / 10:g} {name}"
+
+
+def ago(timestamp: str) -> str:
+    seconds = int((datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds())
+    for unit, length in [("day", 86_400), ("hour", 3600), ("minute", 60)]:
+        if seconds >= length:
+            return f"{counted(seconds // length, unit)} ago"
+    return "less than a minute ago"

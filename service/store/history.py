@@ -15,6 +15,16 @@ from service.store.documents import Arrival, DocumentRow
 Value = TypeVar("Value")
 
 MAX_REVISIONS, MAX_OLD_CHARACTERS = 50, 4 * MIB
+# What a revision can say that holds until another says it again.
+_LASTING = (
+    "content",
+    "source",
+    "import_id",
+    "teaches",
+    "confirms",
+    "created_at",
+    "predicted_label_id",
+)
 
 
 @dataclass(slots=True, frozen=True)
@@ -32,10 +42,24 @@ class Revision:
     # The rest is only for a write that brought a text, and did not just relabel it.
     content: Content | None = None
     text_source: str | None = None  # Where the text came from, if that is not the write's source.
-    arrival: Arrival = "direct"
+    arrival: Arrival = "direct"  # But see `confirms`.
+
+    @property
+    def confirms(self) -> bool:
+        """Whether a person checked the label and found it right: a review that brought no text."""
+        return self.content is None and self.arrival == "review"
 
 
 History = list[Revision]
+
+
+def confirmation(written_at: int, label_id: int, source: str | None) -> Revision:
+    return Revision(written_at, label_id, source, arrival="review")
+
+
+def confirmations(history: History) -> list[Revision]:
+    """Those that are about the present text, oldest first."""
+    return [each for each in history[text_starts(history)[-1] :] if each.confirms]
 
 
 def of_unchanged(document: DocumentRow) -> History:
@@ -126,7 +150,7 @@ def superseded_at(history: History) -> list[int | None]:
     for start, next_start in pairwise(starts):
         times[start] = history[next_start].written_at
     latest_first = range(len(history) - 1, starts[-1] - 1, -1)
-    for field in ("content", "source", "import_id", "teaches", "created_at", "predicted_label_id"):
+    for field in _LASTING:
         times[next((at for at in latest_first if getattr(history[at], field)), -1)] = None
     return times
 

@@ -87,6 +87,18 @@ def positions_written_by(
     return connection.scalars(query).all()
 
 
+def confirmed_labels(connection: sa.Connection, model_id: int) -> dict[int, int]:
+    """By position, the label id that was last confirmed for a document's present text."""
+    column = revisions.c
+    query = sa.select(column.position, column.label_id).where(
+        column.model_id == model_id,
+        column.superseded_at.is_(None),
+        # As in `Revision.confirms`.
+        column.content.is_(None) & ~column.has_present_text & (column.arrival == "review"),
+    )
+    return dict(connection.execute(query).all())
+
+
 def positions_with_old_texts(connection: sa.Connection, model_id: int) -> Sequence[int]:
     return connection.scalars(_positions(model_id).where(revisions.c.content.is_not(None))).all()
 

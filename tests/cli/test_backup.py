@@ -146,3 +146,16 @@ def test_a_backup_overwrites_nothing_but_a_backup(bayesd, tickets):
 
     assert "not an earlier backup" in bayesd.refusal("backup", tickets)
     assert tickets.read_bytes() == before
+
+
+def test_a_confirmed_suspect_stays_away_after_a_restore(bayesd, api, saved):
+    examples = topics(90, clarity=1)
+    api.learn(examples)
+    for id in ("confirmed", "open"):
+        api.post("/documents", id=id, text=f"{examples[0][0]} {id}", label=examples[1][1])
+    api.post("/suspects/confirm", id="confirmed", label=examples[1][1])
+    bayesd("backup", saved)
+    api.delete("/models/default")
+    bayesd("restore", saved)
+    suspects = {each["id"] for each in api.get("/suspects")["suspects"]}
+    assert suspects & {"confirmed", "open"} == {"open"}

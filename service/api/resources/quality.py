@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from service.api.fields import RequestSchema, Text, about, page_of, paged
+from service.api.fields import Flag, Id, LabelName, RequestSchema, Text, about, page_of, paged
 from service.api.routing import ApiRequest, Routes
 from service.results import NextCursor
 from service.usecases.quality import suspects, tuning
@@ -16,6 +16,13 @@ class EvaluationQuery(RequestSchema):
 
 class SuspectsQuery(RequestSchema):
     limit, cursor = paged(100, maximum=suspects.MAX_SUSPECTS)
+
+
+class SuspectConfirmation(RequestSchema):
+    id = Id("The document's id.", required=True)
+    label = LabelName("Its label. Refused with 409 if it has another by now.", required=True)
+    source = Text(allow_none=True, metadata=about("Who confirmed it, to undo that by."))
+    confirmed = Flag(metadata=about("False takes a confirmation back.", example=True))
 
 
 class SuspectsPage(Struct):
@@ -40,3 +47,9 @@ def list_suspects(request: ApiRequest) -> SuspectsPage:
     """List the documents that the rest of the data contradicts, worst first."""
     worst = suspects.worst(request.service, request.model_name)
     return SuspectsPage(*page_of(worst, request.query))
+
+
+@routes("POST /suspects/confirm", role="learn", body=SuspectConfirmation)
+def confirm_suspect(request: ApiRequest) -> suspects.Confirmation:
+    """Say that a document's label is right. It is no suspect while it has that text and label."""
+    return suspects.confirm(request.service, request.model_name, **request.body)

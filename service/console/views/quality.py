@@ -3,9 +3,9 @@
 from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
-from service.console import charts, relabelling
+from service.console import charts, relabelling, wording
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.errors import InvalidError
+from service.errors import ConflictError, InvalidError
 from service.usecases.quality import suspects, top_words, tuning
 from service.usecases.train import labels
 
@@ -19,6 +19,7 @@ _MAX_TOP_WORDS, _MAX_SUSPECTS = 6, 50
 @routes("GET /report", role="learn")
 def report(page: PageRequest) -> Response:
     evaluation = tuning.evaluate(page.service, page.model_name)
+    evaluation.advice = list(map(wording.plain, evaluation.advice))
     live = evaluation.live
     timeline = charts.timeline(live.days) if live.days else None
     if evaluation.accuracy is None:
@@ -26,6 +27,7 @@ def report(page: PageRequest) -> Response:
     return page.render(
         "quality_report.html",
         evaluation=evaluation,
+        age=evaluation.measured_at and wording.ago(evaluation.measured_at),
         close_up=charts.heat_map(evaluation, _MAX_CLOSE_UP_LABELS),
         overview=charts.heat_map(evaluation, _MAX_OVERVIEW_LABELS),
         reliability=charts.reliability(evaluation.reliability or []),
@@ -57,7 +59,8 @@ def by_label(page: PageRequest) -> Response:
 def threshold(page: PageRequest) -> Response:
     label, now = labels.read_threshold(page.service, page.model_name, page.field("label"))
     curve = tuning.evaluate(page.service, page.model_name, label).curve
-    return page.render("quality_threshold.html", label=label, threshold=now, curve=curve)
+    plot = charts.precision_and_recall(curve or [])
+    return page.render("quality_threshold.html", label=label, threshold=now, curve=curve, plot=plot)
 
 
 @routes("POST /threshold", role="admin")
@@ -81,9 +84,30 @@ def relabel(page: PageRequest) -> Response:
     result, offered = relabelling.relabel(page), page.field("if_label")
     if isinstance(result, relabelling.Clash):
         outcome, offered = "clashed", page.chosen_label
+    elif result.status == "unchanged" and result.label == offered:
+        return confirm(page)  # Choosing the label that was shown says that it is right.
     elif result.status == "unchanged":
         outcome = "agreed"  # The change was someone else's, so there is nothing to undo.
     else:
         outcome = "undone" if page.field("undoing") else "changed"
-    suspect = {"id": page.id, "label": result.label, "suggested": offered}
+    return _verdict(page, outcome, result.label, offered)
+
+
+@routes("POST /confirm", role="learn")
+def confirm(page: PageRequest) -> Response:
+    label, is_right = page.field("if_label"), not page.field("undoing")
+    try:
+        suspects.confirm(page.service, page.model_name, page.id, label, confirmed=is_right)
+    except ConflictError as error:
+        if error.code != "label_changed":
+            raise
+        return _verdict(page, "clashed", str(error.values["label"]), label)
+    return _verdict(page, "confirmed" if is_right else "undone", label, page.field("suggested"))
+
+
+def _verdict(page: PageRequest, outcome: str, label: str, offered: str) -> Response:
+    """`offered` is the label that the first button gives."""
+    if outcome == "undone":
+        offered = page.field("suggested") or offered
+    suspect = {"id": page.id, "label": label, "suggested": offered}
     return page.render("quality_verdict.html", suspect=suspect, outcome=outcome)

@@ -1,17 +1,22 @@
-"""Documents whose label the rest of the data contradicts."""
+"""Documents whose label the rest of the data contradicts, until a person confirms it."""
 
+from dataclasses import replace
+from itertools import compress
 from typing import Annotated
 
 import numpy as np
 import sqlalchemy as sa
+from msgspec import Struct
 
 from service import store
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
-from service.results import WithExtras, doc
-from service.store import packing, schema
-from service.usecases.core import Service
+from service.results import Version, WithExtras, doc
+from service.store import history, packing, schema
+from service.store.history import History, Revision
+from service.usecases.core import Service, editing, inputs
 from service.usecases.quality import fit, sampling
+from service.usecases.train import documents, planning, revising
 
 MAX_SUSPECTS = 500
 # An approximate score of every document picks this many for the exact one, which is slower.
@@ -24,6 +29,13 @@ class Suspect(WithExtras):
     label: str
     suggested: str
     probability: Annotated[float, doc("Of the suggested label.")]
+
+
+class Confirmation(Struct):
+    id: str
+    label: str
+    confirmed: bool
+    version: Version
 
 
 def worst(service: Service, model_name: str) -> list[Suspect]:
@@ -58,9 +70,48 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
     return [suspect for _, _, suspect in sorted(suspects)[:MAX_SUSPECTS]]
 
 
+def confirm(
+    service: Service,
+    model_name: str,
+    id: str,
+    label: str,
+    source: str | None = None,
+    confirmed: bool = True,
+) -> Confirmation:
+    """Record that a document's label is right, or take that back. It must have that label."""
+    id, label = inputs.document_id(id, service.config), inputs.label(label, service.config)
+    source = inputs.source(source)
+    with editing(service, model_name) as edit:
+        if (document := edit.documents([id]).get(id)) is None:
+            raise documents.not_found(id)
+        planning.require_label(edit, document, label)
+        (stack,) = edit.histories([document]).values()
+        earlier = history.confirmations(stack)
+        if not confirmed:
+            stack = _without_confirmations(stack, earlier)
+        elif not earlier or earlier[-1].label_id != document.label_id:
+            time = planning.time_after(stack)
+            stack = [*stack, history.confirmation(time, document.label_id, source)]
+        revising.apply(edit, [revising.Revised(document, stack)])
+        name = edit.labels.by_id[document.label_id].name
+    return Confirmation(id, name, confirmed, edit.model.version)
+
+
+def _without_confirmations(stack: History, taken_back: list[Revision]) -> History:
+    """One stays as a plain relabelling if what first gave its label has been undone or trimmed."""
+    kept: History = []
+    for revision in stack:
+        if revision not in taken_back:
+            kept.append(revision)
+        elif revision.label_id != kept[-1].label_id:
+            kept.append(replace(revision, arrival="direct"))
+    return kept
+
+
 def _shortlist(connection: sa.Connection, mirror: Mirror) -> list[int]:
     tuned, model_id = mirror.tuned, mirror.model.id
     duplicates = store.documents.duplicates(connection, model_id)
+    confirmed = store.revisions.confirmed_labels(connection, model_id)
     positions: list[int] = []
     leads: list[float] = []
     columns = ["fingerprint", "label_id", "terms"]
@@ -72,6 +123,7 @@ def _shortlist(connection: sa.Connection, mirror: Mirror) -> list[int]:
         own = np.arange(len(rows)), tuned.columns[label_ids]
         own_scores = log_scores[own] - tuned.own_share(terms, label_ids, copies)
         log_scores[own] = -np.inf
-        positions += page_positions
-        leads += (log_scores.max(axis=1) - own_scores).tolist()
+        is_open = [confirmed.get(row.position) != row.label_id for row in rows]
+        positions += compress(page_positions, is_open)
+        leads += compress((log_scores.max(axis=1) - own_scores).tolist(), is_open)
     return [positions[index] for index in np.argsort(leads, kind="stable")[::-1][:_SHORTLIST]]

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from service import prometheus, store
 from service.bayes.methods.tuned import Fit
-from service.clock import SECOND, now
+from service.clock import SECOND, now, to_rfc3339
 from service.errors import UnavailableError
 from service.mirrors import Mirror
 from service.results import doc
@@ -30,10 +30,12 @@ class StoredEvaluation(report.Figures, kw_only=True):
     advice: list[str]
     edits: int = 0  # The model's, at the time.
     coverage: float | None = None
+    measured_at: str | None = None
     curves: dict[str, report.Curve] = msgspec.field(default_factory=dict)
 
 
 class Evaluation(report.Figures, kw_only=True):
+    measured_at: Annotated[str | None, doc("When the figures were made, if that is known.")]
     unseen_changes: Annotated[int, doc("Documents learned, relabelled or deleted since.")]
     curve: report.OptionalCurve | UnsetType = UNSET
     advice: list[str]
@@ -155,6 +157,7 @@ def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
     missing = _documents_missing(view.connection, view.model)
     return Evaluation(
         **{name: getattr(stored, name) for name in report.Figures.__struct_fields__},
+        measured_at=stored.measured_at,
         unseen_changes=max(view.model.edits - stored.edits, 0),
         advice=[
             *live.warnings(feedback, stored.accuracy),
@@ -167,6 +170,7 @@ def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
 
 @prometheus.tuning_seconds.time()
 def _compute(service: Service, model_name: str) -> _Tuning:
+    time = to_rfc3339(now())
     with service.database.snapshot() as connection:
         # Loaded again, since copying the shared mirror would hold up its readers.
         mirror = Mirror(connection, store.models.get(connection, model_name))
@@ -177,7 +181,7 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
     stored = StoredEvaluation(
-        **asdict(figures), advice=sentences, edits=model.edits, curves=curves, coverage=coverage
+        **asdict(figures), advice=sentences, edits=model.edits, curves=curves, coverage=coverage, measured_at=time
     )
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
     return _Tuning(model, documents, new_fit, stored, wait)

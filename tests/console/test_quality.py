@@ -1,0 +1,83 @@
+"""Quality's suspects, thresholds and age, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from service import clock
+from service.console import wording
+from service.usecases.quality import advice
+from service.usecases.quality.report import CurvePoint, LabelQuality
+from tests.support.corpus import topics
+
+LABELS = "cards", "loans", "travel"
+OF_LOANS = topics(3, LABELS, 1, 1)[1][0]
+
+
+@pytest.fixture
+def suspect_on(server, model):
+    """Opens Quality, and gives the row of a text about loans that is labelled `cards`."""
+    server.learn(topics(150, LABELS, clarity=0.7), model)
+    server.post(f"/models/{model}/documents", id="odd", text=f"{OF_LOANS} oddity", label="cards")
+
+    def find(page):
+        page.goto(f"/console/models/{model}/quality")
+        expect(page.get_by_role("heading", name="Labels that may be wrong")).to_be_visible()
+        return page.locator(".suspect", has_text="oddity")
+
+    return find
+
+
+def test_a_confirmed_suspect_stays_away_for_everyone(page, colleague, suspect_on, slow):
+    slow(page)
+    suspect = suspect_on(page)
+    suspect.get_by_role("button", name="It is right").click()
+    expect(suspect).to_contain_text("Confirmed as cards")
+    expect(suspect_on(colleague)).to_have_count(0)
+    suspect.get_by_role("button", name="Undo").click()
+    expect(suspect).to_contain_text("Change to loans")
+    expect(suspect_on(colleague)).to_have_count(1)
+
+
+def test_a_label_that_a_colleague_changed_is_not_confirmed(page, colleague, suspect_on):
+    mine, theirs = suspect_on(page), suspect_on(colleague)
+    theirs.get_by_role("button", name="Change to").click()
+    expect(theirs).to_contain_text("Changed to loans")
+    mine.get_by_role("button", name="It is right").click()
+    expect(mine).to_contain_text("Not saved: someone else has changed this to loans")
+
+
+@pytest.mark.parametrize(("label", "said"), [("travel", "Changed to"), ("cards", "Confirmed as")])
+def test_a_suspect_is_given_any_label(page, suspect_on, server, model, label, said):
+    suspect = suspect_on(page)
+    suspect.get_by_label("Another label").fill(label)
+    page.keyboard.press("Enter")
+    expect(suspect).to_contain_text(f"{said} {label}")
+    assert server.get(f"/models/{model}/documents/odd")["label"] == label
+    suspect.get_by_role("button", name="Undo").click()
+    expect(suspect).to_contain_text("Change to loans")
+
+
+def test_a_labels_precision_and_recall_are_plotted_and_its_threshold_set(
+    page, suspect_on, server, model
+):
+    suspect_on(page)
+    expect(page.locator("#age")).to_contain_text(" ago, at ")
+    page.locator("#by-label tr", has_text="loans").get_by_text("Threshold…").click()
+    plot = page.get_by_role("img", name="Precision and recall")
+    curve = server.get(f"/models/{model}/evaluation", label="loans")["curve"]
+    expect(plot.locator("polyline")).to_have_count(2)
+    expect(plot.locator("circle")).to_have_count(2 * len(curve))
+    page.get_by_label("Threshold (%)").fill("30")
+    page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    expect(page.locator(".note.good")).to_have_text("Threshold saved.")
+    assert server.get(f"/models/{model}")["settings"]["thresholds"] == {"loans": 0.3}
+
+
+def test_an_age_is_given_in_its_largest_unit():
+    assert wording.ago(clock.to_rfc3339(clock.now() - 5 * clock.DAY // 2)) == "2 days ago"
+
+
+def test_advice_on_a_threshold_shows_no_json():
+    labels = [LabelQuality("rare", 10, 1, 0.1, 0.2), LabelQuality("common", 90, 1, 1, 1)]
+    (sentence,) = advice._on_missed_labels(labels, {"rare": [CurvePoint(0.075, 0.8, 0.7)]})
+    assert "With a threshold of 7.5%, set under “Label by label”, 70%" in wording.plain(sentence)
