@@ -26,6 +26,7 @@ _PHRASES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"is not among the model's allowed_labels$": "is not among the labels that Settings allows",
     r"the model is ordinal, and (?=.* is not a number$)": "this model’s labels are marks, and ",
     r"(?<=is damaged or cut short): .*": ". Save or download it again.",
+    r"(is not valid [\w-]+) near b['\"].*": r"\1 text.",
     r"^The setting allowed_labels leaves": "The list of allowed labels in Settings leaves",
     r"With the setting thresholds at \{.*:([\d.]+)\}": lambda found: (
         f"With a threshold of {100 * float(found[1]):g}%, set under “Label by label”"

@@ -138,3 +138,16 @@ def test_each_reason_for_giving_no_answer_has_words(api):
     assert set(re.findall(r"`(untrained|no_known_\w+|below_\w+)`", schema)) == {
         *wording.ABSTENTIONS
     }
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("text,label\ncafé,a\n".encode("cp1252"), "a.csv is not valid utf-8 text. Save it as"),
+        (gzip.compress(b"text,label\na,b\n")[:-9], "cut short. Save or download it again."),
+    ],
+    ids=["encoding", "gzip"],
+)
+def test_a_broken_file_is_described_without_its_bytes(api, visit, content, said):
+    file = io.BytesIO(content), "a.csv"
+    assert said in visit(api).post(f"{AT}/upload/preview", file=file, encoding="utf-8").text
