@@ -8,7 +8,7 @@ let debounceTimer;
 let lastTapAt = -Infinity;
 let lastReplyAt = performance.now();
 
-export function targetOf(form) {
+function targetOf(form) {
   const { into } = form.dataset;
   if (into === "slot") return form.closest("[data-slot]");
   return into ? document.querySelector(into) : form;
@@ -21,11 +21,11 @@ function fieldsOf(form, button) {
     for (const [name, value] of new FormData(document.querySelector(form.dataset.with))) fields.set(name, value);
   }
   if (form.dataset.firstTryMs) fields.set("first_try_ms", form.dataset.firstTryMs);
-  return form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+  return new URLSearchParams(fields);
 }
 
 // Returns whether it succeeded.
-export async function post(form, button) {
+async function post(form, button) {
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const shownFor = Math.floor(performance.now() - lastReplyAt);
   form.ariaBusy = "true";
@@ -37,9 +37,6 @@ export async function post(form, button) {
   // A try that failed may have been saved all the same. Its time lets the server recognise that write.
   if (succeeded) lastReplyAt = performance.now();
   else form.dataset.firstTryMs ??= shownFor;
-  // Also after an error, since an upload that stopped part-way is listed too.
-  const stale = button?.dataset.reload && document.querySelector(button.dataset.reload);
-  if (stale) load(stale.dataset.load, stale, { quietly: true });
   return succeeded;
 }
 
@@ -50,7 +47,7 @@ async function postLive(form) {
 
 document.addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
-  if (form.getAttribute("method") !== "post" || "plain" in form.dataset) return;
+  if (form.getAttribute("method") !== "post" || form.matches("[data-plain], [data-preview]")) return;
   event.preventDefault();
   if (form.ariaBusy) return;
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) return;
