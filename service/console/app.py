@@ -42,6 +42,8 @@ def error_page(error: Exception) -> Response:
         detail = messages.for_error(error)
     elif isinstance(error, NotFound):
         detail = "There is no page at this address."
+    elif status == 500:
+        detail = messages.FAULT
     if rendering.is_fetch():
         response = Response(detail, status, mimetype="text/plain")
     else:

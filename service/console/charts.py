@@ -8,8 +8,11 @@ from service.console.rendering import percent
 from service.results import counted
 from service.usecases.feedback.live import LiveDay
 from service.usecases.quality.report import Curve, Figures, ReliabilityBin
+from service.usecases.quality.traffic import TrafficDay
 
 _MAX_DAYS = 90
+
+Ticks = list[tuple[float, str]]
 
 
 class Cell(NamedTuple):
@@ -99,12 +102,10 @@ def precision_and_recall(curve: Curve) -> list[Series]:
     ]
 
 
-def timeline(days: Sequence[LiveDay]) -> tuple[list[Series], list[tuple[float, str]]]:
-    """A point for each recent day with feedback, and the x axis's first and last dates."""
+def timeline(days: Sequence[LiveDay]) -> tuple[list[Series], Ticks]:
+    """A point for each recent day with feedback."""
     days = days[-_MAX_DAYS:]
-    dates = [date.fromisoformat(day.day) for day in days]
-    span = (dates[-1] - dates[0]).days
-    xs = [(each - dates[0]).days / span if span else 0.5 for each in dates]
+    xs, ticks = _day_axis([day.day for day in days])
     points = [
         Point(
             x,
@@ -114,5 +115,30 @@ def timeline(days: Sequence[LiveDay]) -> tuple[list[Series], list[tuple[float, s
         )
         for x, day in zip(xs, days, strict=True)
     ]
+    return [Series(points)], ticks
+
+
+def traffic(days: Sequence[TrafficDay]) -> tuple[list[Series], Ticks]:
+    xs, ticks = _day_axis([day.day for day in days])
+
+    def series(name: str, shares: list[float]) -> Series:
+        points = [
+            Point(x, share, 3, f"{day.day}, {counted(day.texts, 'text')}. {name}: {percent(share)}")
+            for x, share, day in zip(xs, shares, days, strict=True)
+        ]
+        return Series(points, name)
+
+    return [
+        series("How sure it was", [day.mean_probability for day in days]),
+        series("Words that it knew", [day.mean_coverage for day in days]),
+        series("Texts answered", [1 - day.abstentions / day.texts for day in days]),
+    ], ticks
+
+
+def _day_axis(days: Sequence[str]) -> tuple[list[float], Ticks]:
+    """Each day's place, and ticks for the first and the last."""
+    dates = list(map(date.fromisoformat, days))
+    span = (dates[-1] - dates[0]).days
+    xs = [(each - dates[0]).days / span if span else 0.5 for each in dates]
     ends = {xs[index]: f"{dates[index].day} {dates[index]:%b}" for index in (0, -1)}
-    return [Series(points)], list(ends.items())
+    return xs, list(ends.items())

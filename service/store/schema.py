@@ -241,7 +241,8 @@ review_items = sa.Table(
     _model_id(),
     _key("id", sa.Text),
     _required("position"),
-    # Any range of this random sort key is a random sample of the queue.
+    # Any range of this random sort key is a random sample of the queue. A negative one is a
+    # reviewer's lease.
     _required("lot", key="random_key"),
     sa.Column("source", sa.Text),
     _required("created_at"),

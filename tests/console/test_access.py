@@ -19,6 +19,7 @@ FOR_CLASSIFY = {
     "score_show",
     "files_preview_score",
     "files_download",
+    "files_summarise_score",
 }
 FOR_KEYS = {"keys_show", "keys_create", "keys_confirm_revoke", "keys_revoke"}
 FOR_ADMIN = {
@@ -26,6 +27,8 @@ FOR_ADMIN = {
     "models_create",
     "labels_ask_name",
     "labels_rename",
+    "labels_confirm_delete",
+    "labels_delete",
     "documents_confirm_delete_matching",
     "documents_delete_matching",
     "quality_set_threshold",

@@ -387,6 +387,7 @@ def test_a_threshold_is_chosen_and_removed(page, go, server, filled, width, heig
     expect(dialog.get_by_role("button", name="Save")).to_be_in_viewport(ratio=0.99)
     assert page.get_by_role("link", name="Threshold…").first.bounding_box()["height"] < 35
     assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    dialog.get_by_text("Choose from the figures").click()
     dialog.get_by_role("button", name="Use").first.click()
     expect(page.locator(".note.good")).to_have_text("Threshold saved.")
     assert list(thresholds()) == [LABEL]

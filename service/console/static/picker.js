@@ -13,8 +13,7 @@ let openField = null;
 
 // Colleagues add, rename and merge labels, so they are fetched again whenever a field is used.
 function refresh(field) {
-  // The default is right on a page that is directly under its model, such as Documents.
-  const request = fetchJson(field.dataset.names ?? "labels/names").then((names) => {
+  const request = fetchJson(field.dataset.names).then((names) => {
     if (refreshing !== request) return refreshing;
     [known, refreshing] = [names ?? known, null];
     if (openField?.isConnected) open(openField);

@@ -6,7 +6,7 @@ from werkzeug.wrappers import Response
 from service.console import charts, relabelling, wording
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import ConflictError, InvalidError
-from service.usecases.quality import suspects, top_words, tuning
+from service.usecases.quality import suspects, top_words, traffic, tuning
 from service.usecases.train import labels
 
 routes = Routes(f"{PER_MODEL}/quality")
@@ -20,10 +20,14 @@ _MAX_TOP_WORDS, _MAX_SUSPECTS = 6, 50
 def report(page: PageRequest) -> Response:
     evaluation = tuning.evaluate(page.service, page.model_name)
     evaluation.advice = list(map(wording.plain, evaluation.advice))
-    live = evaluation.live
-    timeline = charts.timeline(live.days) if live.days else None
+    live, asked = evaluation.live, traffic.read(page.service, page.model_name)
+    in_use = {
+        "timeline": live.days and charts.timeline(live.days),
+        "traffic": asked,
+        "traffic_plot": asked.days and charts.traffic(asked.days),
+    }
     if evaluation.accuracy is None:
-        return page.render("quality_unknown.html", evaluation=evaluation, timeline=timeline)
+        return page.render("quality_unknown.html", evaluation=evaluation, **in_use)
     return page.render(
         "quality_report.html",
         evaluation=evaluation,
@@ -31,7 +35,7 @@ def report(page: PageRequest) -> Response:
         close_up=charts.heat_map(evaluation, _MAX_CLOSE_UP_LABELS),
         overview=charts.heat_map(evaluation, _MAX_OVERVIEW_LABELS),
         reliability=charts.reliability(evaluation.reliability or []),
-        timeline=timeline,
+        **in_use,
     )
 
 

@@ -181,7 +181,12 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
     stored = StoredEvaluation(
-        **asdict(figures), advice=sentences, edits=model.edits, curves=curves, coverage=coverage, measured_at=time
+        **asdict(figures),
+        advice=sentences,
+        edits=model.edits,
+        curves=curves,
+        coverage=coverage,
+        measured_at=time,
     )
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
     return _Tuning(model, documents, new_fit, stored, wait)
