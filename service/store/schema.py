@@ -269,7 +269,7 @@ changes = sa.Table(
     sa.Index(None, "created_at"),
 )
 
-# A revoked key keeps its row, so that revoking the last key does not turn authentication off.
+# A revoked or expired key keeps its row, so that losing the last does not turn authentication off.
 api_keys = sa.Table(
     "api_keys",
     metadata,
@@ -277,10 +277,11 @@ api_keys = sa.Table(
     _required("digest", sa.Text, unique=True),
     sa.Column("name", sa.Text),
     _required("role", sa.Text),
-    sa.Column("model", sa.Text),
+    sa.Column("model", sa.Text),  # A name, or a prefix and then `*`.
     _required("created_at"),
     sa.Column("last_used_at", sa.BigInteger),
     sa.Column("revoked_at", sa.BigInteger),
+    sa.Column("expires_at", sa.BigInteger),
 )
 
 sessions = sa.Table(
