@@ -18,6 +18,8 @@ COPY service service
 RUN /opt/bayesd/bin/pip install --no-deps . \
     && NUMBA_CACHE_DIR=/opt/bayesd/kernels /opt/bayesd/bin/python -I -c "from service.bayes.warm_up import warm_up; warm_up()" \
     && chmod -R a+rX /opt/bayesd/kernels
+RUN HF_HOME=/source/hub /opt/bayesd/bin/python -I -c "from service import config, encoders; print(*encoders.files_of(config.Config().english_encoder), sep='\n')" > encoder-files \
+    && xargs --arg-file encoder-files install -D --mode 644 --target-directory /opt/bayesd/english
 
 FROM ${BASE_IMAGE}
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data bayesd \
@@ -27,7 +29,7 @@ COPY deploy/bayesd deploy/bayesd-ready /usr/local/bin/
 # COPY keeps the clone's permissions, which may let only the owner run them.
 RUN chmod 755 /usr/local/bin/bayesd /usr/local/bin/bayesd-ready
 
-ENV BAYESD_HOST=0.0.0.0 DATABASE_URL=sqlite:////data/bayesd.db
+ENV BAYESD_HOST=0.0.0.0 DATABASE_URL=sqlite:////data/bayesd.db BAYESD_ENGLISH_ENCODER=/opt/bayesd/english
 USER 10001:10001
 WORKDIR /data
 EXPOSE 8000

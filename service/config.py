@@ -11,8 +11,10 @@ from typing import Any
 from service.errors import InvalidError
 
 MIB = 1 << 20
+ENGLISH = "english"
 _PREFIX = "BAYESD_"
 _KEY_FILE = "BAYESD_API_KEY_FILE"
+_NAMED_ENCODER = re.compile(r"\s*([\w.-]+)\s*=\s*(\S.*?)\s*")
 # What Kubernetes injects for a Service named `bayesd` or `bayesd-…`, matched against NAME=value.
 _SERVICE_LINK = re.compile(
     r"BAYESD(_\w+)?_("
@@ -36,6 +38,10 @@ class Config:
     workers: int = _number(0, minimum=0)  # 0 is one per usable core.
     threads: int = _number(8)
 
+    # Where an encoder is: a folder, or `owner/name@revision` on the Hugging Face hub.
+    english_encoder: str = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
+    encoders: str | None = None  # Others, as `name=place,name=place`.
+
     max_text_bytes: int = _number(MIB, maximum=64 * MIB)
     max_body_bytes: int = _number(32 * MIB)
     max_unpacked_bytes: int = _number(256 * MIB)
@@ -56,6 +62,17 @@ class Config:
     statement_timeout_seconds: int = _number(60, maximum=86_400)
     client_timeout_seconds: int = _number(10, maximum=86_400)
     housekeeping_seconds: int = _number(1, minimum=0, maximum=3600)  # 0 turns it off.
+
+    def encoder_places(self) -> dict[str, str]:
+        places = {ENGLISH: self.english_encoder}
+        for given in filter(str.strip, (self.encoders or "").split(",")):
+            if not (match := _NAMED_ENCODER.fullmatch(given)) or match[1] in places:
+                raise InvalidError(
+                    "BAYESD_ENCODERS must give each encoder a name of its own and a place, as in "
+                    f"german=owner/name,ours=/srv/encoder, unlike {given!r}."
+                )
+            places[match[1]] = match[2]
+        return places
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Config":

@@ -48,6 +48,7 @@ ErrorCode = Literal[
     "disk_full",
     "database_unavailable",
     "schema_outdated",
+    "encoder_unavailable",
 ]
 
 
@@ -141,6 +142,10 @@ class UnavailableError(BayesdError):
     """The database is busy, full or unreachable. The same request may succeed later."""
 
     status, default_code = 503, "busy"
+
+
+class EncoderUnavailableError(BayesdError):
+    status, default_code = 503, "encoder_unavailable"
 
 
 class WouldBlock(BaseException):

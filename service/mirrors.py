@@ -13,8 +13,11 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from service import prometheus, store
+from service.bayes.counts import vectors
 from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
 from service.bayes.counts.hash_table import ENTRY
+from service.bayes.counts.vectors import Vectors
+from service.bayes.methods.meaning import Meaning
 from service.bayes.methods.tuned import Tuned
 from service.config import Config
 from service.errors import NotFoundError, UnavailableError, WouldBlock
@@ -24,7 +27,10 @@ from service.store.models import ModelRow
 
 # Estimates of what a mirror holds beside its arrays.
 _BYTES_PER_MIRROR, _BYTES_PER_LABEL, _BYTES_PER_LESSON = 8000, 800, 100
+_BYTES_PER_MEANING, _BYTES_PER_WHITENING = 8000, 900_000
 _BRIEF_WAIT_SECONDS = 0.05
+# Below this, a label whose documents were encoded early would have an advantage.
+_MIN_SHARE_ENCODED = 0.9
 
 
 class Mirror:
@@ -46,7 +52,42 @@ class Mirror:
         self.lessons: dict[int, int] = {}
         # For callers to cache whatever holds for this version only.
         self.cache: dict[Hashable, Any] = {}
+        # Of `names` and `unseen_names`. Encoding needs the lock free, so this is set without it.
+        self.name_vectors: Vectors | None = None
         self._tuned: Tuned | None = None
+
+    @cached_property
+    def is_encoded(self) -> bool:
+        """Whether it has an encoder, and enough of its documents have been through that."""
+        if (tag := self.model.encoder_tag) is None:
+            return False
+        encoded = vectors.count_encoded(self.counts.terms, tag)
+        return encoded >= _MIN_SHARE_ENCODED * self.labels.documents
+
+    @cached_property
+    def unseen_names(self) -> list[str]:
+        """The allowed labels that have no documents, and that meaning can answer by their names."""
+        allowed = self.model.settings.allowed_labels if self.rule.scores_meaning else None
+        found = ((name, self.labels.find(name)) for name in allowed or ())
+        return sorted({x.name if x else name for name, x in found if not (x and x.documents)})
+
+    @cached_property
+    def sums(self) -> vectors.Sums:
+        assert self.name_vectors is not None
+        table, tag = self.counts.terms, self.model.encoder_tag or 0
+        return vectors.sums_of(table, tag, self.tuned.columns, self.name_vectors.shape)
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        assert self.name_vectors is not None
+        fit, biases = None, {}
+        if self.fit and self.fit.meaning and self.fit.meaning.tag == self.model.encoder_tag:
+            fit = self.fit.meaning
+            biases = dict(zip(self.fit.label_ids, fit.biases, strict=True))
+        by_column = [biases.get(label.id, 0) for label in self.in_use] + [0] * len(
+            self.unseen_names
+        )
+        return Meaning(self.sums, self.name_vectors, fit, np.array(by_column))
 
     @cached_property
     def is_retired(self) -> NDArray[np.bool_]:
@@ -66,6 +107,8 @@ class Mirror:
     @property
     def nbytes(self) -> int:
         others = _BYTES_PER_LABEL * len(self.labels.by_id) + _BYTES_PER_LESSON * len(self.lessons)
+        if self.model.encoder_tag is not None:
+            others += _BYTES_PER_MEANING * len(self.in_use) + _BYTES_PER_WHITENING * bool(self.fit)
         return self.counts.nbytes + _BYTES_PER_MIRROR + others
 
     def _load_counts(self, connection: sa.Connection) -> Counts:

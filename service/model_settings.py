@@ -20,6 +20,7 @@ _AFFECT_EVALUATION = (
     "thresholds",
     "ordinal",
     "allowed_labels",
+    "encoder",
 )
 
 
@@ -35,10 +36,18 @@ class ModelSettings(Struct, frozen=True):
     allowed_labels: list[str] | None = None
     retention_days: int | None = None
     format: str = TEXT
+    encoder: str | None = None
 
     @property
     def rule(self) -> DecisionRule:
         return MARK if self.ordinal else ONE_LABEL
+
+    @property
+    def answers_by_names(self) -> bool:
+        """Whether the model can answer before it has any document."""
+        return bool(
+            self.encoder and self.rule.scores_meaning and len(self.allowed_labels or ()) > 1
+        )
 
     def oldest_retained(self, now: int) -> int:
         """Documents created before this time have expired."""

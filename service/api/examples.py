@@ -45,6 +45,7 @@ EXAMPLES = {
     "dismiss_review_item": Example(parameters={"id": "example-5"}),
     "rename_label": Example({"label": "spam", "rename_to": "spam"}),
     "list_terms": Example(parameters={"word": "money"}),
+    "confirm_suspect": Example({**_FIRST, "label": "spam", "source": SOURCE}),
     "set_up_label_studio": Example({"schema": _LABEL_CONFIG}),
     "predict_for_label_studio": Example(
         {"tasks": [{"id": 1, "data": {"text": "free money"}}], "label_config": _LABEL_CONFIG}

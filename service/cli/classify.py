@@ -145,10 +145,9 @@ def _print(answer: "Result") -> None:
             ["label", "probability"],
             ([each.label, each.probability] for each in answer.scores),
         )
-    if (explanation := answer.explanation) and explanation.terms:
+    if (explanation := answer.explanation) and (explanation.terms or explanation.meaning):
         best, second = answer.scores[0].label, explanation.against
         click.echo(printable(f"Why {best} and not {second}:"))
-        print_table(
-            ["term", "log odds"],
-            ([each.term, f"{each.log_odds:+.2f}"] for each in explanation.terms),
-        )
+        parts = [("(its meaning)", explanation.meaning)] if explanation.meaning else []
+        parts += [(each.term, each.log_odds) for each in explanation.terms]
+        print_table(["term", "log odds"], ([term, f"{odds:+.2f}"] for term, odds in parts))

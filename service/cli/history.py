@@ -55,11 +55,12 @@ def undo(
       bayesd undo --since 2h
     """
     from service.usecases.quality import tuning
-    from service.usecases.train import undoing
+    from service.usecases.train import reencoding, undoing
 
     with open_service() as service, files.progress("Undoing"):
         undone = undoing.undo(service, model, source, since, import_id, dry_run=dry_run)
         if not dry_run:
+            reencoding.catch_up(service, model)
             tuning.catch_up(service, model)
     sentence = (
         f"{'Would remove' if dry_run else 'Removed'} {undone.removed:,}, "

@@ -24,6 +24,7 @@ _LABELS_SHOWN = 12
 @model_option
 @click.option("--create", is_flag=True, help="Create the model if it does not exist.")
 @click.option("--ordinal", is_flag=True, help="Make the model ordinal: its labels are marks.")
+@click.option("--encoder", help="Give the model this encoder, such as english, to add meaning.")
 @files.read_options
 @click.option("--label", help="One label for everything, such as a whole mbox or Maildir.")
 @click.option("--source", help="What to file the documents under.  [default: the file's name]")
@@ -35,6 +36,7 @@ def learn(
     model: str,
     create: bool,
     ordinal: bool,
+    encoder: str | None,
     source: str | None,
     replace: bool,
     dry_run: bool,
@@ -50,13 +52,17 @@ def learn(
     \b
     Example:
       bayesd learn tickets.xlsx
+      bayesd learn few-examples.csv --encoder english
       bayesd learn ~/Maildir/.Junk --label spam
       bayesd learn marked.csv --model essays --create --ordinal
     """
     from service.usecases.files.importing import Import
     from service.usecases.quality import tuning
+    from service.usecases.train import models, reencoding
 
-    settings = {"ordinal": True} if ordinal else {}
+    settings = {
+        name: value for name, value in [("ordinal", ordinal), ("encoder", encoder)] if value
+    }
     with open_service() as service:
         opened = [files.read(service, model, path, read_options) for path in paths]
         with files.progress("Checking"):
@@ -73,6 +79,8 @@ def learn(
             if not as_json:
                 _print(file.name, reports[-1], dry_run, model)
         if not dry_run:
+            with files.progress("Encoding", models.read(service, model).unencoded) as advance:
+                reencoding.catch_up(service, model, advance)
             with files.progress("Tuning"):
                 tuning.tune_if_due(service, model)
     if as_json:

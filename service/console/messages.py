@@ -33,6 +33,7 @@ _SENTENCES: dict[ErrorCode, str] = {
     "label_needed": "{reason} Type one under “One label for the whole file”.",
     "sheet_unclear": "In this file, {problem}. Choose one under “Sheet”.",
     "encoding_unclear": "{reason} Save it as UTF-8 text, or fill in “Character encoding”.",
+    "encoder_unavailable": "{reason} Untick “Go by meaning too”, or tell whoever runs the service.",
     "too_many_rows": "{reason} Split it.",
     "database_unavailable": _NO_DATABASE,
     "schema_outdated": _NO_DATABASE,

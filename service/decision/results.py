@@ -20,10 +20,13 @@ class ExplainedTerm(Struct):
 
 class Explanation(Struct):
     against: Annotated[str, doc("The second-best label.")]
-    log_odds: Annotated[float, doc("The best label's lead: the sum of the other three.")]
+    log_odds: Annotated[float, doc("The best label's lead: the sum of all the parts below.")]
     baseline: Annotated[float, doc("The part that no term accounts for, such as the priors.")]
     terms: Annotated[list[ExplainedTerm], doc("Strongest first.")]
     other_terms: float
+    meaning: (
+        Annotated[float, doc("With an encoder: the part from what the text means.")] | UnsetType
+    ) = UNSET
 
 
 _REASONS = (

@@ -50,6 +50,8 @@ class DecisionRule:
     is_ordered = False
     # Whether `tuned` disregards unknown words, and the model abstains on a text off its topic.
     known_words_only = False
+    # Whether an encoder takes part in the scores, and not only in telling what is off topic.
+    scores_meaning = True
     # The fields of a `Result` that are added to a classified file.
     file_columns: Sequence[str] = ("label", "probability")
 
@@ -132,6 +134,8 @@ class Mark(DecisionRule):
     is_ordered = True
     # Otherwise padding an essay with made-up words would change its mark.
     known_words_only = True
+    # An encoder reads only an essay's start, and says what it is about, not how good it is.
+    scores_meaning = False
     file_columns = (*DecisionRule.file_columns, "expected", "abstained")
 
     def label_key(self, name: str) -> str:

@@ -7,9 +7,10 @@ from typing import Literal, get_args
 
 import numpy as np
 import sqlalchemy as sa
-from more_itertools import sliced
+from more_itertools import map_reduce, sliced
 
 from service.bayes.compiled import Records
+from service.bayes.counts import vectors
 from service.bayes.counts.counts import entries_of
 from service.bayes.text import Content
 from service.clock import DAY
@@ -36,6 +37,7 @@ class DocumentRow:
     taught_at: int | None = None
     written_at: int | None = None
     import_id: int | None = None
+    vector: bytes | None = None
 
 
 _FIELDS: tuple[str, ...] = DocumentRow.__match_args__
@@ -96,10 +98,16 @@ def ids_like(connection: sa.Connection, model_id: int, pattern: str) -> Sequence
 
 
 def counts_of(some: Sequence[DocumentRow], copies: int = 1) -> Records:
-    """The counts of the terms that the documents were stored with. Negative copies subtract."""
+    """The counts of the terms and vectors that they were stored with. Negative copies subtract."""
     terms = packing.unpack_terms([document.terms for document in some])
     label_ids = np.array([document.label_id for document in some], np.int64)
-    return entries_of(terms, label_ids, np.full(len(some), copies))
+    pieces = [entries_of(terms, label_ids, np.full(len(some), copies))]
+    encoded = [(at, each.vector) for at, each in enumerate(some) if each.vector]
+    for tag, pairs in map_reduce(encoded, lambda pair: packing.tag_of(pair[1]) or 0).items():
+        rows, packed = zip(*pairs, strict=True)
+        quantised = packing.unpack_vectors(packed)
+        pieces.append(vectors.entries_of(tag, quantised, label_ids[list(rows)], copies))
+    return np.concatenate(pieces) if encoded else pieces[0]
 
 
 def insert(connection: sa.Connection, model_id: int, new: Sequence[DocumentRow]) -> None:
@@ -116,6 +124,12 @@ def set_label(
 ) -> None:
     statement = documents.update().where(_OF_MODEL, _AT_POSITIONS).values(label_id=label_id)
     connection.execute(statement, {"model": model_id, "positions": _positions(moved)})
+
+
+def set_vectors(connection: sa.Connection, model_id: int, changed: Sequence[DocumentRow]) -> None:
+    statement = documents.update().where(_OF_MODEL, documents.c.position == sa.bindparam("at"))
+    rows = [{"model": model_id, "at": each.position, "vector": each.vector} for each in changed]
+    connection.execute(statement, rows)
 
 
 def count_up_to(connection: sa.Connection, model_id: int, position: int) -> int:

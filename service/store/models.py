@@ -51,6 +51,8 @@ class ModelRow:
     uid: int = field(default_factory=lambda: secrets.randbits(63))
     staging_id: int | None = None
     recounted_to: int | None = None
+    encoder_tag: int | None = None
+    encode_after: int | None = None
 
     @property
     def is_due_for_tuning(self) -> bool:
@@ -135,6 +137,12 @@ def with_retention(connection: sa.Connection) -> list[ModelRow]:
 
 def with_backlog(connection: sa.Connection) -> Sequence[str]:
     return connection.scalars(_WITH_BACKLOG).all()
+
+
+def due_for_encoding(connection: sa.Connection) -> Sequence[str]:
+    """The names of the models that have documents to encode, and that nobody holds a lease on."""
+    is_due = models.c.encode_after.is_not(None) & (models.c.lease_ends_at < now())
+    return connection.scalars(_VISIBLE.with_only_columns(models.c.name).where(is_due)).all()
 
 
 def due_for_tuning(connection: sa.Connection) -> Sequence[sa.Row[str, int]]:

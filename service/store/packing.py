@@ -7,9 +7,11 @@ import numpy as np
 
 from service.bayes.compiled import Records
 from service.bayes.counts.hash_table import ENTRY
+from service.bayes.counts.vectors import Quantised
 from service.bayes.text import Terms
 
 _FORMAT = b"\x01"
+_TAG_BYTES = 4
 _TERM = np.dtype([("key", "<i8"), ("occurrences", "<u4")])
 
 
@@ -30,6 +32,21 @@ def unpack_terms(values: Sequence[bytes]) -> Terms:
         records["key"].astype(np.int64),
         records["occurrences"].astype(np.int64),
     )
+
+
+def pack_vectors(tag: int, vectors: Quantised) -> list[bytes]:
+    """A value per text: the encoder's tag, and then a byte for each dimension."""
+    start = _FORMAT + tag.to_bytes(_TAG_BYTES, "little")
+    return [start + vector.tobytes() for vector in vectors]
+
+
+def tag_of(value: bytes | None) -> int | None:
+    return None if value is None else int.from_bytes(value[1 : 1 + _TAG_BYTES], "little")
+
+
+def unpack_vectors(values: Sequence[bytes]) -> Quantised:
+    """They must be from one encoder."""
+    return np.frombuffer(_contents(values), np.int8).reshape(len(values), -1)[:, _TAG_BYTES:]
 
 
 def pack_entries(pieces: Sequence[Records]) -> bytes:

@@ -107,6 +107,10 @@ models = sa.Table(
     sa.Column("staging_id", sa.BigInteger),
     # While `term_rules` is out of date: the position of the last document counted by today's rules.
     sa.Column("recounted_to", sa.BigInteger),
+    # The tag of the encoder that the setting named when it was set.
+    sa.Column("encoder_tag", sa.BigInteger),
+    # If set, documents beyond this position may lack that encoder's vector, or have another's.
+    sa.Column("encode_after", sa.BigInteger),
     sqlite_autoincrement=True,
 )
 
@@ -169,6 +173,7 @@ documents = sa.Table(
     # Of its latest revision. The time is null where it is `created_at`.
     sa.Column("written_at", sa.BigInteger),
     sa.Column("import_id", sa.BigInteger),
+    sa.Column("vector", sa.LargeBinary),
     sa.Index(None, "model_id", "position", unique=True),
     sa.Index(None, "model_id", "label_id", "position"),
     sa.Index(None, "model_id", "source", "position"),

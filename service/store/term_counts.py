@@ -15,6 +15,7 @@ from more_itertools import constrained_batches
 
 from service.bayes.compiled import Integers, Records
 from service.bayes.counts.hash_table import ENTRY, HashTable
+from service.bayes.counts.vectors import VECTOR_KEYS, counter_key
 from service.bayes.text import Spellings, in_batches, terms_of
 from service.bayes.text.terms import TERM_KEYS, WORD_KEYS, is_word
 from service.config import MIB
@@ -31,6 +32,7 @@ _COLUMNS = {
     "occurrences": term_counts.c.occurrence_count,
 }
 _ROWS_PER_READ = 200_000
+_ALL_KEYS = range(TERM_KEYS.start, VECTOR_KEYS.stop)
 
 _OF_MODEL = term_counts.c.model_id == sa.bindparam("model_id")
 _IN_RANGE = term_counts.c.term.between(sa.bindparam("first"), sa.bindparam("last"))
@@ -81,7 +83,7 @@ class PendingCounts:
 
 
 def read(
-    connection: sa.Connection, model: ModelRow, keys: range = TERM_KEYS, estimated_rows: int = 0
+    connection: sa.Connection, model: ModelRow, keys: range = _ALL_KEYS, estimated_rows: int = 0
 ) -> Iterator[Records]:
     """The counts in a range of keys, in pieces that the caller adds up.
 
@@ -117,6 +119,13 @@ def vocabulary(connection: sa.Connection, model: ModelRow) -> int:
     terms = np.unique(np.concatenate(keys))
     words = terms[is_word(terms)]
     return model.vocabulary + len(words) - _count_stored(connection, model, words)
+
+
+def count_encoded(connection: sa.Connection, model: ModelRow) -> int:
+    """How many documents have a vector from the model's encoder."""
+    key = counter_key(model.encoder_tag or 0)
+    pieces = read(connection, model, range(key, key + 1))
+    return sum(int(entries["documents"].sum()) for entries in pieces)
 
 
 def spellings_in(some: Sequence[DocumentRow]) -> Spellings:

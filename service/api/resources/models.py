@@ -102,6 +102,10 @@ class ModelSettingsSchema(ScoringSettings):
         metadata=about("Forget documents whose `created_at` is longer ago than this."),
     )
     format = Format("How to read a text that is sent without a `format`.")
+    encoder = Text(
+        allow_none=True,
+        metadata=about("Adds meaning to `tuned`: `english`, or a name that the operator offers."),
+    )
 
 
 class Copy(RequestSchema):

@@ -6,10 +6,12 @@ import numpy as np
 
 from service.bayes.compiled import Integers, Records, kernel
 from service.bayes.counts.hash_table import ENTRY, HashTable
+from service.bayes.counts.vectors import VECTOR_KEYS
 from service.bayes.text import Terms, is_word
 
 # A reserved key that no term has. Its entries count each label's documents.
 EVERY_DOCUMENT = 1
+_FIRST_VECTOR_KEY = VECTOR_KEYS.start
 
 
 class Totals(NamedTuple):
@@ -99,7 +101,7 @@ def _sum_by_label(entries: Records) -> Integers:
     for entry in entries:
         if entry["key"] == EVERY_DOCUMENT:
             documents[entry["label"]] += entry["documents"]
-        else:
+        elif entry["key"] < _FIRST_VECTOR_KEY:
             sizes[entry["label"]] += entry["documents"]
         if is_word(entry["key"]):
             words[entry["label"]] += entry["occurrences"]

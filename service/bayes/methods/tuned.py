@@ -36,7 +36,8 @@ from service.bayes.counts.counts import Counts
 from service.bayes.counts.hash_table import FREE, find_cell, row_at
 from service.bayes.counts.lookup import find_any_spelling
 from service.bayes.methods.base import Method, Scores, word_coverage
-from service.bayes.methods.typicality import Topic
+from service.bayes.methods.meaning import MeaningFit
+from service.bayes.methods.typicality import MeaningTopic, Topic
 from service.bayes.text.terms import KIND_SHIFT, PAIR, STEM, WORD, Terms, is_variant
 
 _STARTING_TERM_WEIGHTS = [0, 1, 0, 0.4, 1.5, 0]  # a to f.
@@ -63,6 +64,8 @@ class Fit(Struct, frozen=True):
     lengths: list[float]  # The lowest, mean and highest log(known terms + 1).
     unfitted_accuracy: float  # Of the starting weights, on the same sample.
     topic: Topic | None = None
+    meaning: MeaningFit | None = None
+    meaning_topic: MeaningTopic | None = None
 
 
 STARTING_FIT = Fit(STARTING_WEIGHTS.tolist(), [], [], [], [0.0, 0.0, 0.0], 0.0)

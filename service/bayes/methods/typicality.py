@@ -1,4 +1,4 @@
-"""Telling whether a text is on a model's topic, by how alike their vocabularies are."""
+"""Telling whether a text is on a model's topic, by its vocabulary and by its meaning."""
 
 from math import log, sqrt
 from typing import NamedTuple, Self
@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from service.bayes.compiled import SLOT_SEED, Floats, Integers, Records, kernel
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.lookup import find_any_spelling
+from service.bayes.counts.vectors import Vectors
 from service.bayes.text.terms import KIND_SHIFT, STEM, Terms, is_word
 
 # A text is off topic this many standard deviations below the model's own, and somewhat more if
 # those are few.
-_DEVIATIONS, _FEW_TEXTS = 2.7, 3
+_DEVIATIONS, _DEVIATIONS_IN_MEANING, _FEW_TEXTS = 2.7, 3.5, 3
 
 
 class Typicality(NamedTuple):
@@ -48,13 +49,36 @@ class Topic(Struct, frozen=True):
         values, centred = of_stems if by_stems else of_words, log_lengths - log_lengths.mean()
         slope = centred @ values / max(centred @ centred, 1)
         residuals = values - slope * log_lengths
-        margin = _DEVIATIONS * (1 + _FEW_TEXTS / len(values)) * residuals.std()
         seen = float(log_lengths.min()) - log(2), float(log_lengths.max())
-        return cls(by_stems, float(residuals.mean() - margin), float(slope), seen)
+        return cls(by_stems, _least(residuals, _DEVIATIONS), float(slope), seen)
 
     def excludes(self, texts: Typicality) -> NDArray[np.bool_]:
         least: Floats = self.intercept + self.slope * texts.log_lengths.clip(*self.log_lengths)
         return (texts.of_stems if self.by_stems else texts.of_words) < least
+
+
+class MeaningTopic(Struct, frozen=True):
+    """The direction of the mean of a model's vectors, and the least cosine of its own to that."""
+
+    tag: int
+    centre: list[float]
+    least: float
+
+    @classmethod
+    def fitted_to(cls, tag: int, vectors: Vectors) -> Self:
+        total = vectors.sum(axis=0, dtype=np.float64)
+        others = total - vectors
+        cosines = np.vecdot(vectors, others) / np.linalg.norm(others, axis=1)
+        centre = total / np.linalg.norm(total)
+        return cls(tag, centre.tolist(), _least(cosines, _DEVIATIONS_IN_MEANING))
+
+    def excludes(self, vectors: Vectors) -> NDArray[np.bool_]:
+        is_far: NDArray[np.bool_] = vectors @ self.centre < self.least
+        return is_far & vectors.any(axis=1)
+
+
+def _least(values: Floats, deviations: float) -> float:
+    return float(values.mean() - deviations * (1 + _FEW_TEXTS / len(values)) * values.std())
 
 
 @kernel

@@ -80,6 +80,14 @@ class Content:
         return self._visible
 
     @property
+    def prose(self) -> str:
+        """What an encoder reads: any subject, and then the visible text."""
+        if self.is_plain:
+            return self.text
+        subjects = (each.get("subject") for each in (self.visible.fields, self.fields or {}))
+        return "\n".join(filter(None, (*subjects, self.visible.text)))
+
+    @property
     def normalised(self) -> str:
         """The visible text. Cached, because checking and counting both need it."""
         if self._normalised is None:

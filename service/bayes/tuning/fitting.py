@@ -9,7 +9,6 @@ from service.bayes.compiled import Floats, Integers
 from service.bayes.methods.tuned import STARTING_WEIGHTS
 from service.bayes.tuning.leave_one_out import Evidence, Predictions, predict
 
-_WEIGHTS = len(STARTING_WEIGHTS)
 _MAX_CROSS_VALIDATED, _FOLDS = 3000, 4
 _OPTIONS = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
 
@@ -22,6 +21,16 @@ class Penalties(NamedTuple):
     slopes: float
     # A fit to few examples is too sure of itself, so it is scaled by n / (n + this).
     shrinkage: float
+
+
+class Start(NamedTuple):
+    weights: Floats
+    # Leaving a document out makes its own label smaller, and its mean noisier. These weights could
+    # exploit that leak by being negative, so they may not be.
+    non_negative: range
+
+
+OF_COUNTS = Start(STARTING_WEIGHTS, range(len(STARTING_WEIGHTS))[-1:])  # That of the prior.
 
 
 class Parameters(NamedTuple):
@@ -38,7 +47,9 @@ def predict_unfitted(evidence: Evidence, labels: int) -> Integers:
     return predictions(evidence, start, zeros, zeros).columns[:, 0]
 
 
-def fit(evidence: Evidence, labels: int, penalties: Penalties) -> Parameters:
+def fit(
+    evidence: Evidence, labels: int, penalties: Penalties, start: Start = OF_COUNTS
+) -> Parameters:
     """Minimise the log loss, plus an L2 penalty on the distance from the starting values."""
     # SciPy is slow to load, and most processes never fit.
     from scipy.optimize import minimize
@@ -46,16 +57,16 @@ def fit(evidence: Evidence, labels: int, penalties: Penalties) -> Parameters:
     low, high = np.percentile(np.log1p(evidence.known), [1, 99]).tolist()
     lengths = (low, float(np.log1p(evidence.known).clip(low, high).mean()), high)
     centred = _centred_lengths(evidence, lengths)
-    start = np.concatenate([STARTING_WEIGHTS, np.zeros(2 * labels)])
-    l2 = np.repeat(penalties[:3], [_WEIGHTS, labels, labels])
+    initial, width = np.concatenate([start.weights, np.zeros(2 * labels)]), len(start.weights)
+    l2 = np.repeat(penalties[:3], [width, labels, labels])
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
     def unpacked(vector: Floats) -> Parameters:
-        weights, biases, slopes = np.split(vector, [_WEIGHTS, _WEIGHTS + labels])
+        weights, biases, slopes = np.split(vector, [width, width + labels])
         return Parameters(weights, biases, slopes, lengths)
 
     def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
-        scores = _scores(evidence, unpacked(vector))
+        scores = log_scores(evidence, unpacked(vector)) + evidence.log_multiples
         scores -= scores.max(axis=1, keepdims=True)
         errors = np.exp(scores)
         totals = errors.sum(axis=1, keepdims=True)
@@ -64,19 +75,17 @@ def fit(evidence: Evidence, labels: int, penalties: Penalties) -> Parameters:
         errors[rows, evidence.truths] -= 1
         errors *= evidence.weights[:, None]
         gradient = [
-            errors.astype(np.float32).ravel() @ evidence.features.reshape(-1, _WEIGHTS),
+            errors.astype(np.float32).ravel() @ evidence.features.reshape(-1, width),
             np.bincount(candidates, errors.ravel(), labels),
             np.bincount(candidates, (errors * centred).ravel(), labels),
         ]
-        distance = vector - start
+        distance = vector - initial
         return loss + l2 @ distance**2 / 2, np.concatenate(gradient) + l2 * distance
 
-    # Leaving a document out makes its own label smaller. A negative weight on the prior could
-    # exploit that leak, so it is ruled out.
-    bounds = [(0 if index == _WEIGHTS - 1 else None, None) for index in range(len(start))]
+    bounds = [(0 if at in start.non_negative else None, None) for at in range(len(initial))]
     with threadpool_limits(1):  # Leave the other cores to requests.
         found = minimize(
-            loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
+            loss_and_gradient, initial, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS
         )
     return unpacked(found.x * len(rows) / (len(rows) + penalties.shrinkage))
 
@@ -87,6 +96,7 @@ def cross_validated_predictions(
     penalties: Penalties,
     shift: Floats,
     values: Floats,
+    start: Start = OF_COUNTS,
 ) -> Predictions:
     """Parameters overfit a small sample, so there each fold is predicted by a fit to the rest."""
     predicted = predictions(evidence, parameters, shift, values)
@@ -94,7 +104,7 @@ def cross_validated_predictions(
         folds = np.arange(len(evidence.truths)) % _FOLDS
         for fold in range(_FOLDS):
             part, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            fitted_to_rest = fit(evidence[rest], len(values), penalties)
+            fitted_to_rest = fit(evidence[rest], len(values), penalties, start)
             predicted[part] = predictions(evidence[part], fitted_to_rest, shift, values)
     return predicted
 
@@ -103,7 +113,7 @@ def predictions(
     evidence: Evidence, parameters: Parameters, shift: Floats, values: Floats
 ) -> Predictions:
     """The tuned method's predictions, with `shift` added to each label's score."""
-    scores = _scores(evidence, parameters) + shift[evidence.candidates]
+    scores = log_scores(evidence, parameters) + evidence.log_multiples + shift[evidence.candidates]
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     means = np.average(values[evidence.candidates], axis=1, weights=chances)
     among_candidates = predict(scores, np.zeros(scores.shape[1]))
@@ -117,10 +127,13 @@ def _centred_lengths(evidence: Evidence, lengths: tuple[float, float, float]) ->
     return clamped[:, None] - mean
 
 
-def _scores(evidence: Evidence, parameters: Parameters) -> Floats:
-    weighed = evidence.features.reshape(-1, _WEIGHTS) @ parameters.weights.astype(np.float32)
-    scores: Floats = weighed.reshape(evidence.candidates.shape) + evidence.log_multiples
-    scores += parameters.biases[evidence.candidates]
+def log_scores(evidence: Evidence, parameters: Parameters) -> Floats:
+    """By example and candidate."""
+    weights = parameters.weights.astype(np.float32)
+    weighed = evidence.features.reshape(-1, len(weights)) @ weights
+    scores: Floats = (
+        weighed.reshape(evidence.candidates.shape) + parameters.biases[evidence.candidates]
+    )
     centred = _centred_lengths(evidence, parameters.lengths)
     scores += parameters.slopes[evidence.candidates] * centred
     return scores

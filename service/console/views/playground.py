@@ -10,6 +10,7 @@ from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.core import contents
 from service.usecases.feedback import feedback
+from service.usecases.quality import english
 from service.usecases.train import learning
 from service.usecases.train.drafts import Draft
 
@@ -25,9 +26,17 @@ def show(page: PageRequest) -> Response:
     scarce = [label for label in page.labels if label.documents < _ENOUGH_EXAMPLES]
     # A rare label or two do not send a model that is well under way back to its first steps.
     is_under_way = page.model.documents >= _MANY_DOCUMENTS and 2 * len(scarce) < len(page.labels)
+    suggests_encoder = page.caller.may("admin") and english.would_gain(
+        page.service, page.model_name
+    )
     if len(page.labels) < 2 or (scarce and not is_under_way and page.caller.may("learn")):
-        return page.render("welcome.html", scarce=scarce, enough=_ENOUGH_EXAMPLES)
-    return page.render("playground.html")
+        return page.render(
+            "welcome.html",
+            scarce=scarce,
+            enough=_ENOUGH_EXAMPLES,
+            suggests_encoder=suggests_encoder,
+        )
+    return page.render("playground.html", suggests_encoder=suggests_encoder)
 
 
 @routes("POST /answer", role="classify")

@@ -21,7 +21,10 @@ routes = Routes(f"{PER_MODEL}/settings")
 def show(page: PageRequest) -> Response:
     values = settings_form.values(page.model.settings)
     shown = settings_form.as_shown(values)
-    return page.render("settings.html", values=values, shown=shown, captions=CAPTIONS)
+    encoders = list(page.service.config.encoder_places())
+    return page.render(
+        "settings.html", values=values, shown=shown, captions=CAPTIONS, encoders=encoders
+    )
 
 
 @routes("POST", role="admin")

@@ -1,5 +1,6 @@
-"""Backing up and restoring. A backup holds texts, not counts: restoring counts them again."""
+"""Backing up and restoring. A backup holds texts and vectors, and restoring counts them again."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -31,7 +32,17 @@ from service.usecases.core.staging import ModelBuilder, Staging, Step, staging
 from service.usecases.quality import tuning
 from service.usecases.train.drafts import Draft, tokenise
 
-_MODEL_FIELDS = ("name", "uid", "version", "last_label_id", "last_position", "edits", "tune_at")
+_MODEL_FIELDS = (
+    "name",
+    "uid",
+    "version",
+    "last_label_id",
+    "last_position",
+    "edits",
+    "tune_at",
+    "encoder_tag",
+    "encode_after",
+)
 _ITEM_COLUMNS = ("id", "source", "created_at", "arrival", "predicted_label_id")
 # What is saved of each row, beside its text.
 _COLUMNS = {
@@ -147,11 +158,14 @@ def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
     if imports := store.imports.newest(connection, model.id):
         yield "imports", list(map(asdict, imports))
     for table, columns in _COLUMNS.items():
-        for rows in store.filters.scan(connection, table, model.id, [*columns, "content"]):
+        stored = [*columns, *(name for name in ("content", "vector") if name in table.c)]
+        for rows in store.filters.scan(connection, table, model.id, stored):
             saved_rows = [_to_json(row, columns) for row in rows]
             if table is schema.documents:
                 histories = store.revisions.stored(connection, model.id, rows)
-                for row in saved_rows:
+                for row, document in zip(saved_rows, rows, strict=True):
+                    if document.vector:
+                        row["vector"] = b64encode(document.vector).decode()
                     if stack := histories.get(row["position"]):
                         row["history"] = [_to_json(each, _REVISION_FIELDS) for each in stack]
             yield table.name, saved_rows
@@ -228,6 +242,8 @@ def _tokenised(saved: list[Json]) -> tuple[list[DocumentRow], Spellings]:
         # Format 1 does not say when feedback came, other than with a new document.
         came_as_feedback = document["arrival"] != "direct"
         document.setdefault("taught_at", document["created_at"] if came_as_feedback else None)
+        if "vector" in document:
+            document["vector"] = b64decode(document["vector"])
     drafts = [Draft(document["content"], "") for document in saved]
     spellings = tokenise(drafts)
     documents = [

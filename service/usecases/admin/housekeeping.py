@@ -1,4 +1,4 @@
-"""Each worker's background jobs: backlogs, tuning, expiry, memory, traffic and keys' last use."""
+"""Each worker's background jobs: backlogs, encoding, tuning, expiry, memory, traffic and keys."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from service.usecases.core import Service, editing
 from service.usecases.core.staging import Staging
 from service.usecases.feedback import review_queue
 from service.usecases.quality import traffic, tuning
-from service.usecases.train import forgetting
+from service.usecases.train import forgetting, reencoding
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ def start(service: Service) -> None:
         service.has_housekeeping = True
         jobs: dict[Callable[[Service], None], int] = {
             settle_backlogs: seconds,
+            encode_documents: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
             traffic.save: _PAUSES_PER_TRAFFIC_SAVE * seconds,
@@ -55,6 +56,17 @@ def settle_backlogs(service: Service) -> None:
     for name in names:
         with _isolated("settling"), editing(service, name, wait_briefly=True) as edit:
             edit.settle_backlog()
+
+
+def encode_documents(service: Service) -> None:
+    """The models take turns, so that a large one does not keep a small one waiting."""
+    has_progressed = True
+    while has_progressed and not service.closed.wait(_PAUSE_SECONDS):
+        with service.database.snapshot() as connection:
+            names, has_progressed = store.models.due_for_encoding(connection), False
+        for name in names:
+            with _isolated("encoding"):
+                has_progressed |= reencoding.step_under_lease(service, name)
 
 
 def expire(service: Service) -> None:

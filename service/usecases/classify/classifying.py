@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import asdict, astuple
 
 from service import prometheus
 from service.bayes.compiled import Floats
+from service.bayes.counts.vectors import Vectors, dequantise
 from service.bayes.text import Content, SpelledTerms, in_batches
 from service.decision.results import ExplainedTerm, Explanation, Result
+from service.encoders import Encoder
 from service.errors import TooLargeError, WouldBlock
+from service.mirrors import Mirror
 from service.results import Version, doc
-from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
-from service.usecases.core import Service, budget, inputs, reading
+from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer, uses_encoder
+from service.usecases.core import Service, budget, encoding, inputs, reading
 
 MAX_SCORES = 1_000_000
 _MAX_TERMS_EXPLAINED = 20
@@ -42,7 +45,7 @@ class Classifications(Struct):
     version: Version
 
 
-class WordExplanation(Explanation):
+class WordExplanation(Explanation, kw_only=True):
     words: dict[str, float]  # Each term's log odds, shared out among its words.
 
 
@@ -99,25 +102,55 @@ def classify_checked(
     is_traffic: bool = False,
 ) -> Classifications:
     """For contents that are known to be within the limits. All results are from one version."""
-    results: list[Result] = []
-    with service.mirrors.using(model_name, stamp, may_block) as mirror:
-        scorer = Scorer.cached(mirror, options)
-        if len(contents) * scorer.cutoffs.top > MAX_SCORES:
-            reason = f"The reply would hold over {MAX_SCORES:,} scores."
-            raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
-        cost = len(contents) * (len(scorer.names) + _LABELS_PER_EXPLANATION * options.explain)
-        if not may_block and cost > _MAX_LABELS_SCORED_AT_ONCE:
+    encoder: Encoder | None = None
+    vectors = None
+    while True:
+        with service.mirrors.using(model_name, stamp, may_block) as mirror:
+            if not uses_encoder(mirror, options):
+                batch = _classify(mirror, contents, None, options, may_block)
+                break
+            if (
+                encoder
+                and encoder.tag == mirror.model.encoder_tag
+                and mirror.name_vectors is not None
+            ):
+                batch = _classify(mirror, contents, vectors, options, may_block)
+                break
+        if not may_block:
             raise WouldBlock
-        for batch in in_batches(contents):
-            terms, scores, decided = scorer.answer(batch)
-            if options.explain:
-                for text, result in enumerate(decided):
-                    _explain(result, scorer, terms.of_text(text), scores.log_scores[text], options)
-            results += decided
+        # Encoding is done without the lock, so the labels or the encoder may change meanwhile.
+        earlier, encoder, stamp = encoder, encoding.prepare(service, mirror), mirror.model.stamp
+        if encoder is not earlier:
+            vectors = dequantise(encoding.vectors_of(encoder, contents))
     if is_traffic:
-        service.traffic.count(mirror.model.id, results)
-    method = scorer.method
-    return Classifications(results, method.name, method.calibrated, mirror.model.version)
+        service.traffic.count(mirror.model.id, batch.results)
+    return batch
+
+
+def _classify(
+    mirror: Mirror,
+    contents: Sequence[Content],
+    vectors: Vectors | None,
+    options: Options,
+    may_block: bool,
+) -> Classifications:
+    scorer = Scorer.cached(mirror, options)
+    if len(contents) * scorer.cutoffs.top > MAX_SCORES:
+        reason = f"The reply would hold over {MAX_SCORES:,} scores."
+        raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
+    cost = len(contents) * (len(scorer.names) + _LABELS_PER_EXPLANATION * options.explain)
+    if not may_block and cost > _MAX_LABELS_SCORED_AT_ONCE:
+        raise WouldBlock
+    results: list[Result] = []
+    for batch in in_batches(contents):
+        of_batch = None if vectors is None else vectors[len(results) :][: len(batch)]
+        terms, scores, decided = scorer.answer(batch, of_batch)
+        if options.explain:
+            for text, result in enumerate(decided):
+                read = terms.of_text(text), None if of_batch is None else of_batch[text]
+                _explain(result, scorer, *read, scores.log_scores[text], options)
+        results += decided
+    return Classifications(results, scorer.method.name, scorer.calibrated, mirror.model.version)
 
 
 def _count_abstentions(results: list[Result]) -> None:
@@ -127,7 +160,12 @@ def _count_abstentions(results: list[Result]) -> None:
 
 
 def _explain(
-    result: Result, scorer: Scorer, terms: SpelledTerms, log_scores: Floats, options: Options
+    result: Result,
+    scorer: Scorer,
+    terms: SpelledTerms,
+    vector: Vectors | None,
+    log_scores: Floats,
+    options: Options,
 ) -> None:
     """Add to a result its log scores, and how the label listed first compares with the next."""
     if not result.scores or np.isfinite(log_scores).sum() < 2:
@@ -139,17 +177,19 @@ def _explain(
         order = np.concatenate([[first], order[order != first]])
     for score, log_score in zip(result.scores, log_scores[order].tolist(), strict=False):
         score.log_score = log_score
-    for_best, for_second = scorer.method.term_scores(terms, order[:2]).T
-    evidence = for_best - for_second
+    of_terms, of_meaning = scorer.parts(terms, vector, order[:2])
+    evidence = of_terms[:, 0] - of_terms[:, 1]
+    meaning = UNSET if of_meaning is None else float(of_meaning[0] - of_meaning[1])
     strongest = np.argsort(-np.abs(evidence), kind="stable")[: np.count_nonzero(evidence)]
     listed, others = np.split(strongest, [_MAX_TERMS_EXPLAINED])
     log_odds = float(log_scores[order[0]] - log_scores[order[1]])
     result.explanation = Explanation(
         against=scorer.names[order[1]],
         log_odds=log_odds,
-        baseline=log_odds - float(evidence.sum()),
+        baseline=log_odds - float(evidence.sum()) - (meaning or 0),
         terms=[ExplainedTerm(terms.spelling(index), float(evidence[index])) for index in listed],
         other_terms=float(evidence[others].sum()),
+        meaning=meaning,
     )
     if options.explain_words:
         by_word: dict[str, float] = defaultdict(float)

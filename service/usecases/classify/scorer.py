@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
-from service.bayes.compiled import Floats
+from service.bayes.compiled import Floats, Integers
+from service.bayes.counts.vectors import Vectors
 from service.bayes.methods.base import Method, Scores, complete_priors
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
@@ -34,6 +35,8 @@ class Options:
     explain_words: bool = False
     # Whether a text that has been given feedback gets that label. An evaluation must not count so.
     use_lessons: bool = True
+    # Without it, an answer needs no encoding, and is from the counts alone.
+    use_encoder: bool = True
     # Settings of the model to override, by name.
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
@@ -48,18 +51,33 @@ class Options:
 DEFAULT_OPTIONS, BEST_ONLY = Options(), Options(top=1)
 
 
+def uses_encoder(mirror: Mirror, options: Options) -> bool:
+    """If so, the mirror needs its `name_vectors`, and the scorer each text's vector."""
+    if not (mirror.is_encoded and options.use_encoder):
+        return False
+    return _method_name(mirror.model.settings, options.overrides) == "tuned"
+
+
 class Scorer:
     def __init__(self, mirror: Mirror, options: Options) -> None:
         settings = replace(mirror.model.settings, **options.overrides)
-        self.names, self._values, self._rule = mirror.names, mirror.label_values, mirror.rule
+        self._rule, fit, encoded = mirror.rule, mirror.fit, uses_encoder(mirror, options)
         self.method = _method(mirror, settings, options.overrides)
+        unseen = mirror.unseen_names if encoded else []
+        self.names = [*mirror.names, *unseen]
+        self._values = self._rule.label_values(self.names) if unseen else mirror.label_values
+        has_meaning = encoded and self._rule.scores_meaning and len(self.names) > 1
+        self.meaning = mirror.meaning if has_meaning else None
+        self.calibrated = self.method.calibrated and (not self.meaning or self.meaning.is_fitted)
         for name in {"priors", "thresholds"} & options.overrides.keys():
-            _require_labels(mirror, options.overrides[name], name)
-        self._shift = score_shift(mirror, settings, self.method)
-        top = min(options.top, len(mirror.answerable)) if len(self.names) > 1 else 0
-        limits = thresholds_by_column(mirror, settings) if settings.thresholds else None
+            _require_labels(mirror, options.overrides[name], name, unseen)
+        self._shift = score_shift(mirror, settings, self.method, unseen)
+        top = min(options.top, len(mirror.answerable) + len(unseen)) if len(self.names) > 1 else 0
+        limits = thresholds_by_column(mirror, settings, unseen) if settings.thresholds else None
         self.cutoffs = Cutoffs(top, settings.min_probability, settings.min_coverage or 0.0, limits)
-        self._topic = mirror.fit.topic if mirror.fit and settings.min_coverage is None else None
+        self._topic = fit.topic if fit and settings.min_coverage is None else None
+        topic = fit.meaning_topic if fit and encoded else None
+        self._meaning_topic = topic if topic and topic.tag == mirror.model.encoder_tag else None
         uses_lessons = options.use_lessons and self.method.name == "tuned"
         self._lessons = mirror.lessons if uses_lessons else {}
         self._answerable = {each.id: each.name for each in mirror.answerable if self._lessons}
@@ -73,23 +91,32 @@ class Scorer:
             scorer = mirror.cache[options] = Scorer(mirror, options)
         return scorer
 
-    def score(self, terms: SpelledTerms) -> tuple[SpelledTerms, Scores]:
+    def score(
+        self, terms: SpelledTerms, vectors: Vectors | None = None
+    ) -> tuple[SpelledTerms, Scores]:
         """The terms that were scored, and their scores."""
         scores = self.method.score(terms)
         if self._rule.known_words_only and isinstance(self.method, Tuned):
             # An unknown word still has a stem and splits a pair, so it has to be taken out.
             terms = terms.with_only_words(self.method.knows(terms))
             scores = self.method.score(terms)._replace(coverage=scores.coverage)
+        if self.meaning and vectors is not None:
+            combined = self.meaning.combined(scores.log_scores, vectors)
+            scores = Scores(combined, scores.coverage, scores.known + vectors.any(axis=1))
         if self._shift is not None:
             np.add(scores.log_scores, self._shift, out=scores.log_scores)
         return terms, scores
 
-    def answer(self, contents: Sequence[Content]) -> tuple[SpelledTerms, Scores, list[Result]]:
+    def answer(
+        self, contents: Sequence[Content], vectors: Vectors | None = None
+    ) -> tuple[SpelledTerms, Scores, list[Result]]:
         terms = terms_of(contents)
-        scored, scores = self.score(terms)
+        scored, scores = self.score(terms, vectors)
         results = self._rule.decide(scores, self.names, self._values, self.cutoffs)
         if self._topic and self._rule.known_words_only:
             is_off_topic = self._topic.excludes(Typicality.of(self.method.counts, terms))
+            if self._meaning_topic and vectors is not None:
+                is_off_topic |= self._meaning_topic.excludes(vectors)
             for text in np.flatnonzero(is_off_topic & (scores.known > 0)):
                 if results[text].scores:
                     results[text].abstain("below_min_coverage")
@@ -99,23 +126,44 @@ class Scorer:
                     self._rule.overrule(result, label, self.cutoffs.top)
         return scored, scores, results
 
+    def parts(
+        self, terms: SpelledTerms, vector: Vectors | None, columns: Integers
+    ) -> tuple[Floats, Floats | None]:
+        """What each term of one text adds to the scores in these columns, and what meaning does."""
+        of_terms, has_counts = (
+            np.zeros((len(terms.keys), len(columns))),
+            columns < len(self.method.labels),
+        )
+        of_terms[:, has_counts] = self.method.term_scores(terms, columns[has_counts])
+        if not self.meaning or vector is None or not vector.any():
+            return of_terms, np.zeros(len(columns)) if self.meaning else None
+        of_meaning = self.meaning.scores(vector[None])[0, columns].astype(np.float64)
+        return self.meaning.weight_of_counts * of_terms, of_meaning
 
-def score_shift(mirror: Mirror, settings: ModelSettings, method: Method) -> Floats | None:
+
+def score_shift(
+    mirror: Mirror, settings: ModelSettings, method: Method, unseen: Sequence[str] = ()
+) -> Floats | None:
     """What to add to a method's scores for the given priors and the retired labels, if any."""
     priors = _given_priors(mirror, settings.priors)
     # While its only documents are left out, a label has a prior of 0 to replace.
     shift = None if priors is None else np.nan_to_num(method.shift_to(priors), posinf=0)
-    if 0 < len(mirror.answerable) < len(mirror.in_use):
+    if (mirror.answerable or unseen) and len(mirror.answerable) < len(mirror.in_use):
         shift = np.where(mirror.is_retired, -np.inf, 0 if shift is None else shift)
-    return shift
+    return np.pad(shift, (0, len(unseen))) if shift is not None and unseen else shift
 
 
-def thresholds_by_column(mirror: Mirror, settings: ModelSettings) -> Floats:
+def thresholds_by_column(
+    mirror: Mirror, settings: ModelSettings, unseen: Sequence[str] = ()
+) -> Floats:
     """NaN for a label that has none. No probability reaches that of a retired label."""
     limits = np.full(len(mirror.names), np.nan)
     for column, threshold in _by_column(mirror, settings.thresholds):
         limits[column] = threshold
-    return np.where(mirror.is_retired, np.inf, limits)
+    key = mirror.rule.label_key
+    by_key = {key(name): threshold for name, threshold in settings.thresholds.items()}
+    of_unseen = [by_key.get(key(name), np.nan) for name in unseen]
+    return np.append(np.where(mirror.is_retired, np.inf, limits), of_unseen)
 
 
 def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Method:
@@ -143,18 +191,26 @@ def _by_column(mirror: Mirror, by_name: Mapping[str, float]) -> Iterator[tuple[i
             yield column, value
 
 
-def _require_labels(mirror: Mirror, given: str | Mapping[str, float], field: str) -> None:
+def _require_labels(
+    mirror: Mirror, given: str | Mapping[str, float], field: str, unseen: Sequence[str]
+) -> None:
     """A model's settings may name labels ahead of their documents, but a request may not."""
     if not isinstance(given, str) and len(mirror.names) > 1:
         for name in given:
-            if not ((label := mirror.labels.find(name)) and label.documents):
+            if not (name in unseen or ((label := mirror.labels.find(name)) and label.documents)):
                 raise InvalidError.of(field, f"The model has no label {name!r}.")
 
 
+def _method_name(settings: ModelSettings, overrides: Mapping[str, Any]) -> str:
+    name: str = overrides.get("method", settings.method)
+    if name != "auto":
+        return name
+    return "multinomial" if overrides.keys() & _TEXTBOOK_OPTIONS else "tuned"
+
+
 def _method(mirror: Mirror, settings: ModelSettings, overrides: Mapping[str, Any]) -> Method:
-    name, options = settings.method, [each for each in _TEXTBOOK_OPTIONS if each in overrides]
-    if name == "auto":
-        name = "multinomial" if options else "tuned"
+    name = _method_name(settings, overrides)
+    options = [each for each in _TEXTBOOK_OPTIONS if each in overrides]
     if options and name not in TEXTBOOK:
         reason = f"Is for the textbook methods, and this is {name}. Name one in `method`."
         raise InvalidError.of(options[0], reason)

@@ -1,6 +1,6 @@
 """What every use case builds on: the service, input checks, and transactions."""
 
-from service.usecases.core import budget, contents, inputs
+from service.usecases.core import budget, contents, encoding, inputs
 from service.usecases.core.edit import Edit, ModelView, editing, reading
 from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 
@@ -13,6 +13,7 @@ __all__ = [
     "budget",
     "contents",
     "editing",
+    "encoding",
     "inputs",
     "reading",
 ]

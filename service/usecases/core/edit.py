@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from service.bayes.compiled import Records
 from service.bayes.counts.counts import totals_of
 from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
+from service.clock import SECOND, now
 from service.config import MIB
+from service.store import packing
 from service.store.documents import DocumentRow
 from service.store.history import History
 from service.store.labels import LabelRow
@@ -22,6 +25,7 @@ from service.store.models import ModelRow
 from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
 
+LEASE = 60 * SECOND
 _SHORT_LOCK_TIMEOUT_SECONDS = 1
 # An emptied label is kept for its former names and fitted bias, but every write reads them all.
 MAX_EMPTIED_LABELS = 100
@@ -140,6 +144,9 @@ class Edit(ModelView):
             self._count(new, spellings)
         store.documents.insert(self.connection, self.model.id, new)
         self.documents_added += len(new)
+        tag = self.model.encoder_tag
+        if stale := [each.position for each in new if packing.tag_of(each.vector) != tag]:
+            self._encode_after(min(stale) - 1)
         self._note_lessons(new)
         self._note_change(len(new) - len(replacing))
 
@@ -147,6 +154,23 @@ class Edit(ModelView):
         """For good: their histories go too."""
         self._remove(old)
         store.revisions.delete(self.connection, self.model.id, [each.position for each in old])
+
+    def use_encoder(self, tag: int | None) -> None:
+        """The documents' vectors are replaced later, by `set_vectors`."""
+        if tag != self.model.encoder_tag:
+            self.model.encoder_tag = tag
+            if self.labels.documents:
+                self._encode_after(0)
+            self._has_changed |= not self.is_new
+
+    def set_vectors(self, changes: Sequence[tuple[DocumentRow, bytes | None]]) -> None:
+        if changes:
+            self.settle_backlog()
+            new = [replace(document, vector=vector) for document, vector in changes]
+            store.documents.set_vectors(self.connection, self.model.id, new)
+            self._pending.add([document for document, _ in changes], -1)
+            self._pending.add(new)
+            self._note_change()
 
     def save_histories(self, histories: Mapping[int, History], *, are_new: bool = False) -> None:
         """By position. The documents must already be as these leave them."""
@@ -205,6 +229,12 @@ class Edit(ModelView):
         """Must come before a change to stored documents, since the backlog is read from them."""
         store.term_counts.settle_backlog(self.connection, self.model)
 
+    def take_lease(self) -> bool:
+        """Claim the model's background work, unless another process has."""
+        if is_free := self.model.lease_ends_at <= now():
+            self.model.lease_ends_at = now() + LEASE
+        return is_free
+
     def tune_soon(self) -> None:
         """It counts as an edit if there is no other, so a tuning under way does not satisfy it."""
         self.model.edits = self.model.tune_at = max(self.model.edits, self._before.edits + 1)
@@ -239,6 +269,10 @@ class Edit(ModelView):
             self._pending.add(old, -1)
             self._note_taken_back(old)
 
+    def _encode_after(self, position: int) -> None:
+        earlier = self.model.encode_after
+        self.model.encode_after = position if earlier is None else min(earlier, position)
+
     def _note_change(self, documents: int = 0) -> None:
         self._has_changed = True
         self.model.edits += documents
@@ -262,8 +296,8 @@ class Edit(ModelView):
     def _refit_if_outgrown(self, labels: Iterable[LabelRow]) -> None:
         """That includes a label that has come or gone. A model too small to fit may grow freely."""
         sizes = [(label.documents, label.tuned_documents) for label in labels]
-        if any(then > _REFIT_FACTOR * now for now, then in sizes) or (
-            any(now > _REFIT_FACTOR * then for now, then in sizes)
+        if any(then > _REFIT_FACTOR * size for size, then in sizes) or (
+            any(size > _REFIT_FACTOR * then for size, then in sizes)
             and self.labels.documents >= self.model.settings.rule.min_documents
         ):
             self.tune_soon()

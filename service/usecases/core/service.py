@@ -4,6 +4,7 @@ import threading
 from typing import Any, Self
 
 from service.config import Config
+from service.encoders import Encoders
 from service.mirrors import Mirrors
 from service.store import models
 from service.store.engine.migrate import migrate, open_database, require_current_schema
@@ -22,6 +23,7 @@ class Service:
         self.config = config
         self.database = open_database(config)
         self.mirrors = Mirrors(self.database, config)
+        self.encoders = Encoders(config)
         self.group_commit = GroupCommit()
         self.traffic = Meter()
         self.budget = MemoryBudget(config)

@@ -13,7 +13,7 @@ from service.results import WithExtras
 from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
-from service.usecases.classify.scorer import DEFAULT_OPTIONS, Scorer
+from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
 from service.usecases.core import Service, budget, reading
 from service.usecases.feedback import review_queue
 
@@ -24,6 +24,8 @@ _BYTES_PER_ITEM = 2000
 # Texts whose sets of words have this Jaccard similarity are near-duplicates.
 _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
+# Encoding thousands of texts for each page of the queue would take seconds.
+_BY_COUNTS = Options(use_encoder=False)
 
 
 class ReviewItem(WithExtras):
@@ -69,7 +71,7 @@ def _margins(service: Service, model: ModelRow, contents: list[Content]) -> list
     with service.mirrors.using(model.name, model.stamp) as mirror:
         if len(mirror.names) < 2:
             return [0.0] * len(contents)
-        scorer, margins = Scorer.cached(mirror, DEFAULT_OPTIONS), []
+        scorer, margins = Scorer.cached(mirror, _BY_COUNTS), []
         for batch in in_batches(contents):
             _, scores = scorer.score(terms_of(batch))
             _, best_two, _ = rank(scores.log_scores, 2, mirror.label_values)

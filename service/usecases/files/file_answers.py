@@ -184,7 +184,7 @@ def _report(file: InputFile, rows_used: int) -> HowRead:
 
 def _ready_model(service: Service, model_name: str) -> ModelView:
     with reading(service, model_name) as view:
-        if len(view.labels.in_use()) < 2:
+        if len(view.labels.in_use()) < 2 and not view.model.settings.answers_by_names:
             reason = f"The model {model_name!r} cannot answer yet. Teach it at least two labels."
             raise ConflictError(reason, "model_untrained")
     tuning.catch_up(service, model_name)

@@ -28,7 +28,7 @@ from service.usecases.core.mail_ids import MailId
 from service.usecases.files import matching
 from service.usecases.files.row_checks import RowChecker
 from service.usecases.train import learning, models, undoing
-from service.usecases.train.drafts import Draft, place_mails, tokenise
+from service.usecases.train.drafts import Draft, place_mails, prepare, tokenise
 from service.usecases.train.planning import Learned, Plan
 
 _MAX_BATCH_DOCUMENTS, _MAX_BATCH_CHARACTERS = 10_000, 2 * MIB
@@ -123,7 +123,7 @@ class Import:
         )
 
     def _learn_batch(self, drafts: Sequence[Draft], repeats: Sequence[int | None]) -> None:
-        spellings = tokenise(drafts, self._service.config.max_batch_terms)
+        spellings = prepare(self._service, self._model_name, drafts)
         with editing(self._service, self._model_name) as edit:
             if self._done:
                 self._require_going_on(edit)

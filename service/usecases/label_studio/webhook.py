@@ -18,7 +18,7 @@ from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.places import Place
 from service.usecases.label_studio.predict import texts_of, within_limits
 from service.usecases.train import forgetting, learning
-from service.usecases.train.drafts import Draft, check, tokenise
+from service.usecases.train.drafts import Draft, check, prepare
 
 _SOURCE_PREFIX = "label-studio:"
 _ANY = "*"
@@ -67,7 +67,7 @@ def learn(
     ]
     drafts = [annotation.draft for annotation in annotations]
     inputs.check_contents([draft.content for draft in drafts], config, "task.{}")
-    spellings = tokenise(drafts, config.max_batch_terms)
+    spellings = prepare(service, model_name, drafts)
     with editing(service, model_name) as edit:
         current = _current(edit, annotations, may_have_moved=action == "ANNOTATION_UPDATED")
         for annotation in current:

@@ -19,6 +19,10 @@ CORRECTIONS_ONLY = (
     "Feedback that looks like corrections only is learned, but left out of tuning. "
     "Send confirmations too, and seed every label with ordinary examples."
 )
+TRY_THE_ENCODER = (
+    "Set the encoder to “english”, so that the model goes by meaning as well as by words. "
+    "With few examples of English text, that makes it much more accurate."
+)
 CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it is."
 
 

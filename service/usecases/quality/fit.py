@@ -4,14 +4,19 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.hash_table import HashTable
+from service.bayes.counts.vectors import Sums
 from service.bayes.methods.base import Method
+from service.bayes.methods.meaning import Duplicates, MeaningFit, Whitening
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import STARTING_FIT, Fit, Tuned
-from service.bayes.methods.typicality import Topic, Typicality
-from service.bayes.tuning import fitting, leave_one_out
+from service.bayes.methods.typicality import MeaningTopic, Topic, Typicality
+from service.bayes.tuning import fitting, leave_one_out, stacking
+from service.bayes.tuning.fitting import Parameters, Start
 from service.bayes.tuning.leave_one_out import Evidence, Predictions
 from service.bayes.tuning.metrics import Booleans
 from service.config import MIB
@@ -19,7 +24,7 @@ from service.decision.rules import DecisionRule
 from service.mirrors import Mirror
 from service.usecases.classify.scorer import score_shift, textbook_method, thresholds_by_column
 from service.usecases.core import Service, budget, reading
-from service.usecases.quality import advice, report
+from service.usecases.quality import advice, report, sampling
 from service.usecases.quality.sampling import Sampled
 
 _WORKING_BYTES, _BYTES_PER_COUNTED_TERM = 96 * MIB, 24
@@ -52,6 +57,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     if not _suffices(columns, rule):
         return Outcome(None, unknown, {}, [advice.on_scarce_sample(rule)])
     evidence, by_method, typicality = _leave_one_out(mirror, sample)
+    sums = mirror.sums if mirror.is_encoded else None
     mirror.counts.terms = HashTable()  # Frees memory for fitting, which needs only the totals.
     right_unfitted = fitting.predict_unfitted(evidence, len(mirror.names)) == columns
     chosen = _unbiased(sample, right_unfitted, rule.min_sample)
@@ -66,7 +72,15 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
         by_method = {name: predictions[chosen] for name, predictions in by_method.items()}
 
     topic = None if typicality is None else Topic.fitted_to(typicality)
-    fit, by_method["tuned"] = _fit(mirror, evidence, float(right_unfitted[chosen].mean()), topic)
+    parameters = fitting.fit(evidence, len(mirror.names), rule.penalties)
+    fit = _as_fit(mirror, parameters, float(right_unfitted[chosen].mean()), topic)
+    by_method["tuned"] = _predictions(mirror, evidence, parameters)
+    if sums:
+        examples = [sample[index] for index in chosen]
+        with threadpool_limits(1):  # Leave the other cores to requests.
+            fit = _with_meaning(
+                mirror, fit, examples, (evidence, parameters), sums, by_method["tuned"]
+            )
     if left_out > _MAX_CORRECTIONS * mirror.labels.documents:
         # Corrections can bias the sample and invert the weights. So if the accuracy of the starting
         # weights has fallen, the old fit is kept.
@@ -127,12 +141,10 @@ def _unbiased(sample: list[Sampled], right: Booleans, min_sample: int) -> Intege
     return np.flatnonzero(~is_feedback | is_unbiased)
 
 
-def _fit(
-    mirror: Mirror, evidence: Evidence, unfitted_accuracy: float, topic: Topic | None
-) -> tuple[Fit, Predictions]:
-    values, penalties = mirror.label_values, mirror.rule.penalties
-    parameters = fitting.fit(evidence, len(values), penalties)
-    fit = Fit(
+def _as_fit(
+    mirror: Mirror, parameters: Parameters, unfitted_accuracy: float, topic: Topic | None
+) -> Fit:
+    return Fit(
         weights=parameters.weights.tolist(),
         label_ids=mirror.label_ids.tolist(),
         biases=parameters.biases.tolist(),
@@ -141,5 +153,44 @@ def _fit(
         unfitted_accuracy=unfitted_accuracy,
         topic=topic,
     )
-    shift = _shift(mirror, mirror.tuned)
-    return fit, fitting.cross_validated_predictions(evidence, parameters, penalties, shift, values)
+
+
+def _predictions(
+    mirror: Mirror, evidence: Evidence, parameters: Parameters, start: Start = fitting.OF_COUNTS
+) -> Predictions:
+    shift, penalties = _shift(mirror, mirror.tuned), mirror.rule.penalties
+    return fitting.cross_validated_predictions(
+        evidence, parameters, penalties, shift, mirror.label_values, start
+    )
+
+
+def _with_meaning(
+    mirror: Mirror,
+    fit: Fit,
+    sample: list[Sampled],
+    of_counts: tuple[Evidence, Parameters],
+    sums: Sums,
+    predictions: Predictions,
+) -> Fit:
+    """Fit to the examples that the encoder could read, and replace their `predictions`."""
+    rule, tag, names = mirror.rule, mirror.model.encoder_tag, mirror.name_vectors
+    assert tag is not None
+    assert names is not None
+    vectors = sampling.vectors_of(mirror, [each.vector for each in sample])
+    rows = np.flatnonzero(vectors.any(axis=1))
+    vectors, examples = vectors[rows], [sample[row].example for row in rows]
+    columns = np.array([each.column for each in examples], np.int64)
+    if not _suffices(columns, rule):
+        return fit
+    if not rule.scores_meaning:
+        return replace(fit, meaning_topic=MeaningTopic.fitted_to(tag, vectors))
+    duplicates = Duplicates.of([each.duplicates for each in examples], mirror.tuned.columns)
+    evidence, parameters = of_counts
+    evidence = stacking.evidence_of(
+        evidence[rows], parameters, (vectors, columns, duplicates), sums, names
+    )
+    parameters = fitting.fit(evidence, len(mirror.names), rule.penalties, stacking.START)
+    predictions[rows] = _predictions(mirror, evidence, parameters, stacking.START)
+    whitening = Whitening.fitted_to(vectors, columns).packed()
+    fitted = MeaningFit(tag, parameters.weights.tolist(), parameters.biases.tolist(), whitening)
+    return replace(fit, meaning=fitted)

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
 from service import store
+from service.bayes.counts.vectors import Vectors, dequantise
 from service.bayes.tuning.leave_one_out import MAX_CANDIDATES, Example
 from service.config import MIB
 from service.mirrors import Mirror
@@ -26,6 +28,7 @@ class Sampled(NamedTuple):
     example: Example
     arrival: str
     confirmed: bool | None  # Whether its label is the predicted one, if there was a prediction.
+    vector: bytes | None
 
 
 def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
@@ -55,6 +58,16 @@ def examples_at(
             yield each, Example(terms, columns[each.label_id], duplicates[each.fingerprint])
 
 
+def vectors_of(mirror: Mirror, packed: Sequence[bytes | None]) -> Vectors:
+    """Zero for a document that the model's encoder has yet to read."""
+    assert mirror.name_vectors is not None
+    vectors = np.zeros((len(packed), mirror.name_vectors.shape[1]), np.float32)
+    tag = mirror.model.encoder_tag
+    if found := {at: x for at, x in enumerate(packed) if x and packing.tag_of(x) == tag}:
+        vectors[list(found)] = dequantise(packing.unpack_vectors(list(found.values())))
+    return vectors
+
+
 def _read(
     connection: sa.Connection, mirror: Mirror, positions: Sequence[int], max_bytes: int
 ) -> dict[int, Sampled]:
@@ -63,7 +76,8 @@ def _read(
     for document, example in examples_at(connection, mirror, positions):
         predicted = document.predicted_label_id
         confirmed = None if predicted is None else predicted == document.label_id
-        found.setdefault(document.fingerprint, Sampled(example, document.arrival, confirmed))
+        sampled = Sampled(example, document.arrival, confirmed, document.vector)
+        found.setdefault(document.fingerprint, sampled)
         if (max_bytes := max_bytes - len(document.terms)) < 0:
             break
     return found

@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from service import store
+from service.bayes.methods.meaning import Duplicates
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
 from service.results import Version, WithExtras, doc
 from service.store import history, packing, schema
 from service.store.history import History, Revision
-from service.usecases.core import Service, editing, inputs
+from service.usecases.core import Service, editing, encoding, inputs
 from service.usecases.quality import fit, sampling
 from service.usecases.train import documents, planning, revising
 
@@ -47,15 +48,24 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
             return []
         retired = np.where(mirror.is_retired, -np.inf, 0)
         shortlist = _shortlist(connection, mirror)
+        meaning = None
+        if mirror.is_encoded and mirror.rule.scores_meaning:
+            encoding.prepare(service, mirror)
+            meaning = mirror.meaning
         for row, example in sampling.examples_at(connection, mirror, shortlist):
             label = mirror.in_use[example.column]
             if label.documents == example.duplicates[label.id]:
                 continue  # A label's only document always looks wrong when it is left out.
             with held_out(mirror.counts, [example]) as terms:
                 scores = mirror.new_tuned().score(terms)
-            ranked = predict(scores.log_scores + retired, mirror.label_values)
+            log_scores = scores.log_scores
+            if meaning:
+                vectors = sampling.vectors_of(mirror, [row.vector])
+                duplicates = Duplicates.of([example.duplicates], mirror.tuned.columns)
+                log_scores = meaning.combined(log_scores, vectors, duplicates)[:, : len(retired)]
+            ranked = predict(log_scores + retired, mirror.label_values)
             best, probability = ranked.columns[0, 0], float(ranked.probabilities[0, 0])
-            lead = scores.log_scores[0, best] - scores.log_scores[0, example.column]
+            lead = log_scores[0, best] - log_scores[0, example.column]
             if lead > 0 and scores.known[0]:
                 suggested = mirror.names[best]
                 suspect = Suspect(

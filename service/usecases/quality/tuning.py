@@ -11,17 +11,16 @@ from msgspec.structs import asdict
 
 from service import prometheus, store
 from service.bayes.methods.tuned import Fit
-from service.clock import SECOND, now, to_rfc3339
+from service.clock import now, to_rfc3339
 from service.errors import UnavailableError
 from service.mirrors import Mirror
 from service.results import doc
 from service.store.engine import write_queue
 from service.store.models import ModelRow
-from service.usecases.core import ModelView, Service, editing, inputs, reading
+from service.usecases.core import ModelView, Service, editing, encoding, inputs, reading
 from service.usecases.feedback import live
-from service.usecases.quality import advice, fit, report, sampling
+from service.usecases.quality import advice, english, fit, report, sampling
 
-LEASE = 60 * SECOND
 # A model is tuned again once one in this many of its documents has changed.
 _REFIT_AFTER_ONE_IN = 10
 
@@ -132,9 +131,7 @@ def _unsaved(service: Service, model_name: str) -> StoredEvaluation:
 def _take_lease(service: Service, model_name: str, *, wait_briefly: bool = False) -> bool:
     """False if tuning is not due, or another process has the lease."""
     with editing(service, model_name, wait_briefly=wait_briefly) as edit:
-        if is_taken := edit.model.is_due_for_tuning and edit.model.lease_ends_at <= now():
-            edit.model.lease_ends_at = now() + LEASE
-    return is_taken
+        return edit.model.is_due_for_tuning and edit.take_lease()
 
 
 @contextmanager
@@ -163,6 +160,7 @@ def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
             *live.warnings(feedback, stored.accuracy),
             *advice.on_data(view.labels, view.model.settings, missing),
             *stored.advice,
+            *([advice.TRY_THE_ENCODER] if english.is_small_and_english(view) else []),
         ],
         live=feedback,
     )
@@ -176,6 +174,8 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         mirror = Mirror(connection, store.models.get(connection, model_name))
         missing = _documents_missing(connection, mirror.model)
         sample = [] if missing else sampling.draw(connection, mirror)
+    if sample and mirror.is_encoded:
+        encoding.prepare(service, mirror)
     new_fit, figures, curves, sentences, coverage = fit.fit_and_evaluate(mirror, sample)
     if missing or len(mirror.answerable) < 2:
         sentences = []  # The advice on the data says what is lacking.

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from msgspec import UNSET, UnsetType
 
+from service import store
 from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.config import Config
 from service.errors import TooLargeError
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
-from service.usecases.core import ModelView, inputs
+from service.usecases.core import ModelView, Service, encoding, inputs
 from service.usecases.core.mail_ids import MailId, places_of
 
 
@@ -44,6 +45,7 @@ class Draft:
     # Filled in by `tokenise`.
     terms: bytes = b""
     fingerprint: int = 0
+    vector: bytes | None = None  # Filled in by `prepare`, if the model has an encoder.
     # Filled in by writing it: the time of its revision, if it changed anything.
     written_at: int | None = None
     relabels: tuple[str, str] | None = None  # The label that it replaced, and its own.
@@ -67,11 +69,19 @@ def place_mails(view: ModelView, drafts: Sequence[Draft]) -> None:
     for (draft, _), place in zip(mails, places, strict=True):
         draft.id = place.id
         if isinstance(held := place.held, DocumentRow):
-            draft.content, draft.terms, draft.fingerprint = (
-                held.content,
-                held.terms,
-                held.fingerprint,
-            )
+            draft.content, draft.vector = held.content, held.vector
+            draft.terms, draft.fingerprint = held.terms, held.fingerprint
+
+
+def prepare(service: Service, model_name: str, drafts: Sequence[Draft]) -> Spellings:
+    """All the work on their texts, which is done before the model is locked."""
+    spellings = tokenise(drafts, service.config.max_batch_terms)
+    if name := store.models.settings_of(service.database, model_name).encoder:
+        contents = [draft.content for draft in drafts]
+        vectors = encoding.packed_vectors_of(service.encoders.get(name), contents)
+        for draft, vector in zip(drafts, vectors, strict=True):
+            draft.vector = vector
+    return spellings
 
 
 def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings:

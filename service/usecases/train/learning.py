@@ -13,7 +13,7 @@ from service.errors import InvalidError
 from service.results import Version, doc
 from service.store.review_items import ReviewItemRow
 from service.usecases.core import Edit, Service, editing, inputs, reading
-from service.usecases.train.drafts import Draft, check, place_mails, tokenise
+from service.usecases.train.drafts import Draft, check, place_mails, prepare, tokenise
 from service.usecases.train.planning import Learned, Plan
 
 # In a model with this many documents, a single new document's counts go to the backlog.
@@ -43,7 +43,8 @@ class LearnedBatch(StatusCounts):
 def learn(service: Service, model_name: str, draft: Draft) -> Learned:
     _check_single(service, draft)
     commit = partial(_commit_group, service, model_name)
-    return service.group_commit.submit(model_name, (draft, tokenise([draft])), commit)
+    spellings = prepare(service, model_name, [draft])
+    return service.group_commit.submit(model_name, (draft, spellings), commit)
 
 
 def dry_run(service: Service, model_name: str, drafts: Sequence[Draft]) -> list[Learned]:
@@ -76,7 +77,7 @@ def learn_checked(
     service: Service, model_name: str, drafts: Sequence[Draft]
 ) -> tuple[list[Learned], int]:
     """Learn drafts that have been checked and have words. Also returns the model's new version."""
-    spellings = tokenise(drafts, service.config.max_batch_terms)
+    spellings = prepare(service, model_name, drafts)
     with editing(service, model_name) as edit:
         learned = write(edit, drafts, spellings)
     return learned, edit.model.version

@@ -7,11 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from service import store
+from service.config import Config
+from service.errors import InvalidError
 from service.model_settings import ModelSettings
 from service.results import NextCursor, Version, doc
 from service.store.models import ModelRow
 from service.usecases.core import DEFAULT_MODEL, ModelView, Service, editing, inputs, reading
 from service.usecases.core.staging import staging
+from service.usecases.train import reencoding
 
 
 class Model(Struct):
@@ -21,6 +24,7 @@ class Model(Struct):
     labels: int
     vocabulary: Annotated[int, doc("Distinct words.")]
     review_items: Annotated[int, doc("Texts waiting for a label.")]
+    unencoded: Annotated[int, doc("Documents that its encoder has yet to read.")]
     settings: ModelSettings
 
 
@@ -50,8 +54,13 @@ def names(service: Service) -> list[str]:
 
 def put(service: Service, model_name: str, changes: Mapping[str, Any]) -> bool:
     """Create the model if need be, change the settings given, and say whether it is new."""
-    with editing(service, inputs.model_name(model_name), create=True) as edit:
+    inputs.model_name(model_name)
+    encoder = _checked_encoder(changes, service.config)
+    tag = service.encoders.get(encoder).tag if encoder else None
+    with editing(service, model_name, create=True) as edit:
         edit.model.settings = changed_settings(edit, changes)
+        if "encoder" in changes:
+            edit.use_encoder(tag)
     return edit.is_new
 
 
@@ -61,6 +70,7 @@ def delete(service: Service, model_name: str) -> None:
         old = store.models.get(connection, model_name, lock=True)
         if model_name == DEFAULT_MODEL:
             empty = ModelRow(0, model_name, old.settings, last_position=old.last_position)
+            empty.encoder_tag = old.encoder_tag
             store.models.insert_hidden(connection, empty, area.id)
             area.swap(connection, [old], [empty])
         else:
@@ -78,9 +88,17 @@ def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettin
         checked = (inputs.label(name, config, "allowed_labels") for name in allowed)
         distinct = {settings.rule.label_key(name): name for name in checked}
         settings = replace(settings, allowed_labels=list(distinct.values()))
+    _checked_encoder(changes, config)
     in_use = [label.name for label in view.labels.in_use()]
     settings.rule.check_labels(in_use, settings.allowed_labels or ())
     return settings
+
+
+def _checked_encoder(changes: Mapping[str, Any], config: Config) -> str | None:
+    name: str | None = changes.get("encoder")
+    if name is not None and name not in (offered := config.encoder_places()):
+        raise InvalidError.of("encoder", f"Must be null, or one of: {', '.join(offered)}.")
+    return name
 
 
 def _to_model(view: ModelView) -> Model:
@@ -92,5 +110,6 @@ def _to_model(view: ModelView) -> Model:
         labels=len(view.labels.in_use()),
         vocabulary=store.term_counts.vocabulary(view.connection, model),
         review_items=model.review_items,
+        unencoded=reencoding.left(view),
         settings=model.settings,
     )

@@ -87,6 +87,7 @@ class Plan:
             taught_at=time if draft.teaches else None,
             written_at=None if draft.created_at is None else time,
             import_id=draft.import_id,
+            vector=draft.vector,
         )
         self.added.append(new)
         if item and item.source not in (None, new.source):
@@ -144,7 +145,7 @@ class Plan:
             )
         stack = self.histories[old.position] = history.trimmed([*stack, revision])
         new = history.summed(old, stack)
-        new.terms, new.fingerprint = draft.terms, draft.fingerprint
+        new.terms, new.fingerprint, new.vector = draft.terms, draft.fingerprint, draft.vector
         self.added.append(new)
         self.replaced.append(old)
         return "unchanged" if is_same else "updated"

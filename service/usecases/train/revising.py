@@ -40,6 +40,7 @@ def _tokenise(documents: Sequence[DocumentRow]) -> None:
     tokenise(drafts)
     for document, draft in zip(documents, drafts, strict=True):
         document.terms, document.fingerprint = draft.terms, draft.fingerprint
+        document.vector = None  # The model is locked, so encoding is left to the background.
 
 
 def _check_labels(edit: Edit, label_ids: set[int]) -> None:
