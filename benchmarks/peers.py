@@ -1,6 +1,7 @@
 """What people would run instead: a model in memory behind Flask or FastAPI."""
 
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from flask import Flask, request
@@ -31,6 +32,34 @@ def scikit_learn(data, name):
 
     app.post("/classify", endpoint="one")(lambda: answers([request.get_json()["text"]])[0])
     app.post("/classify/batch")(lambda: {"results": answers(request.get_json()["texts"])})
+    return app
+
+
+@cache
+def english_encoder():
+    from service.config import Config
+    from service.encoders import Encoder, files_of
+
+    return Encoder(*files_of(Config().english_encoder), only_latin=False)
+
+
+def logistic_regression():
+    """Unit vectors have small components, so the default penalty would be far too strong."""
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=30, max_iter=300)
+
+
+def encoder_and_regression(data, name, documents):
+    train, encoder, app = load(Path(data), name, "train")[:documents], english_encoder(), _flask()
+    regression = logistic_regression().fit(encoder.encode(texts(train)), labels(train))
+    names = regression.classes_.tolist()
+
+    @app.post("/classify")
+    def classify():
+        (probabilities,) = regression.predict_proba(encoder.encode([request.get_json()["text"]]))
+        return {"label": names[probabilities.argmax()], "probability": float(probabilities.max())}
+
     return app
 
 

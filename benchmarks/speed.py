@@ -31,21 +31,25 @@ UVICORN = ["--worker-class", "uvicorn_worker.UvicornWorker"]
 ASGI_WORKERS = [UVICORN, [*UVICORN, "--reuse-port"]]
 
 
+def gunicorn(factory, kind):
+    port, workers = free_port(), min(usable_cores(), 4)
+    options = [
+        "--bind",
+        f"127.0.0.1:{port}",
+        "--workers",
+        workers,
+        "--preload",
+        "--no-control-socket",
+    ]
+    command = [BIN / "gunicorn", *options, *kind, f"benchmarks.peers:{factory}"]
+    return running(command, port, OPENBLAS_NUM_THREADS=1)
+
+
 def behind_gunicorn(factory, seconds, *workloads, kinds=WSGI_WORKERS):
     """Each workload's rate under the kind of worker that suits it better."""
     rates = []
     for kind in kinds:
-        port = free_port()
-        options = [
-            "--bind",
-            f"127.0.0.1:{port}",
-            "--workers",
-            min(usable_cores(), 4),
-            "--preload",
-            "--no-control-socket",
-        ]
-        command = [BIN / "gunicorn", *options, *kind, f"benchmarks.peers:{factory}"]
-        with running(command, port, OPENBLAS_NUM_THREADS=1) as api:
+        with gunicorn(factory, kind) as api:
             rates.append([typical_rate(api, requests, seconds) for requests in workloads])
     return list(map(max, zip(*rates, strict=True)))
 

@@ -133,3 +133,14 @@ def test_a_declared_delimiter_is_named(bayesd, tmp_path):
     (tmp_path / "a.csv").write_text("sep=~\ntext~label\nfree money~spam\n")
 
     assert "separated by ~, 1 row\n" in bayesd("learn", tmp_path / "a.csv")
+
+
+def test_an_encoder_is_given_the_earlier_documents_too_and_explains_its_share(bayesd, csv_file):
+    bayesd("learn", csv_file(MESSAGES[:4]))
+    bayesd("learn", csv_file(MESSAGES[4:], "more.csv"), "--encoder", "english")
+
+    (model,) = bayesd.json("models")["models"]
+    assert (model["settings"]["encoder"], model["unencoded"]) == ("english", 0)
+    assert bayesd.json("classify", "jackpot cash")["label"] == "spam"
+    assert "(its meaning)" in bayesd("classify", "jackpot cash", "--explain")
+    assert "one of: english" in bayesd.refusal("learn", csv_file(MESSAGES), "--encoder", "English")

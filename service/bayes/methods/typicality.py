@@ -15,7 +15,7 @@ from service.bayes.text.terms import KIND_SHIFT, STEM, Terms, is_word
 
 # A text is off topic this many standard deviations below the model's own, and somewhat more if
 # those are few.
-_DEVIATIONS, _DEVIATIONS_IN_MEANING, _FEW_TEXTS = 2.7, 3.5, 3
+_DEVIATIONS, _DEVIATIONS_IN_MEANING, _FEW_TEXTS = 2.7, 3.0, 3
 
 
 class Typicality(NamedTuple):

@@ -28,6 +28,8 @@ class Start(NamedTuple):
     # Leaving a document out makes its own label smaller, and its mean noisier. These weights could
     # exploit that leak by being negative, so they may not be.
     non_negative: range
+    # What the penalty on the weights is multiplied by.
+    penalty_factor: float = 1
 
 
 OF_COUNTS = Start(STARTING_WEIGHTS, range(len(STARTING_WEIGHTS))[-1:])  # That of the prior.
@@ -58,7 +60,8 @@ def fit(
     lengths = (low, float(np.log1p(evidence.known).clip(low, high).mean()), high)
     centred = _centred_lengths(evidence, lengths)
     initial, width = np.concatenate([start.weights, np.zeros(2 * labels)]), len(start.weights)
-    l2 = np.repeat(penalties[:3], [width, labels, labels])
+    l2 = np.repeat(np.array(penalties[:3], float), [width, labels, labels])
+    l2[:width] *= start.penalty_factor
     rows, candidates = np.arange(len(evidence.truths)), evidence.candidates.ravel()
 
     def unpacked(vector: Floats) -> Parameters:

@@ -14,7 +14,9 @@ from service.bayes.tuning.leave_one_out import Evidence
 # A document flatters its own label if it has helped to fit the whitening, so each of these many
 # folds is whitened by the others.
 _FOLDS = 8
-START = Start(STARTING_WEIGHTS, range(len(STARTING_WEIGHTS)))
+# Where the counts alone get nearly every example right, one wrong label would otherwise decide the
+# weights of meaning.
+START = Start(STARTING_WEIGHTS, range(len(STARTING_WEIGHTS)), penalty_factor=10)
 
 
 def evidence_of(
