@@ -14,6 +14,7 @@ _FOR_PYTHON = re.compile(
 _ENCODED_WORD = r"=\?([^?*\s]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
 _ONE_WORD = re.compile(_ENCODED_WORD)
 _ADJACENT_WORDS = re.compile(rf"(?:{_ENCODED_WORD}(?:\s++(?==\?))?)+")
+_ONLY_BASE64 = re.compile(rb"[A-Za-z0-9+/=\r\n]*+")
 
 
 def decode(data: bytes, charset: str | None) -> str:
@@ -26,6 +27,12 @@ def codec_of(data: bytes, charset: str | None) -> str:
     # A mail that was sent as JSON or saved as text is in UTF-8, whatever it still declares.
     if not data.isascii() and is_utf8(data):
         return "utf-8"
+    if (
+        charset in ("utf-8", "utf8")
+        and not data.isascii()
+        and data.decode(errors="ignore").isascii()
+    ):
+        charset = None  # Not one character is in UTF-8, so that was only the sender's default.
     if charset and charset != "us-ascii":
         with suppress(LookupError, ValueError):
             codecs.lookup(
@@ -48,6 +55,12 @@ def decode_header(value: str) -> str:
 
 def decode_base64(data: bytes) -> bytes:
     """As much as can be read, if it is cut short or has something appended."""
+    # Some senders pad each line. Anything else after the padding is taken for a list's footer.
+    has_runs = b"=" in data.rstrip(b"=\r\n") and _ONLY_BASE64.fullmatch(data)
+    return b"".join(map(_decode_run, filter(None, data.split(b"=")) if has_runs else [data]))
+
+
+def _decode_run(data: bytes) -> bytes:
     try:
         return binascii.a2b_base64(data + b"==")
     except binascii.Error:

@@ -4,7 +4,6 @@ import hashlib
 import io
 import re
 from collections.abc import Iterator
-from email.errors import InvalidBase64LengthDefect
 from email.generator import BytesGenerator
 from email.message import Message
 from email.parser import BytesParser
@@ -21,6 +20,8 @@ MAX_DEPTH, MAX_PARTS, MAX_LINES = 30, 1000, 1_000_000
 REMOVED_HEADER = "X-Bayesd-Removed"
 # The standard library takes quadratic time to split a header into parameters.
 MAX_HEADER_LENGTH = 2000
+# The standard library loses the text of damaged base64. Under another name, it leaves that to us.
+_UNDECODED_BASE64 = "undecoded-base64"
 _READABLE = ("text/plain", "text/html", "text/enriched", "message/rfc822")
 _MAIN_TYPES = ("application/", "audio/", "font/", "image/", "message/", "model/", "text/", "video/")
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
@@ -85,8 +86,8 @@ class Part(Message):
 
     def body(self) -> bytes:
         data = cast(bytes | None, self.get_payload(decode=True)) or b""
-        is_undecoded = any(isinstance(each, InvalidBase64LengthDefect) for each in self.defects)
-        return charsets.decode_base64(data) if is_undecoded else data
+        is_base64 = self["Content-Transfer-Encoding"] == _UNDECODED_BASE64
+        return charsets.decode_base64(data) if is_base64 else data
 
     def text(self) -> str:
         return charsets.decode(self.body(), self.charset)
@@ -105,7 +106,10 @@ class _Lenient(Compat32):
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         value = value[:MAX_HEADER_LENGTH].strip()
-        return value.strip('";') if name.lower() == "content-transfer-encoding" else value
+        if name.lower() != "content-transfer-encoding":
+            return value
+        encoding = value.strip('";').lower()
+        return _UNDECODED_BASE64 if encoding == "base64" else encoding
 
     def fold_binary(self, name: str, value: str) -> bytes:
         return f"{name}: {value}{self.linesep}".encode("ascii", "surrogateescape")

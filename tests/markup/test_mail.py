@@ -41,6 +41,12 @@ def test_any_charset_and_transfer_encoding_is_decoded(charset, cte):
     assert Content(content.text, "email").visible == content.visible
 
 
+def test_a_stray_byte_does_not_overrule_utf_8_but_latin_1_throughout_does():
+    head = b"Subject: x\nContent-Type: text/plain; charset=utf-8\n\n"
+    assert seen(head + TEXTS["iso-8859-1"].encode("latin-1")).text == TEXTS["iso-8859-1"]
+    assert seen(head + "déjà vu ".encode() + b"\xe9").text == "déjà vu \ufffd"
+
+
 @pytest.mark.parametrize("declared", ["", "us-ascii", "x-made-up", "idna", "a\0b"])
 @pytest.mark.parametrize("charset", ["iso-8859-1", "gb2312", "shift_jis", "utf-8"])
 def test_a_missing_or_unknown_charset_is_detected(charset, declared):
@@ -72,6 +78,8 @@ BASE64 = b"Subject: x\nContent-Transfer-Encoding: base64\n\n"
 @pytest.mark.parametrize(
     "data",
     [
+        BASE64 + base64.b64encode(b"buy ") + b"\n" + base64.b64encode(b"cheap pills now"),
+        BASE64 + base64.b64encode(b"buy cheap pi" + b"l") + base64.b64encode(b"ls now"),
         BASE64 + SECRET + b"\n-- \nThe list's footer",
         BASE64 + SECRET.rstrip(b"="),
         BASE64 + SECRET[:21],
