@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import regex
+from threadpoolctl import threadpool_limits
 
 from service.bayes.counts.vectors import Vectors
 from service.config import ENGLISH, Config
@@ -38,6 +39,8 @@ class Encoder:
         import tokenizers
 
         onnxruntime.disable_telemetry_events()
+        # Scoring vectors takes small matrix products, on which BLAS's threads would only spin.
+        threadpool_limits(1, "blas")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # There is a worker for each core already.
         self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from threadpoolctl import threadpool_limits
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.hash_table import HashTable
@@ -77,10 +76,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     by_method["tuned"] = _predictions(mirror, evidence, parameters)
     if sums:
         examples = [sample[index] for index in chosen]
-        with threadpool_limits(1):  # Leave the other cores to requests.
-            fit = _with_meaning(
-                mirror, fit, examples, (evidence, parameters), sums, by_method["tuned"]
-            )
+        fit = _with_meaning(mirror, fit, examples, (evidence, parameters), sums, by_method["tuned"])
     if left_out > _MAX_CORRECTIONS * mirror.labels.documents:
         # Corrections can bias the sample and invert the weights. So if the accuracy of the starting
         # weights has fallen, the old fit is kept.
