@@ -18,11 +18,11 @@ class Clash(NamedTuple):
     label: str
 
 
-def relabel(page: PageRequest) -> Learned | Clash:
+def relabel(page: PageRequest) -> tuple[Learned, int | None] | Clash:
     # A document is listed and exported under its latest source, so one that has a source keeps it.
     source = None if feedback.has_source(page.service, page.model_name, page.id) else SOURCE
 
-    def write(if_label: str) -> Learned:
+    def write(if_label: str) -> tuple[Learned, int | None]:
         return documents.relabel(
             page.service, page.model_name, page.id, page.chosen_label, source, if_label
         )
@@ -40,7 +40,21 @@ def unless_changed(page: PageRequest, write: Callable[[str], _Result]) -> _Resul
         try:
             return write(expected)
         except ConflictError as error:
-            if error.code != "label_changed":
-                raise
-            clash = Clash(str(error.values["label"]))
+            clash = clash_of(error)
     return clash
+
+
+def clash_of(error: ConflictError) -> Clash:
+    """Any other conflict is raised again."""
+    if error.code != "label_changed":
+        raise error
+    return Clash(str(error.values["label"]))
+
+
+def written_by_first_try(page: PageRequest) -> int | None:
+    """The time of the revision, if an earlier try at this form was saved and its reply was lost."""
+    try:
+        sent_at = int(page.field("shown_at")) + 1000 * int(page.field("first_try_ms"))
+    except ValueError:
+        return None
+    return feedback.labelled_since(page.service, page.model_name, page.id, sent_at)

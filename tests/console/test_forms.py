@@ -47,8 +47,9 @@ FORMS = {
     f"POST {AT}/labels/rename": {"label": "spam", "typed_label": "ham", "merge": "on"},
     f"GET {AT}/labels/delete": {"label": "spam"},
     f"POST {AT}/labels/delete": {"label": "spam", "until": "2999-01-01T00:00:00Z"},
-    f"POST {AT}/quality/relabel": {**_RELABEL, "undoing": ""},
-    f"POST {AT}/quality/confirm": {"id": "learned", "if_label": "spam", "undoing": ""},
+    f"POST {AT}/quality/relabel": {**_RELABEL, "shown_at": "1", "first_try_ms": "1"},
+    f"POST {AT}/quality/confirm": {"id": "learned", "if_label": "spam"},
+    f"POST {AT}/quality/undo": {**_RELABEL, "written_at": "1", "suggested": "ham"},
     f"GET {AT}/quality/threshold": {"label": "spam"},
     f"POST {AT}/quality/threshold": {"label": "spam", "threshold": "10"},
     f"POST {AT}/review/label": {

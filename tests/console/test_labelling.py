@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.network import hold_reply, lose_reply
+
 TEXTS = ["free prize", "noon meeting", "win cash", "lunch menu"]
 EXAMPLES = [("win a free cash prize", "spam"), ("lunch meeting at noon, see the menu", "ham")]
 
@@ -30,17 +32,6 @@ def waiting(page, count):
 
 def subject(page):
     return page.locator(".subject").inner_text()
-
-
-def hold_reply(page, pattern):
-    """Returns a list that gets the next such request, for the test to let through or not."""
-    held = []
-    page.route(pattern, lambda route: held.append(route), times=1)
-    return held
-
-
-def lose_reply(page, pattern):
-    page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
 
 
 def test_keys_typed_during_a_request_are_honoured_in_order(page, go, slow, labelled):

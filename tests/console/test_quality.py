@@ -7,6 +7,7 @@ from service import clock
 from service.console import wording
 from service.usecases.quality import advice
 from service.usecases.quality.report import CurvePoint, LabelQuality
+from tests.console.network import lose_reply
 from tests.support.corpus import topics
 
 LABELS = "cards", "loans", "travel"
@@ -55,6 +56,43 @@ def test_a_suspect_is_given_any_label(page, suspect_on, server, model, label, sa
     assert server.get(f"/models/{model}/documents/odd")["label"] == label
     suspect.get_by_role("button", name="Undo").click()
     expect(suspect).to_contain_text("Change to loans")
+
+
+@pytest.mark.parametrize(
+    ("button", "said"), [("Change to", "Changed to loans"), ("It is right", "Confirmed as cards")]
+)
+def test_a_verdict_and_its_undo_can_be_retried_and_leave_no_trace(
+    page, suspect_on, server, model, complaints, button, said
+):
+    before = server.get(f"/models/{model}/documents/odd")
+    suspect = suspect_on(page)
+    for name, result in [(button, said), ("Undo", "Labelled cards")]:
+        lose_reply(page, "**/quality/*")
+        suspect.get_by_role("button", name=name).click()
+        expect(page.get_by_role("alert")).to_contain_text("could not be reached")
+        assert "ERR_FAILED" in complaints.pop()
+        suspect.get_by_role("button", name=name).click()
+        expect(suspect).to_contain_text(result)
+    assert server.get(f"/models/{model}/documents/odd") == before
+
+
+def test_a_colleagues_confirmation_cannot_be_undone(page, colleague, suspect_on):
+    mine, theirs = suspect_on(page), suspect_on(colleague)
+    theirs.get_by_role("button", name="It is right").click()
+    expect(theirs).to_contain_text("Confirmed as cards")
+    mine.get_by_role("button", name="It is right").click()
+    expect(mine).to_contain_text("Someone else has already confirmed this as cards")
+    expect(mine.get_by_role("button")).to_have_count(0)
+
+
+def test_undo_leaves_a_label_that_someone_else_has_given_too(page, suspect_on, server, model):
+    suspect = suspect_on(page)
+    suspect.get_by_role("button", name="Change to").click()
+    expect(suspect).to_contain_text("Changed to loans")
+    server.post(f"/models/{model}/feedback", id="odd", label="loans")
+    suspect.get_by_role("button", name="Undo").click()
+    expect(suspect).to_contain_text("Not undone")
+    assert server.get(f"/models/{model}/documents/odd")["label"] == "loans"
 
 
 def test_a_labels_precision_and_recall_are_plotted_and_its_threshold_set(

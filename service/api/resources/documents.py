@@ -122,7 +122,8 @@ def read_document(request: ApiRequest) -> DocumentWithHistory:
 @routes("PATCH /documents/<id:id>", role="learn", body=Relabelling)
 def relabel_document(request: ApiRequest) -> Learned:
     """Give a document another label."""
-    return documents.relabel(request.service, request.model_name, request.id, **request.body)
+    learned, _ = documents.relabel(request.service, request.model_name, request.id, **request.body)
+    return learned
 
 
 @routes("DELETE /documents/<id:id>", role="learn", statuses=(204,))

@@ -52,4 +52,5 @@ def list_suspects(request: ApiRequest) -> SuspectsPage:
 @routes("POST /suspects/confirm", role="learn", body=SuspectConfirmation)
 def confirm_suspect(request: ApiRequest) -> suspects.Confirmation:
     """Say that a document's label is right. It is no suspect while it has that text and label."""
-    return suspects.confirm(request.service, request.model_name, **request.body)
+    confirmation, _ = suspects.confirm(request.service, request.model_name, **request.body)
+    return confirmation

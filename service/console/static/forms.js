@@ -1,12 +1,11 @@
 // Forms are posted with fetch(), so after an error the page still holds what was typed or chosen.
 import { holdKeys } from "./keys.js";
-import { isLeaving, load } from "./requests.js";
+import { isLeaving, load, shownFor } from "./requests.js";
 
 const DEBOUNCE_MS = 200;
 const DOUBLE_TAP_MS = 350;
 let debounceTimer;
 let lastTapAt = -Infinity;
-let lastReplyAt = performance.now();
 
 function targetOf(form) {
   const { into } = form.dataset;
@@ -27,7 +26,7 @@ function fieldsOf(form, button) {
 // Returns whether it succeeded.
 async function post(form, button) {
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const shownFor = Math.floor(performance.now() - lastReplyAt);
+  const age = shownFor(form);
   form.ariaBusy = "true";
   button?.classList.add("pressed");
   const succeeded = await load(url, targetOf(form), { method: "POST", body: fieldsOf(form, button) });
@@ -35,8 +34,7 @@ async function post(form, button) {
   button?.classList.remove("pressed");
   form.ariaBusy = null;
   // A try that failed may have been saved all the same. Its time lets the server recognise that write.
-  if (succeeded) lastReplyAt = performance.now();
-  else form.dataset.firstTryMs ??= shownFor;
+  if (!succeeded) form.dataset.firstTryMs ??= age;
   return succeeded;
 }
 

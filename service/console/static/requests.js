@@ -5,7 +5,15 @@ const HEADERS = { "X-Console-Script": "1" };
 
 // The newest request for each target element, so that a slow, older reply is ignored.
 const latest = new WeakMap();
+// When each form that came in a fragment arrived. The others came with the page.
+const arrivals = new WeakMap();
+const pageArrival = performance.now();
 let leaving = false;
+
+// In whole milliseconds.
+export function shownFor(form) {
+  return Math.floor(performance.now() - (arrivals.get(form) ?? pageArrival));
+}
 
 // Whether a reply has sent the browser to another page, which has not come yet.
 export function isLeaving() {
@@ -65,6 +73,7 @@ function fill(target, html) {
   const focused = target.contains(document.activeElement) ? document.activeElement : null;
   const isTyping = focused?.matches("[data-labels]") && !focused.form.ariaBusy;
   target.innerHTML = html;
+  for (const form of target.querySelectorAll("form")) arrivals.set(form, performance.now());
   const pickers = target.querySelectorAll("[data-labels]");
   if (target instanceof HTMLDialogElement) {
     if (!target.open) target.showModal();

@@ -52,8 +52,11 @@ def read(page: PageRequest) -> Response:
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
     result = relabelling.relabel(page)
-    outcome = "clashed" if isinstance(result, relabelling.Clash) else "saved"
-    document = {"id": page.id, "label": result.label}
+    if isinstance(result, relabelling.Clash):
+        outcome, label = "clashed", result.label
+    else:
+        outcome, label = "saved", result[0].label
+    document = {"id": page.id, "label": label}
     return page.render("document_label.html", document=document, outcome=outcome)
 
 

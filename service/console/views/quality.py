@@ -3,11 +3,13 @@
 from msgspec.structs import asdict
 from werkzeug.wrappers import Response
 
-from service.console import charts, relabelling, wording
+from service import clock
+from service.console import charts, forms, relabelling, wording
 from service.console.pages import PER_MODEL, PageRequest, Routes
-from service.errors import ConflictError, InvalidError
+from service.errors import ConflictError, InvalidError, MalformedError
+from service.usecases.feedback import feedback
 from service.usecases.quality import suspects, top_words, traffic, tuning
-from service.usecases.train import labels
+from service.usecases.train import documents, labels
 
 routes = Routes(f"{PER_MODEL}/quality")
 routes.add_template("", "quality.html", role="learn")
@@ -78,40 +80,56 @@ def set_threshold(page: PageRequest) -> Response:
 
 @routes("GET /suspects", role="learn")
 def list_suspects(page: PageRequest) -> Response:
-    worst = suspects.worst(page.service, page.model_name)
-    return page.render("quality_suspects.html", suspects=worst[:_MAX_SUSPECTS])
+    worst = suspects.worst(page.service, page.model_name)[:_MAX_SUSPECTS]
+    return page.render("quality_suspects.html", suspects=worst, shown_at=clock.now())
 
 
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
-    """Replies with a form that offers the former label, which is how Undo works."""
-    result, offered = relabelling.relabel(page), page.field("if_label")
+    result, shown = relabelling.relabel(page), page.field("if_label")
     if isinstance(result, relabelling.Clash):
-        outcome, offered = "clashed", page.chosen_label
-    elif result.status == "unchanged" and result.label == offered:
+        return _verdict(page, "clashed", result.label, page.chosen_label)
+    learned, written_at = result
+    if written_at is None and learned.label == shown:
         return confirm(page)  # Choosing the label that was shown says that it is right.
-    elif result.status == "unchanged":
-        outcome = "agreed"  # The change was someone else's, so there is nothing to undo.
-    else:
-        outcome = "undone" if page.field("undoing") else "changed"
-    return _verdict(page, outcome, result.label, offered)
+    written_at = written_at or relabelling.written_by_first_try(page)
+    return _verdict(page, "changed", learned.label, shown, written_at)
 
 
 @routes("POST /confirm", role="learn")
 def confirm(page: PageRequest) -> Response:
-    label, is_right = page.field("if_label"), not page.field("undoing")
+    label = page.field("if_label")
     try:
-        suspects.confirm(page.service, page.model_name, page.id, label, confirmed=is_right)
+        _, written_at = suspects.confirm(page.service, page.model_name, page.id, label)
     except ConflictError as error:
-        if error.code != "label_changed":
-            raise
-        return _verdict(page, "clashed", str(error.values["label"]), label)
-    return _verdict(page, "confirmed" if is_right else "undone", label, page.field("suggested"))
+        return _verdict(page, "clashed", relabelling.clash_of(error).label, label)
+    written_at = written_at or relabelling.written_by_first_try(page)
+    return _verdict(page, "confirmed", label, label, written_at)
 
 
-def _verdict(page: PageRequest, outcome: str, label: str, offered: str) -> Response:
-    """`offered` is the label that the first button gives."""
-    if outcome == "undone":
-        offered = page.field("suggested") or offered
-    suspect = {"id": page.id, "label": label, "suggested": offered}
-    return page.render("quality_verdict.html", suspect=suspect, outcome=outcome)
+@routes("POST /undo", role="learn")
+def undo(page: PageRequest) -> Response:
+    """The revision is removed, so that it does not count as a correction against a later upload."""
+    try:
+        written_at = int(page.field("written_at"))
+    except ValueError:
+        raise MalformedError(forms.UNREADABLE) from None
+    try:
+        feedback.take_back(page.service, page.model_name, page.id, written_at)
+    except ConflictError as error:
+        return _verdict(page, "not undone", relabelling.clash_of(error).label, page.field("label"))
+    label = documents.read(page.service, page.model_name, page.id).label
+    return _verdict(page, "undone", label, page.field("suggested"))
+
+
+def _verdict(
+    page: PageRequest, outcome: str, label: str, offered: str, written_at: int | None = None
+) -> Response:
+    """`offered` is the first button's label, and `written_at` the revision that Undo removes."""
+    return page.render(
+        "quality_verdict.html",
+        suspect={"id": page.id, "label": label, "suggested": offered},
+        outcome=outcome,
+        written_at=written_at,
+        shown_at=clock.now(),
+    )

@@ -67,7 +67,7 @@ def label(page: PageRequest) -> Response:
         )
     given, written_at = result
     overruled = page.field("if_label") if given.status == "updated" else ""
-    if written_at is None and (written_at := _written_by_first_try(page)):
+    if written_at is None and (written_at := relabelling.written_by_first_try(page)):
         overruled = page.field("if_label")
     step = _Step(given.id, given.label, written_at, overruled or None)
     return _render(page, "review_card.html", [*trail, step])
@@ -130,15 +130,6 @@ def add_file(page: PageRequest) -> Response:
     return page.go_to("review_show", new_texts.summary(counts, file.report.skipped_rows))
 
 
-def _written_by_first_try(page: PageRequest) -> int | None:
-    """The time of the revision, if an earlier try at this form was saved and its reply was lost."""
-    try:
-        sent_at = int(page.field("shown_at")) + 1000 * int(page.field("first_try_ms"))
-    except ValueError:
-        return None
-    return feedback.labelled_since(page.service, page.model_name, page.id, sent_at)
-
-
 def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     """Returns why the text does not come back, if so. An error would block the earlier steps."""
     if step.written_at is None:
@@ -146,17 +137,13 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     try:
         # If an overruled text waited again, the next reviewer would replace its label unwarned.
         requeue = step.overruled is None
-        feedback.unlabel_item(
-            page.service, page.model_name, item_id, step.written_at, requeue=requeue
-        )
+        feedback.take_back(page.service, page.model_name, item_id, step.written_at, requeue=requeue)
     except NotFoundError:
         if review_queue.content_of(page.service, page.model_name, item_id):
             return ""  # An earlier try has undone it, and its reply was lost.
         return "That text has been deleted since, so there was nothing to undo."
     except ConflictError as error:
-        if error.code != "label_changed":
-            raise
-        theirs = cut(str(error.values["label"]))
+        theirs = cut(relabelling.clash_of(error).label)
         return f"Someone else has labelled that text “{theirs}” since, so it was left as it is."
     if step.overruled is None:
         return ""

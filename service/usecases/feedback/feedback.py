@@ -62,7 +62,7 @@ def label_item(
 ) -> tuple[Learned, int | None]:
     """Label a review item, unless someone else has. `if_label` is theirs, to overrule them.
 
-    Also returns the time of the revision, for `unlabel_item`, or None if nothing changed.
+    Also returns the time of the revision, for `take_back`, or None if nothing changed.
     `source` is only for a text that has none, since it would take the text from its own.
     """
 
@@ -90,15 +90,15 @@ def has_source(service: Service, model_name: str, id: str) -> bool:
 
 
 def labelled_since(service: Service, model_name: str, id: str, since: int) -> int | None:
-    """The time of the document's last revision, if that was feedback given since then."""
+    """The time of the document's last revision, if that is from then or later, and no upload."""
     with reading(service, model_name) as view:
         histories = view.histories(list(view.documents([id]).values()))
     last = (stack[-1] for stack in histories.values())
-    return next((x.written_at for x in last if x.teaches and x.written_at >= since), None)
+    return next((x.written_at for x in last if not x.import_id and x.written_at >= since), None)
 
 
-def unlabel_item(
-    service: Service, model_name: str, item_id: str, written_at: int, *, requeue: bool
+def take_back(
+    service: Service, model_name: str, item_id: str, written_at: int, *, requeue: bool = False
 ) -> None:
     """Take back that revision, and nobody else's. With `requeue`, the text waits again."""
     with editing(service, model_name) as edit:
@@ -107,7 +107,9 @@ def unlabel_item(
             reason = "That text has been deleted since, so there is nothing to undo."
             raise NotFoundError(reason, "document_not_found")
         ((*earlier, top),) = edit.histories([document]).values()
-        if top.written_at != written_at:
+        if top.written_at < written_at:
+            return  # An earlier try has taken it back.
+        if top.written_at > written_at:
             label = edit.labels.by_id[document.label_id].name
             reason = (
                 f"Someone else has labelled that text {label!r} since, so it was left as it is."

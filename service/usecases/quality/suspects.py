@@ -87,8 +87,11 @@ def confirm(
     label: str,
     source: str | None = None,
     confirmed: bool = True,
-) -> Confirmation:
-    """Record that a document's label is right, or take that back. It must have that label."""
+) -> tuple[Confirmation, int | None]:
+    """Record that a document's label is right, or take that back. It must have that label.
+
+    Also returns the time of the revision, or None if none was added.
+    """
     id, label = inputs.document_id(id, service.config), inputs.label(label, service.config)
     source = inputs.source(source)
     with editing(service, model_name) as edit:
@@ -96,15 +99,15 @@ def confirm(
             raise documents.not_found(id)
         planning.require_label(edit, document, label)
         (stack,) = edit.histories([document]).values()
-        earlier = history.confirmations(stack)
+        earlier, written_at = history.confirmations(stack), None
         if not confirmed:
             stack = _without_confirmations(stack, earlier)
         elif not earlier or earlier[-1].label_id != document.label_id:
-            time = planning.time_after(stack)
-            stack = [*stack, history.confirmation(time, document.label_id, source)]
+            written_at = planning.time_after(stack)
+            stack = [*stack, history.confirmation(written_at, document.label_id, source)]
         revising.apply(edit, [revising.Revised(document, stack)])
         name = edit.labels.by_id[document.label_id].name
-    return Confirmation(id, name, confirmed, edit.model.version)
+    return Confirmation(id, name, confirmed, edit.model.version), written_at
 
 
 def _without_confirmations(stack: History, taken_back: list[Revision]) -> History:

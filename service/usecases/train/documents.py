@@ -144,7 +144,8 @@ def relabel(
     label: str,
     source: str | None = None,
     if_label: str | UnsetType = UNSET,
-) -> Learned:
+) -> tuple[Learned, int | None]:
+    """Also returns the time of the revision, or None if the document had that label already."""
     label, source = inputs.label(label, service.config), inputs.source(source)
     if if_label is not UNSET:
         if_label = inputs.label(if_label, service.config, "if_label")
@@ -152,12 +153,14 @@ def relabel(
         document = _require(edit, document_id)
         planning.require_label(edit, document, if_label)
         new = edit.resolver.get_or_create(label)
-        if is_changed := new.id != document.label_id:
+        written_at = None
+        if new.id != document.label_id:
             (stack,) = edit.histories([document]).values()
-            revision = Revision(planning.time_after(stack), new.id, source)
+            written_at = planning.time_after(stack)
+            revision = Revision(written_at, new.id, source)
             revising.apply(edit, [revising.Revised(document, [*stack, revision])])
-    status = "updated" if is_changed else "unchanged"
-    return Learned(document_id, new.name, status, edit.model.version)
+    status = "unchanged" if written_at is None else "updated"
+    return Learned(document_id, new.name, status, edit.model.version), written_at
 
 
 def _matching(
