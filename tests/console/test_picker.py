@@ -55,6 +55,16 @@ def test_enter_takes_a_match_only_if_it_was_abbreviated(page, go, saved):
         expect(page.locator("#card")).to_contain_text("1 waiting")
 
 
+def test_a_whole_word_of_some_labels_does_not_abbreviate_another(page, go, saved, server, model):
+    server.learn([("which work", "supported_cards"), ("turn it on", "activate_card")], model)
+    go("review")
+    page.keyboard.type("/card")
+    offered = ["New: card", "card_arrival", "activate_card", "supported_cards"]
+    expect(page.get_by_role("option")).to_have_text(offered)
+    page.keyboard.press("Enter")
+    assert saved() == "card"
+
+
 def test_save_takes_the_match_that_the_arrows_chose(page, go, saved):
     go("review")
     page.keyboard.type("/spam")

@@ -10,8 +10,10 @@ export function normalise(text) {
   return fold(text.replace(/[_-]+/g, " "));
 }
 
-// How well a name fits, best first. Only a name that is up to ABBREVIATED is taken unasked.
-const [IDENTICAL, SAME, RESPELT, BEGUN, ABBREVIATED, CONTAINING] = [0, 1, 2, 3, 4, 5];
+// How well a name fits, best first.
+const [IDENTICAL, SAME, RESPELT, FIRST_WORDS, WHOLE_WORDS, BEGUN, ABBREVIATED, CONTAINING] = Array(8).keys();
+// A number, or whole words, may well be a label of their own: "1" beside "10", "spam" beside "not spam".
+const TAKEN_UNASKED = [IDENTICAL, SAME, RESPELT, BEGUN, ABBREVIATED];
 
 function fit(name, typed) {
   if (name === typed) return IDENTICAL;
@@ -19,10 +21,10 @@ function fit(name, typed) {
   const [words, wanted] = [normalise(name), normalise(typed)];
   const parts = wanted.split(" ");
   if (!parts.every((part) => words.includes(part))) return null;
-  // A number, or whole words, may well be a label of their own: "1" beside "10", "spam" beside "not spam".
   if (!wanted || !Number.isNaN(Number(typed))) return CONTAINING;
   if (words === wanted) return RESPELT;
-  if (` ${words} `.includes(` ${wanted} `)) return CONTAINING;
+  if (words.startsWith(`${wanted} `)) return FIRST_WORDS;
+  if (` ${words} `.includes(` ${wanted} `)) return WHOLE_WORDS;
   if (words.startsWith(wanted)) return BEGUN;
   return parts.every((part) => ` ${words}`.includes(` ${part}`)) ? ABBREVIATED : CONTAINING;
 }
@@ -46,7 +48,7 @@ export function suggest(known, typed, { isSearch, renaming }) {
   const options = matches(renaming ? names : [...names, ...Object.entries(known.former)], typed);
   if (!typed) return { options };
   const best = options[0]?.fit ?? Infinity;
-  const isMeant = isSearch || best <= ABBREVIATED;
+  const isMeant = isSearch || TAKEN_UNASKED.includes(best);
   if (!isSearch && best > SAME && (renaming || !known.allowed)) {
     options[isMeant ? "push" : "unshift"]({ label: typed, isNew: true });
   }
