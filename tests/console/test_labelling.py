@@ -162,6 +162,33 @@ def test_keys_typed_ahead_do_not_answer_a_collision(page, go, server, model, slo
     assert server.get(f"/models/{model}/documents/{item}")["label"] == "ham"
 
 
+def test_a_label_meant_for_a_skipped_text_that_has_gone_is_not_used(
+    page, go, server, model, slow, labelled
+):
+    go("review")
+    item = page.locator("[name=id]").input_value()
+    page.keyboard.press("s")
+    expect(page.locator("#card")).to_contain_text("1 skipped")
+    server.post(f"/models/{model}/feedback", id=item, label="ham")
+    slow(page)
+    page.keyboard.type("u1")
+    expect(page.locator("#card .note")).to_contain_text("no longer waiting")
+    assert "spam" not in labelled().values()
+
+
+def test_review_goes_on_when_its_text_has_been_removed(page, go, server, model, slow, labelled):
+    go("review")
+    page.keyboard.press("1")
+    waiting(page, 3)
+    server.delete(f"/models/{model}/review/{page.locator('[name=id]').input_value()}")
+    slow(page)
+    page.keyboard.type("22")
+    expect(page.locator("#card .note")).to_contain_text("your label was not saved")
+    page.keyboard.press("u")
+    waiting(page, 3)
+    assert labelled() == {}
+
+
 def test_a_label_keeps_its_key_from_text_to_text(page, go):
     go("review")
     likeliest = set()

@@ -54,7 +54,13 @@ def label(page: PageRequest) -> Response:
         )
 
     trail = _trail(page)
-    result = relabelling.unless_changed(page, write)
+    try:
+        result = relabelling.unless_changed(page, write)
+    except NotFoundError as error:
+        if error.code != "review_item_not_found":
+            raise
+        note = "That text is no longer waiting, so your label was not saved."
+        return _render(page, "review_card.html", trail, note=note, interrupts=True)
     if isinstance(result, relabelling.Clash):
         document = documents.read(page.service, page.model_name, page.id)
         steps = msgspec.to_builtins(trail)
@@ -100,6 +106,8 @@ def undo(page: PageRequest) -> Response:
     step = trail.pop()
     item_id = inputs.document_id(step.id, page.service.config)
     note = "" if step.label is None else _take_back(page, item_id, step)
+    if not (note or review_queue.content_of(page.service, page.model_name, item_id)):
+        note = "That text is no longer waiting: someone has labelled or removed it."
     return _render(page, "review_card.html", trail, item_id, note, interrupts=bool(note))
 
 
