@@ -219,6 +219,17 @@ def test_the_first_steps_stay_until_each_label_has_a_few_examples(page, go, serv
     expect(page.get_by_role("heading", level=1)).to_have_text("Try")
 
 
+def test_an_example_that_is_typed_again_corrects_the_first(page, go, server, model):
+    go("try")
+    for label, said in [("spam", "Learned an example of “spam”"), ("ham", "is now “ham”")]:
+        page.get_by_label("Text", exact=True).fill("see you soon")
+        page.get_by_label("Its label").fill(label)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text(said)
+    found = server.get(f"/models/{model}/documents", contains="soon")["documents"]
+    assert [each["label"] for each in found] == ["ham"]
+
+
 BROKEN_WORDS = """() => {
   const broken = [], range = new Range();
   const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);

@@ -9,7 +9,7 @@ from service.console.rendering import cut
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.core import contents
-from service.usecases.feedback import feedback
+from service.usecases.feedback import feedback, review_queue
 from service.usecases.quality import english
 from service.usecases.train import learning
 from service.usecases.train.drafts import Draft
@@ -53,8 +53,12 @@ def correct(page: PageRequest) -> Response:
 
 @routes("POST /example", role="learn")
 def add_example(page: PageRequest) -> Response:
-    draft = Draft(_content(page), page.chosen_label, source=SOURCE)
+    """The id comes from the text, so that a retry or a correction makes no second document."""
+    content = _content(page)
+    draft = Draft(content, page.chosen_label, review_queue.id_of(content), SOURCE)
     learned = learning.learn(page.service, page.model_name, draft)
+    if learned.status == "updated":
+        return page.go_to("playground_show", f"It knew that text, which is now “{learned.label}”.")
     return page.go_to("playground_show", f"Learned an example of “{learned.label}”.")
 
 
