@@ -38,11 +38,12 @@ EXAMPLES = {
     "undo": Example({"source": SOURCE, "dry_run": True}),
     "classify": Example({"text": "free money"}),
     "classify_batch": Example({"texts": ["free money", "lunch at noon"]}),
-    "give_feedback": Example(_document(4, "lunch at noon tomorrow", "ham")),
+    "give_feedback": Example({**_document(4, "lunch at noon tomorrow", "ham"), "dry_run": True}),
     "queue_for_review": Example(
         {"texts": ["win a free prize"], "ids": ["example-5"], "source": SOURCE}
     ),
     "dismiss_review_item": Example(parameters={"id": "example-5"}),
+    "confirm_suspect": Example({"id": "example-2", "label": "spam", "source": SOURCE}),
     "rename_label": Example({"label": "spam", "rename_to": "spam"}),
     "list_terms": Example(parameters={"word": "money"}),
     "confirm_suspect": Example({**_FIRST, "label": "spam", "source": SOURCE}),

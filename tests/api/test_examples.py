@@ -38,6 +38,7 @@ def test_each_works_and_all_that_they_store_goes_with_their_source(make_api, in_
             assert answer.json["label"] == "spam"
 
     assert len(ordered) > 30
+    assert api.get("/evaluation")["live"]["feedback"] == 0
     assert [each["label"] for each in api.get("/labels")["labels"]] == ["ham", "spam"]
     api.delete("/documents", source="example")
     assert (api.get("/documents"), api.get("/models/default")["settings"]) == before
