@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import request, url_for
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
@@ -33,6 +34,11 @@ def is_fetch() -> bool:
 
 def cut(text: str, max_length: int = 80) -> str:
     return text if len(text) <= max_length else text[: max_length - 1].rstrip() + "…"
+
+
+def wrappable(text: str) -> Markup:
+    """Lets a long label wrap at its underscores, and not inside a word."""
+    return escape(text).replace("_", Markup("_<wbr>"))
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
@@ -66,6 +72,7 @@ _templates = Environment(
 _templates.globals.update(url_for=url_for, csrf_token=auth.csrf_token, take_notice=_take_notice)
 _templates.filters.update(
     cut=cut,
+    wrappable=wrappable,
     counted=counted,
     percent=percent,
     chance=chance,

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.network import hold_reply, lose_reply
+from tests.support.server import wait_until
 
 TEXTS = ["free prize", "noon meeting", "win cash", "lunch menu"]
 EXAMPLES = [("win a free cash prize", "spam"), ("lunch meeting at noon, see the menu", "ham")]
@@ -259,4 +260,20 @@ def test_on_a_phone_words_stay_whole_and_each_text_starts_in_view(page, go, serv
     page.locator(".choices button").last.click()
     waiting(page, 3)
     expect(page.locator(".subject")).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate(BROKEN_WORDS) == []
+
+
+def test_on_a_phone_labels_stay_whole_in_sentences_and_counts(page, go, server, model):
+    long = "wrongly_calculated_exchange_rate_international_withdrawal"
+    server.learn([("lunch prize", long), ("lunch at noon", long), ("dollars", long)], model)
+    server.post(f"/models/{model}/classify", text="dollars")
+    wait_until(lambda: server.get(f"/models/{model}/traffic")["days"])
+    page.set_viewport_size({"width": 360, "height": 640})
+    go("quality")
+    expect(page.get_by_text("also doubts many labels that are right")).to_be_visible()
+    assert page.evaluate(BROKEN_WORDS) == []
+    go("upload")
+    rows = f"text,label\nmy cash,{long}\n".encode()
+    page.get_by_label("File").set_input_files({"name": "a.csv", "mimeType": "", "buffer": rows})
+    expect(page.get_by_role("button", name="Learn")).to_be_visible()
     assert page.evaluate(BROKEN_WORDS) == []

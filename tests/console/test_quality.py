@@ -111,6 +111,21 @@ def test_a_labels_precision_and_recall_are_plotted_and_its_threshold_set(
     assert server.get(f"/models/{model}")["settings"]["thresholds"] == {"loans": 0.3}
 
 
+def test_the_plots_are_readable_and_the_last_suspects_list_of_labels_is_not_cut_off(
+    page, suspect_on, server, model
+):
+    server.learn([(f"{OF_LOANS} mistake{number}", "travel") for number in range(3)], model)
+    server.learn([(text, "loans") for text, _ in topics(12, LABELS, 1, 2)], model)
+    suspect_on(page)
+    expect(page.locator("#age")).to_contain_text("UTC. ")
+    assert page.get_by_role("img", name="Accuracy against").bounding_box()["width"] > 400
+    page.get_by_label("Another label").last.click()
+    expect(page.get_by_role("option")).to_have_count(len(LABELS))
+    page.mouse.move(300, 5)
+    page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
+    expect(page.get_by_role("option").last).to_be_in_viewport(ratio=0.9)
+
+
 def test_an_age_is_given_in_its_largest_unit():
     assert wording.ago(clock.to_rfc3339(clock.now() - 5 * clock.DAY // 2)) == "2 days ago"
 
