@@ -46,7 +46,6 @@ EXAMPLES = {
     "confirm_suspect": Example({"id": "example-2", "label": "spam", "source": SOURCE}),
     "rename_label": Example({"label": "spam", "rename_to": "spam"}),
     "list_terms": Example(parameters={"word": "money"}),
-    "confirm_suspect": Example({**_FIRST, "label": "spam", "source": SOURCE}),
     "set_up_label_studio": Example({"schema": _LABEL_CONFIG}),
     "predict_for_label_studio": Example(
         {"tasks": [{"id": 1, "data": {"text": "free money"}}], "label_config": _LABEL_CONFIG}
