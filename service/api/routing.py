@@ -138,13 +138,15 @@ class Route:
     def _load(self, environ: WSGIEnvironment, config: Config) -> tuple[Json, Json]:
         """The query and the body."""
         query_string = environ.get("QUERY_STRING", "")
-        if self.mail_query is not None and mail.is_sent(environ):
+        if self.mail_query is not None and not bodies.is_json(environ):
+            if not mail.is_sent(environ):
+                reason = (
+                    f"Send JSON as Content-Type: application/json, or a mail as {mail.MEDIA_TYPE}."
+                )
+                raise UnsupportedTypeError(reason)
             given = _load_mail_query(self.mail_query, query_string)
             data = b"".join(bodies.chunks(environ, config.max_body_bytes))
             return {}, {**given, "text": data, "format": EMAIL}
-        if self.mail_query is not None and not bodies.is_json(environ):
-            reason = f"Send JSON as Content-Type: application/json, or a mail as {mail.MEDIA_TYPE}."
-            raise UnsupportedTypeError(reason)
         query = load_query(self.query, query_string)
         if self.body is None:
             return query, {}

@@ -20,16 +20,21 @@ _MAX_BATCH_CHARACTERS = 1 << 18
 _IS_PLAIN, _COUNTED_SIZE = attrgetter("is_plain"), attrgetter("counted_size")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class Content:
     text: str
-    format: str = TEXT
-    fields: Mapping[str, str] | None = None  # None rather than empty, so that equal means equal.
-    _visible: Visible | None = field(default=None, init=False, repr=False, compare=False)
-    _normalised: str | None = field(default=None, init=False, repr=False, compare=False)
-    _normalised_fields: Mapping[str, str] | None = field(
-        default=None, init=False, repr=False, compare=False
-    )
+    format: str
+    fields: Mapping[str, str] | None  # None rather than empty, so that equal means equal.
+    # Stored, because a property would add a twentieth to the time of a batch.
+    is_plain: bool = field(repr=False, compare=False)
+    _visible: Visible | None = field(repr=False, compare=False)
+    _normalised: str | None = field(repr=False, compare=False)
+    _normalised_fields: Mapping[str, str] | None = field(repr=False, compare=False)
+
+    def __init__(self, text: str, format: str = TEXT, fields: Mapping[str, str] | None = None):
+        self.text, self.format, self.fields = text, format, fields
+        self.is_plain = format == TEXT and not fields
+        self._visible = self._normalised = self._normalised_fields = None
 
     @classmethod
     def of_mail(cls, data: bytes, fields: Mapping[str, str] | None = None) -> Self:
@@ -42,10 +47,6 @@ class Content:
         if len(data) <= _MAX_BATCH_CHARACTERS:
             content._visible = mail.read(parsed, content.text)
         return content
-
-    @property
-    def is_plain(self) -> bool:
-        return self.format == TEXT and not self.fields
 
     @property
     def extras(self) -> dict[str, Any]:
