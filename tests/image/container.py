@@ -43,6 +43,10 @@ class Builder:
     def commit_folder(self, root, name):
         container = self._run("from", "scratch")
         self._run("add", container, root, "/")
+        # The build downloads the encoder in the way that this machine does.
+        for variable, value in os.environ.items():
+            if variable.startswith(("HF_HUB_", "HF_ENDPOINT")):
+                self._run("config", f"--env={variable}={value}", container)
         self._run("commit", "--rm", container, name)
 
     def build(self, context, **arguments):

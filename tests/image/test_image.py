@@ -51,6 +51,15 @@ def test_it_serves_without_root_or_a_writable_root_file_system(start, postgresql
     assert "Read-only file system" in container.run("touch", "/data/file").stderr
 
 
+def test_the_english_encoder_is_built_in(start, volume):
+    container = start(volume, HF_HUB_OFFLINE=1).await_health()
+
+    container.put("/models/default", encoder="english", allowed_labels=["music", "weather"])
+
+    assert container.classify("will it rain tomorrow")["label"] == "weather"
+    assert all(json.loads(line) for line in container.log.splitlines())
+
+
 def test_as_compose_sets_it_up_it_is_healthy_with_no_key_and_takes_one_made_inside(
     start, compose_services
 ):
