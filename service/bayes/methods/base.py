@@ -11,6 +11,8 @@ from service.bayes.compiled import Floats, Integers, Records, inlined, kernel
 from service.bayes.counts.counts import Counts
 from service.bayes.text import Terms, is_word
 
+# Leaving out a label's only document would leave nothing to recognise it by.
+MIN_DOCUMENTS_PER_LABEL = 2
 # What is left for unnamed labels when the named priors already sum to 1.
 _MIN_REST = 1e-12
 # For up to this many labels, an insertion sort beats sorting all of the scores.

@@ -7,6 +7,9 @@ those two after centring and whitening, a label's features are
     cos(x, m(c))    cos(z, u(c))    (z . u(c) - |u(c)|^2 / 2) / |z|^2    cos(x, name(c))
 
 The third is the linear discriminant. The means are live, while the whitening belongs to the fit.
+
+A mean of n vectors is further from every text than the true mean is, by their variance over n.
+Before the first fit there are no biases to make up for that, so it is taken from |u(c)|^2.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +21,7 @@ from numpy.typing import NDArray
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.vectors import Sums, Vectors
+from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL
 
 # Of the four features, and then of the tuned method's score.
 STARTING_WEIGHTS = np.array([0.5, 0.5, 0, 0.3, 0.5])
@@ -90,6 +94,7 @@ class Centroids:
         self._sums = sums.vectors + names
         self._sizes = (sums.documents + names.any(axis=1))[:, None]
         self._means = self._sums / np.maximum(self._sizes, 1)
+        self._variance = 0.0 if whitening else _variance(self._sums, self._sizes[:, 0])
         self._whitening = whitening or Whitening(self._means.mean(axis=0))
         self._whitened = self._whitening.apply(self._means)
         self._lengths, self._whitened_lengths = _lengths(self._means), _lengths(self._whitened)
@@ -105,10 +110,13 @@ class Centroids:
             whitened @ self._whitened.T,
             (self._lengths, self._whitened_lengths, lengths[:, None]),
         )
+        sizes = np.broadcast_to(self._sizes.T, features.shape[:2])
         if left_out is not None:
             texts, columns, copies = left_out
-            sizes = np.maximum(self._sizes[columns] - copies[:, None], 1)
-            means = (self._sums[columns] - copies[:, None] * vectors[texts]) / sizes
+            sizes = sizes.copy()
+            sizes[texts, columns] -= copies
+            sums = self._sums[columns] - copies[:, None] * vectors[texts]
+            means = sums / np.maximum(sizes[texts, columns, None], 1)
             whitened_means = self._whitening.apply(means)
             features[texts, columns, :3] = np.column_stack(
                 _compare(
@@ -117,6 +125,11 @@ class Centroids:
                     (_lengths(means), _lengths(whitened_means), lengths[texts]),
                 )
             )
+        if self._variance:
+            features[..., 2] += self._variance / (2 * np.maximum(sizes, 1) * lengths[:, None] ** 2)
+        if not sizes.all():
+            # A label with no vector has a mean of zero, which is nearer most texts than a real one.
+            features = np.where(sizes[..., None] > 0, features, features.min(axis=1, keepdims=True))
         features *= _FEATURE_SCALE
         return features
 
@@ -130,21 +143,35 @@ class Meaning:
         weights = np.array(fit.weights) if fit else _UNFITTED_WEIGHTS
         self._weights, self.weight_of_counts = weights[:-1].astype(np.float32), float(weights[-1])
         self.is_fitted = fit is not None
+        # The fit has never seen these labels be right, so it would always put them last.
+        self._is_scarce = sums.documents < MIN_DOCUMENTS_PER_LABEL
+        self._unfitted = None
+        if fit and self._is_scarce.any() and not self._is_scarce.all():
+            self._unfitted = Meaning(sums, names, None, np.zeros_like(biases))
+            self._biases = np.where(self._is_scarce, 0, biases)
 
     def scores(self, vectors: Vectors, left_out: Duplicates | None = None) -> Vectors:
         """What meaning adds to each label's score, for texts that the encoder could read."""
-        return self._centroids.features(vectors, left_out) @ self._weights
+        scores: Vectors = self._centroids.features(vectors, left_out) @ self._weights
+        if self._unfitted:
+            # Against the others together, a scarce label keeps the odds that it has without a fit.
+            unfitted, others = self._unfitted.scores(vectors, left_out), ~self._is_scarce
+            offsets = _log_sum((scores + self._biases)[:, others]) - _log_sum(unfitted[:, others])
+            scores[:, self._is_scarce] = unfitted[:, self._is_scarce] + offsets
+        return scores
 
     def combined(
         self, log_scores: Floats, vectors: Vectors, left_out: Duplicates | None = None
     ) -> Floats:
         """A text that the encoder could not read keeps its scores."""
+        was_read = vectors.any(axis=1, keepdims=True)
         if unseen := len(self._biases) - log_scores.shape[1]:
-            # By its words, a label without documents is taken to be as unlikely as any other.
-            least = log_scores.min(axis=1, keepdims=True) if log_scores.size else 0
-            log_scores = np.hstack([log_scores, np.zeros((len(vectors), unseen)) + least])
+            # By its words a label without documents is average, or last if words alone decide.
+            seen = log_scores if log_scores.size else np.zeros((len(vectors), 1))
+            assumed = np.where(was_read[:, 0], seen.mean(axis=1), seen.min(axis=1))
+            log_scores = np.column_stack([log_scores, np.tile(assumed[:, None], unseen)])
         both = self.weight_of_counts * log_scores + self.scores(vectors, left_out) + self._biases
-        return np.where(vectors.any(axis=1, keepdims=True), both, log_scores)
+        return np.where(was_read, both, log_scores)
 
 
 def _compare(
@@ -157,6 +184,18 @@ def _compare(
         whitened_products / (of_whitened_mean * of_text),
         (whitened_products - of_whitened_mean**2 / 2) / of_text**2,
     )
+
+
+def _variance(sums: Vectors, sizes: Vectors) -> float:
+    """Of a unit vector about its label's true mean: 1, less the mean cosine of two of a label."""
+    sums, sizes = sums[sizes > 1], sizes[sizes > 1]
+    cosines = (np.vecdot(sums, sums) - sizes) / (sizes * (sizes - 1))
+    return float(1 - cosines.mean()) if len(sizes) else 0.0
+
+
+def _log_sum(log_scores: Floats | Vectors) -> Floats:
+    sums: Floats = np.logaddexp.reduce(log_scores, axis=1, keepdims=True)
+    return sums
 
 
 def _lengths(vectors: Vectors) -> Vectors:

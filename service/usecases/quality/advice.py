@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import orjson
 
+from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL
 from service.decision.rules import DecisionRule
 from service.model_settings import ModelSettings
 from service.results import counted
 from service.store.labels import LabelIndex
 from service.usecases.quality.report import Curve, Figures, LabelQuality
-from service.usecases.quality.sampling import MIN_DOCUMENTS_PER_LABEL
 
 _FEW_DOCUMENTS, _MIN_MIX_UPS, _MAX_LABELS_NAMED, _MAX_OF_A_KIND = 10, 5, 5, 2
 # A label is rare if the commonest has this many times its documents.

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from service import store
 from service.bayes.counts.vectors import Vectors, dequantise
+from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL
 from service.bayes.tuning.leave_one_out import MAX_CANDIDATES, Example
 from service.config import MIB
 from service.mirrors import Mirror
@@ -16,8 +17,6 @@ from service.store import packing
 from service.store.documents import DocumentRow
 from service.store.labels import LabelRow
 
-# Leaving out a label's only document would leave nothing to recognise it by.
-MIN_DOCUMENTS_PER_LABEL = 2
 # These bound the memory of a tuning. A cell is one document's evidence for one label.
 _MAX_DOCUMENTS, _MAX_CELLS, _MAX_BYTES = 10_000, 800_000, 32 * MIB
 # A rare label is sampled beyond its share: up to this many, and a quarter of an even share.
