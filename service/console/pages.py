@@ -73,6 +73,14 @@ class PageRequest:
         return [in_use[index] for index in order]
 
     @cached_property
+    def unseen_labels(self) -> list[str]:
+        return labels.unseen(self.service, self.model_name)
+
+    @property
+    def can_answer(self) -> bool:
+        return self.model.labels > 1 or self.model.settings.answers_by_names
+
+    @cached_property
     def label_choices(self) -> list[str]:
         return self.model.settings.allowed_labels or [label.label for label in self.labels]
 

@@ -60,9 +60,10 @@ class LabelIndex:
         label = self._by_name.get(name)
         return label if label and label.name == name else self._keyed().get(self._key(name))
 
-    def require(self, name: str) -> LabelRow:
+    def require(self, name: str, or_among: Sequence[LabelRow] = ()) -> LabelRow:
+        """One that has documents, or is among those given."""
         label = self.find(name)
-        if label is None or not label.documents:
+        if label is None or not (label.documents or label in or_among):
             reason, advice = f"The model has no label {name!r}.", "GET /labels lists those it has."
             raise NotFoundError(reason, "label_not_found", advice=advice)
         return label

@@ -196,3 +196,12 @@ def test_classify_does_not_mix_up_a_text_and_a_file(bayesd, csv_file):
     assert "for one text" in bayesd.refusal("classify", "--file", path, "--explain")
     assert "use --file" in bayesd.run("classify", path).stderr
     assert bayesd.run("classify", "free money " * 500).stderr == ""
+
+
+def test_labels_that_an_encoder_answers_by_name_are_not_mistakes(bayesd, csv_file, api):
+    api.put("/models/default", encoder="english", allowed_labels=["card_lost", "close_account"])
+    path = csv_file([("someone stole my card", "Card_Lost"), ("shut it all down", "close_account")])
+
+    report = bayesd.json("evaluate", path, "--label", "card_lost")
+
+    assert (report["accuracy"], report["unknown_labels"]) == (1, [])

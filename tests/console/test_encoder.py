@@ -1,5 +1,7 @@
 """Turning on an encoder, and what it adds to Try and Review."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.server import wait_until
@@ -33,3 +35,12 @@ def test_review_suggests_allowed_labels_before_there_is_any_example(page, server
 
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     assert server.get(f"/models/{model}/documents")["documents"][0]["label"] == "login"
+
+
+def test_no_page_says_that_a_model_that_answers_by_names_cannot_answer(page, server, model):
+    server.put(f"/models/{model}", encoder="english", allowed_labels=["billing", "delivery"])
+
+    for name in ("try", "score", "connect", "labels"):
+        page.goto(f"/console/models/{model}/{name}")
+        expect(page.get_by_role("main")).not_to_contain_text(re.compile(r"two (\w+ )?labels"))
+    expect(page.get_by_role("main")).to_contain_text("delivery")

@@ -89,6 +89,14 @@ class ModelView:
         self._resolver = self._resolver or LabelResolver(self.labels, self.model, self.config)
         return self._resolver
 
+    @property
+    def unseen_labels(self) -> list[LabelRow]:
+        """The allowed labels that have no documents, if an encoder answers them by their names."""
+        settings = self.model.settings
+        names = settings.allowed_labels if settings.answers_by_names else None
+        found = filter(None, map(self.labels.find, names or ()))
+        return list({label.id: label for label in found if not label.documents}.values())
+
     def documents(self, ids: Sequence[str]) -> dict[str, DocumentRow]:
         return store.documents.by_ids(self.connection, self.model.id, ids)
 
@@ -185,6 +193,19 @@ class Edit(ModelView):
         store.labels.save(self.connection, self.model.id, changed)
         self._note_change()
 
+    def add_unseen_labels(self) -> None:
+        """Give each label that is answered by name a row, which predictions of it can refer to."""
+        settings, changed = self.model.settings, []
+        for name in (settings.answers_by_names and settings.allowed_labels) or ():
+            if (label := self.labels.find(name)) is None:
+                self.model.last_label_id += 1
+                label = LabelRow(self.model.last_label_id, name)
+            if not label.documents and self.labels.is_current_name(label, name):
+                label.name = name
+                self.labels.add(label)
+                changed.append(label)
+        store.labels.save(self.connection, self.model.id, changed)
+
     def merge_label(self, old: LabelRow, target: LabelRow) -> None:
         """Give all of a label's documents and predictions to another, and delete it."""
         self.settle_backlog()
@@ -242,6 +263,8 @@ class Edit(ModelView):
     def finish(self) -> None:
         model, before = self.model, self._before
         self._flush()
+        if model.settings != before.settings:
+            self.add_unseen_labels()
         if model.settings != before.settings and not self.is_new:
             self._note_change()
             if not model.settings.evaluates_like(before.settings):
@@ -335,9 +358,10 @@ class Edit(ModelView):
     def _purge_emptied_labels(self) -> None:
         """Keeps renamed labels first, then those that were just emptied, then the newest.
 
-        One that a history names stays in any case.
+        One that a history names, or that is answered by its name, stays in any case.
         """
-        emptied = [label for label in self.labels.by_id.values() if not label.documents]
+        unseen = {label.id for label in self.unseen_labels}
+        emptied = [x for x in self.labels.by_id.values() if not (x.documents or x.id in unseen)]
         emptied.sort(
             key=lambda label: (not label.former_names, label.id not in self._recounted, -label.id)
         )

@@ -44,7 +44,7 @@ class LabelResolver:
         return label
 
     def _keeps_its_name(self, label: LabelRow, given: str) -> bool:
-        """True if it has documents, or if `given` is a former name and its present one is valid."""
-        if label.id in self._in_use:
+        """True if it is answered, or if `given` is a former name and its present one is valid."""
+        if label.id in self._in_use or self._model.settings.answers_by_names:
             return True
         return not self._labels.is_current_name(label, given) and self._rule.accepts(label.name)

@@ -96,8 +96,9 @@ def evaluate_file(
     """
     view = _ready_model(service, model_name)
     options = replace(options, top=MAX_RANKED, use_lessons=False)
-    label = None if label is None else view.labels.require(label).name
-    columns = {each.name: column for column, each in enumerate(view.labels.in_use())}
+    unseen = view.unseen_labels
+    label = None if label is None else view.labels.require(label, unseen).name
+    columns = {each.name: column for column, each in enumerate(view.labels.in_use() + unseen)}
     known, settings = set(columns), view.model.settings
     # A label that the model lacks is created in memory only. Its texts count as mistakes.
     view.model.settings = msgspec.structs.replace(settings, allowed_labels=None)
@@ -117,7 +118,9 @@ def evaluate_file(
         contents = [each.content for each in records]
         batch = classify_checked(service, model_name, contents, options)
         for record in records:
-            truth = view.resolver.get_or_create(record.label, f"row {record.row}, label")
+            truth = view.labels.find(record.label)
+            if truth is None or truth.name not in known:
+                truth = view.resolver.get_or_create(record.label, f"row {record.row}, label")
             true_columns.append(column_of(truth.name))
         parts.append(_as_predictions(batch.results, column_of))
         abstained += sum(bool(result.abstained) for result in batch.results)

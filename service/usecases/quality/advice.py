@@ -28,6 +28,8 @@ CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it i
 
 def on_data(index: LabelIndex, settings: ModelSettings, missing: int) -> list[str]:
     """`missing` is how many more distinct documents tuning needs."""
+    if settings.answers_by_names and len(index.answerable(settings.allowed_labels)) < 2:
+        return ["Learn a few documents of each label. So far it goes mostly by the names."]
     if len(index.in_use()) < 2:
         return ["Learn documents of at least two labels. Until then the model cannot answer."]
     if len(labels := index.answerable(settings.allowed_labels)) < 2:

@@ -65,7 +65,9 @@ def evaluate(service: Service, model_name: str, label: str | None = None) -> Eva
     """
     if label is not None:
         with reading(service, model_name) as view:
-            label = view.labels.require(inputs.label(label, service.config)).name
+            label = view.labels.require(
+                inputs.label(label, service.config), view.unseen_labels
+            ).name
     try:
         stored = tune_if_due(service, model_name, wait_briefly=True)
     except UnavailableError:

@@ -55,6 +55,11 @@ def in_use(service: Service, model_name: str) -> list[Label]:
         return [Label(each.name, each.documents, each.words) for each in view.labels.in_use()]
 
 
+def unseen(service: Service, model_name: str) -> list[str]:
+    with reading(service, model_name) as view:
+        return [each.name for each in view.unseen_labels]
+
+
 def rename(
     service: Service, model_name: str, label: str, rename_to: str, merge: bool = False
 ) -> Renamed:
@@ -62,7 +67,7 @@ def rename(
     label = inputs.label(label, service.config)
     rename_to = inputs.label(rename_to, service.config, "rename_to")
     with editing(service, model_name) as edit:
-        settings, old = edit.model.settings, edit.labels.require(label)
+        settings, old = edit.model.settings, edit.labels.require(label, edit.unseen_labels)
         old_name, new_name = old.name, settings.rule.new_label_name(rename_to, "rename_to")
         renamed = old if new_name == old_name else _rename(edit, old, new_name, merge)
         if renamed.name != old_name:
@@ -99,7 +104,7 @@ def _rename(edit: Edit, label: LabelRow, name: str, merge: bool) -> LabelRow:
         key = edit.model.settings.rule.label_key
         holder.former_names = [old for old in holder.former_names or () if key(old) != key(name)]
         edit.save_labels([holder])
-    elif not holder.documents:
+    elif not (holder.documents or holder in edit.unseen_labels):
         _merge(edit, holder, label)
     elif merge:
         return _merge(edit, label, holder)
