@@ -116,7 +116,7 @@ class Centroids:
             sizes = sizes.copy()
             sizes[texts, columns] -= copies
             sums = self._sums[columns] - copies[:, None] * vectors[texts]
-            means = sums / np.maximum(sizes[texts, columns, None], 1)
+            means = (sums / np.maximum(sizes[texts, columns, None], 1)).astype(np.float32)
             whitened_means = self._whitening.apply(means)
             features[texts, columns, :3] = np.column_stack(
                 _compare(
@@ -164,14 +164,14 @@ class Meaning:
         self, log_scores: Floats, vectors: Vectors, left_out: Duplicates | None = None
     ) -> Floats:
         """A text that the encoder could not read keeps its scores."""
-        was_read = vectors.any(axis=1, keepdims=True)
+        was_read: NDArray[np.bool_] = np.any(vectors, axis=1)
         if unseen := len(self._biases) - log_scores.shape[1]:
             # By its words a label without documents is average, or last if words alone decide.
             seen = log_scores if log_scores.size else np.zeros((len(vectors), 1))
-            assumed = np.where(was_read[:, 0], seen.mean(axis=1), seen.min(axis=1))
+            assumed = np.where(was_read, seen.mean(axis=1), seen.min(axis=1))
             log_scores = np.column_stack([log_scores, np.tile(assumed[:, None], unseen)])
         both = self.weight_of_counts * log_scores + self.scores(vectors, left_out) + self._biases
-        return np.where(was_read, both, log_scores)
+        return np.where(was_read[:, None], both, log_scores)
 
 
 def _compare(
