@@ -375,3 +375,9 @@ def test_advice_suggests_it_only_to_small_english_models_without_one(api):
     assert not suggests("has-one", FEW, encoder="english")
     assert not suggests("large", FEW * 51)
     assert not suggests("german", [("wo ist mein Paket", "a"), ("die Rechnung ist falsch", "b")])
+
+
+def test_a_subject_is_read_in_any_case(encoded):
+    answers = [encoded.classify("", fields={x: "overbilled fees"}) for x in ("subject", " Subject")]
+
+    assert [each["label"] for each in answers] == ["b", "b"]

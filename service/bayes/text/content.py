@@ -85,7 +85,8 @@ class Content:
         """What an encoder reads: any subject, and then the visible text."""
         if self.is_plain:
             return self.text
-        subjects = (each.get("subject") for each in (self.visible.fields, self.fields or {}))
+        fields = (*self.visible.fields.items(), *(self.fields or {}).items())
+        subjects = (value for name, value in fields if normalise(name).strip() == "subject")
         return "\n".join(filter(None, (*subjects, self.visible.text)))
 
     @property
