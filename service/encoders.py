@@ -43,6 +43,7 @@ class Encoder:
         threadpool_limits(1, "blas")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # There is a worker for each core already.
+        options.log_severity_level = 4  # Its errors are raised too, and its lines are not JSON.
         self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
         rules = tokenizers.Tokenizer.from_file(str(tokenizer))
@@ -59,7 +60,14 @@ class Encoder:
         # One at a time, since in a quantised network a text's vector depends on its whole batch.
         for row, text in enumerate(texts):
             if self._can_read(start := text.lstrip()[:_MAX_CHARACTERS]):
-                vectors[row] = self._vector(start)
+                try:
+                    vectors[row] = self._vector(start)
+                except Exception as error:  # The runtime's errors have no narrower base class.
+                    _log.error("An encoder failed on a text: %r", error)
+                    raise EncoderUnavailableError(
+                        "The model's encoder failed on a text, so nothing was changed.",
+                        advice="The service's log has the cause.",
+                    ) from error
         return vectors
 
     def encode_names(self, names: Sequence[str]) -> Vectors:
@@ -123,9 +131,12 @@ class Encoders:
                     _log.error("The encoder %s could not be loaded: %r", name, error)
                     self._failed_at[name] = time.monotonic()
         if name not in self._loaded:
+            advice = "On first use the service must reach huggingface.co. Its log has the cause."
             raise EncoderUnavailableError(
-                f"The encoder {name!r} could not be downloaded or read, so nothing was changed.",
-                advice="On first use the service must reach huggingface.co. Its log has the cause.",
+                f"The encoder {name!r} could not be loaded, so nothing was changed.",
+                advice="The service's log has the cause."
+                if _is_folder(self._places[name])
+                else advice,
             )
         return self._loaded[name]
 
@@ -135,9 +146,13 @@ def files_of(place: str) -> tuple[Path, Path]:
     return _find(place, _NETWORKS), _find(place, ["tokenizer.json"])
 
 
+def _is_folder(place: str) -> bool:
+    return place.startswith(("/", "."))
+
+
 def _find(place: str, names: Sequence[str]) -> Path:
     """The first of these files that is there."""
-    if place.startswith(("/", ".")):
+    if _is_folder(place):
         paths: Iterable[str | Path] = (Path(place, name) for name in names)
     else:
         paths = _from_hub(place, names)

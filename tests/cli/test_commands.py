@@ -8,6 +8,7 @@ import click
 import pytest
 
 from service.cli import main
+from service.config import Config
 from service.store.schema import labels, term_counts
 from tests.support.corpus import MESSAGES, topics
 from tests.support.server import BAYESD, clean_environment
@@ -205,3 +206,12 @@ def test_labels_that_an_encoder_answers_by_name_are_not_mistakes(bayesd, csv_fil
     report = bayesd.json("evaluate", path, "--label", "card_lost")
 
     assert (report["accuracy"], report["unknown_labels"]) == (1, [])
+
+
+def test_an_undo_is_reported_as_done_though_the_encoder_is_unavailable(bayesd, make_api):
+    api = make_api(encoders=f"ours={Config().english_encoder}")
+    api.put("/models/default", encoder="ours")
+    api.post("/documents", id="1", text="my parcel is late", label="a")
+    api.post("/documents", id="1", text="a mistake", label="a", source="bad")
+
+    assert bayesd.json("undo", "--source", "bad")["restored"] == 1

@@ -33,7 +33,7 @@ def check_models(service: Service, only: str | None, *, repair: bool) -> list[Ch
             with editing(service, result.model) as edit:
                 edit.recount()
             result.ok = result.repaired = check(service, result.model).ok
-            tuning.tune_if_due(service, result.model)
+            tuning.catch_up(service, result.model)
     return results
 
 

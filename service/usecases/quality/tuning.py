@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from service import prometheus, store
 from service.bayes.methods.tuned import Fit
 from service.clock import now, to_rfc3339
-from service.errors import UnavailableError
+from service.errors import EncoderUnavailableError, UnavailableError
 from service.mirrors import Mirror
 from service.results import doc
 from service.store.engine import write_queue
@@ -59,7 +59,7 @@ def tune(service: Service, model_name: str) -> Evaluation:
 
 
 def evaluate(service: Service, model_name: str, label: str | None = None) -> Evaluation:
-    """The latest evaluation. It is made afresh if that is due and the model can be written to.
+    """The latest evaluation. It is made afresh if that is due and can be done.
 
     With a `label`, it has that label's curve.
     """
@@ -70,7 +70,7 @@ def evaluate(service: Service, model_name: str, label: str | None = None) -> Eva
             ).name
     try:
         stored = tune_if_due(service, model_name, wait_briefly=True)
-    except UnavailableError:
+    except (UnavailableError, EncoderUnavailableError):
         stored = _latest(service, model_name, even_if_due=True) or _unsaved(service, model_name)
     with reading(service, model_name) as view:
         evaluation = _as_of_now(view, stored)
@@ -93,7 +93,7 @@ def tune_if_due(service: Service, model_name: str, wait_briefly: bool = False) -
 
 def catch_up(service: Service, model_name: str) -> None:
     """For work that may follow an import before the background has fitted the model."""
-    with suppress(UnavailableError):
+    with suppress(UnavailableError, EncoderUnavailableError):
         tune_if_due(service, model_name, wait_briefly=True)
 
 

@@ -4,9 +4,11 @@ Each step is an ordinary edit that saves how far it got, so the work goes on aft
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 
 from service import store
+from service.errors import EncoderUnavailableError
 from service.store import packing
 from service.store.documents import DocumentRow
 from service.usecases.core import Edit, ModelView, Service, editing, encoding, reading
@@ -18,9 +20,13 @@ _DOCUMENTS_PER_STEP = 500
 def catch_up(
     service: Service, model_name: str, advance: Callable[[int], object] = lambda documents: None
 ) -> None:
-    """For a command, which has no background to leave it to."""
-    while (done := step(service, model_name)) is not None:
-        advance(done)
+    """For a command, which has no background to leave it to.
+
+    The command's own change is committed by now, so a missing encoder does not make it fail.
+    """
+    with suppress(EncoderUnavailableError):
+        while (done := step(service, model_name)) is not None:
+            advance(done)
 
 
 def step_under_lease(service: Service, model_name: str) -> bool:
