@@ -47,7 +47,7 @@ def print_figures(title, by_name):
     print_table(
         [title, "counts alone", "logistic regression", "with the encoder", "its calibration error"],
         (
-            [name, *(f"{x:.1f}" for x in row[:-1]), f"{row[-1]:.3f}"]
+            [name, *(f"{x:.2f}" for x in row[:-1]), f"{row[-1]:.3f}"]
             for name, row in by_name.items()
         ),
     )

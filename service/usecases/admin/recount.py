@@ -6,11 +6,12 @@ every moment, and after a kill the work goes on from there.
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from service import store
 from service.bayes.text.terms import RULES_VERSION
-from service.errors import ConflictError, NotFoundError, UnavailableError
+from service.errors import ConflictError, EncoderUnavailableError, NotFoundError, UnavailableError
 from service.store.models import ModelRow
 from service.usecases.core import Service, editing, reading
 from service.usecases.quality import tuning
@@ -78,7 +79,8 @@ def _step(service: Service, model_name: str, report: Report) -> bool:
             done = store.documents.count_up_to(view.connection, model.id, old[-1].position)
         report(model_name, done, edit.labels.documents)
         return False
-    tuning.tune(service, model_name)
+    with suppress(EncoderUnavailableError):  # The service must start, so that this can be mended.
+        tuning.tune(service, model_name)
     with editing(service, model_name) as edit:
         edit.model.term_rules, edit.model.recounted_to = RULES_VERSION, None
     return True
