@@ -8,6 +8,7 @@ ErrorCode = Literal[
     "request_too_slow",
     "key_required",
     "key_invalid",
+    "key_expired",
     "local_only",
     "role_too_low",
     "model_not_allowed",

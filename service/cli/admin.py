@@ -34,18 +34,19 @@ def serve(**options: Any) -> None:
 
 
 @click.command()
+@click.option("--prefix", default="", help="Only the models whose names start with this.")
 @json_option
-def models(as_json: bool) -> None:
+def models(prefix: str, as_json: bool) -> None:
     """List the models.
 
     \b
     Example:
-      bayesd models --json
+      bayesd models --prefix acme- --json
     """
     from service.usecases.train.models import page
 
     with open_service() as service:
-        listed = page(service)
+        listed = page(service, prefix=prefix)
     if as_json:
         click.echo(json.encode(listed))
         return

@@ -78,7 +78,7 @@ def restore(
     click.echo(json.encode(summary) if as_json else _sentence("Restored", summary))
     for key in [] if as_json else summary.revoked_keys:
         holder = f" ({printable(key.name)})" if key.name else ""
-        limit = f", which was limited to the model {key.model}" if key.model else ""
+        limit = f", which was limited to {key.scope}" if key.model else ""
         click.echo(f"Revoked the key {key.id}{holder}{limit}.")
 
 

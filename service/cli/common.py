@@ -3,19 +3,43 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from service import clock
 from service.config import Config
 
 if TYPE_CHECKING:
     from service.usecases.core import Service
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_DURATION = re.compile(r"([0-9]{1,4})([mhd])")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
 model_option = click.option("--model", default="default", show_default=True, help="The model.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+class Moment(click.ParamType[datetime]):
+    """A time, or a duration such as 2h, which counts back from now unless it is `ahead`."""
+
+    name = "time"
+
+    def __init__(self, *, ahead: bool = False) -> None:
+        self._sign = 1 if ahead else -1
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime:
+        if duration := _DURATION.fullmatch(value):
+            length = timedelta(**{_UNITS[duration[2]]: int(duration[1])})
+            return datetime.now(UTC) + self._sign * length
+        try:
+            return clock.parse(value)
+        except ValueError:
+            self.fail("Give a time such as 2027-01-31T09:00, or 30m, 2h or 7d.", param, ctx)
 
 
 @contextmanager

@@ -1,38 +1,20 @@
 """`bayesd undo` and `bayesd imports`."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from operator import attrgetter
 
 import click
 from msgspec import json
 
-from service import clock
 from service.cli import files
-from service.cli.common import json_option, model_option, open_service, print_table
-
-_AGO = re.compile(r"([0-9]{1,4})([mhd])")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days"}
-
-
-def _moment(context: click.Context, option: click.Parameter, value: str | None) -> datetime | None:
-    if value is None:
-        return None
-    if ago := _AGO.fullmatch(value):
-        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-    try:
-        return clock.parse(value)
-    except ValueError:
-        raise click.BadParameter(
-            "Give a time such as 2027-01-31T09:00, or 30m, 2h or 7d."
-        ) from None
+from service.cli.common import Moment, json_option, model_option, open_service, print_table
 
 
 @click.command()
 @click.option("--source", help="The writes that named this source.")
 @click.option("--import", "import_id", help="The writes of this import. See bayesd imports.")
 @click.option(
-    "--since", callback=_moment, help="The writes since a time in UTC, or 30m, 2h or 7d ago."
+    "--since", type=Moment(), help="The writes since a time in UTC, or 30m, 2h or 7d ago."
 )
 @model_option
 @click.option("--dry-run", is_flag=True, help="Only say what would be undone.")

@@ -45,6 +45,7 @@ _FIELD_TITLES = {
     "contains": "Search",
     "cursor": "",
     "encoding": "",
+    "expires_at": "Expires",
     "file": "",
     "from": "The model to copy",
     "if_label": "Label",
@@ -52,6 +53,7 @@ _FIELD_TITLES = {
     "min_probability": "Least confidence",
     "ordinal": "",
     "original": "The model to copy",
+    "prefix": "Names that start with",
     "priors": "How common each label is",
     "retention_days": "Days to keep a document",
 }

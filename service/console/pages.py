@@ -51,6 +51,11 @@ class PageRequest:
         return inputs.document_id(self.field("id"), self.service.config)
 
     @property
+    def prefix(self) -> str:
+        """The start of the model names that a list is narrowed to."""
+        return inputs.model_prefix(self.field("prefix").strip().lower())
+
+    @property
     def chosen_label(self) -> str:
         """The label on the button that was pressed, or else the one that was typed."""
         return self.field("label") or self.field("typed_label")
@@ -86,7 +91,7 @@ class PageRequest:
 
     @cached_property
     def model_names(self) -> list[str]:
-        return [self.caller.only_model] if self.caller.only_model else models.names(self.service)
+        return models.names(self.service, self.caller.only_model)
 
     @cached_property
     def current_model(self) -> str:

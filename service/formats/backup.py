@@ -10,9 +10,9 @@ import orjson
 
 from service.errors import InvalidError
 
-# Format 2 added imports; models' `uid`, `term_rules`, `tuned_documents`, `encoder_tag` and
-# `encode_after`; and documents' `taught_at`, `written_at`, `import_id`, `history`, `format`,
-# `fields` and `vector`.
+# Format 2 added imports; keys' `expires_at`; models' `uid`, `term_rules`, `tuned_documents`,
+# `encoder_tag` and `encode_after`; and documents' `taught_at`, `written_at`, `import_id`,
+# `history`, `format`, `fields` and `vector`.
 FORMAT = 2
 Entry = tuple[str, Any]
 

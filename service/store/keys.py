@@ -15,6 +15,7 @@ from service.store.schema import api_keys
 _KEY_AND_STAMP = """
 SELECT (SELECT stamp FROM models WHERE name = :model), coalesce(
     (SELECT id || ' ' || role || ' ' || coalesce(model, '') || ' ' || coalesce(last_used_at, 0)
+        || ' ' || coalesce(expires_at, 0)
      FROM api_keys WHERE digest = :digest AND revoked_at IS NULL),
     (SELECT '' FROM api_keys LIMIT 1))
 """
@@ -25,6 +26,7 @@ class StoredKey(NamedTuple):
     role: str
     model: str | None
     last_used_at: int
+    expires_at: int  # 0 for never.
 
 
 def stamp_of(database: Database, model: str) -> int | None:
@@ -39,8 +41,9 @@ def lookup_key_and_stamp(
     stamp, found = database.fetch_one_raw(_KEY_AND_STAMP, {"model": model, "digest": digest})
     if not found:
         return stamp, None, found is not None
-    key_id, role, only_model, last_used_at = found.split(" ")
-    return stamp, StoredKey(key_id, role, only_model or None, int(last_used_at)), True
+    key_id, role, only_model, last_used_at, expires_at = found.split(" ")
+    key = StoredKey(key_id, role, only_model or None, int(last_used_at), int(expires_at))
+    return stamp, key, True
 
 
 def insert(connection: sa.Connection, **values: Any) -> Row:

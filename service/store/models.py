@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -17,6 +18,8 @@ from service.store.engine.database import Database
 from service.store.schema import models
 
 DEFAULT = "default"
+# A pattern is a model's name, or a prefix of names and then this.
+WILDCARD = "*"
 
 _VISIBLE = sa.select(models).where(models.c.staging_id.is_(None))
 _BY_NAME = _VISIBLE.where(models.c.name == sa.bindparam("name"))
@@ -107,15 +110,25 @@ def exists(connection: sa.Connection, name: str) -> bool:
     return connection.execute(_BY_NAME, {"name": name}).first() is not None
 
 
+def matches(pattern: str, name: str) -> bool:
+    return name.startswith(pattern[:-1]) if pattern.endswith(WILDCARD) else name == pattern
+
+
 def page(
-    connection: sa.Connection, after: str = "", limit: int | None = None, only: str | None = None
+    connection: sa.Connection,
+    after: str = "",
+    limit: int | None = None,
+    only: str | None = None,
+    prefix: str = "",
 ) -> list[ModelRow]:
-    # By code point, whatever the database's locale.
-    name = models.c.name.collate("BINARY" if connection.dialect.name == "sqlite" else "C")
-    query = _VISIBLE.where(name > after).order_by(name).limit(limit)
-    if only is not None:
-        query = query.where(models.c.name == only)
+    """`only` is a pattern."""
+    query = _in_order(connection, after, only).where(_starts_with(prefix)).limit(limit)
     return [ModelRow(*row) for row in connection.execute(query)]
+
+
+def names(connection: sa.Connection, only: str | None = None) -> list[str]:
+    query = _in_order(connection, "", only).with_only_columns(models.c.name)
+    return list(connection.scalars(query))
 
 
 def changed_since(connection: sa.Connection, old: Sequence[ModelRow]) -> list[ModelRow]:
@@ -192,6 +205,23 @@ def delete(connection: sa.Connection, model_id: int) -> None:
         if "model_id" in table.c:
             connection.execute(table.delete().where(table.c.model_id == model_id))
     connection.execute(models.delete().where(models.c.id == model_id))
+
+
+def _in_order(
+    connection: sa.Connection, after: str, only: str | None
+) -> sa.Select[*tuple[Any, ...]]:
+    # By code point, whatever the database's locale.
+    name = models.c.name.collate("BINARY" if connection.dialect.name == "sqlite" else "C")
+    query = _VISIBLE.where(name > after).order_by(name)
+    if only is None:
+        return query
+    is_prefix = only.endswith(WILDCARD)
+    return query.where(_starts_with(only[:-1]) if is_prefix else models.c.name == only)
+
+
+def _starts_with(prefix: str) -> sa.ColumnElement[bool]:
+    """Escaped, because `_` is a wildcard in LIKE."""
+    return models.c.name.startswith(prefix, autoescape=True)
 
 
 def _ids(some: Sequence[ModelRow]) -> dict[str, str]:

@@ -109,3 +109,33 @@ def test_a_saved_key_whose_model_is_not_saved_comes_back_revoked(
 
     assert revoked(bayesd.json("restore", saved, "--replace")) == [orphan["id"]]
     assert (works(api, orphan), works(api, theirs)) == (False, True)
+
+
+def prefix_key(bayesd):
+    return bayesd.json("keys", "create", "--role", "learn", "--model", "acme-*", "--expires", "2d")
+
+
+def test_a_prefix_key_keeps_working_when_its_deleted_model_comes_back(bayesd, api, back_up):
+    api.put("/models/acme-mail")
+    saved = back_up("--model", "acme-mail")
+    api.delete("/models/acme-mail")
+    key = prefix_key(bayesd)
+
+    assert revoked(bayesd.json("restore", saved)) == []
+    assert works(api, {**key, "model": "acme-mail"})
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_saved_prefix_key_does_not_reach_models_that_are_not_from_its_backup(
+    bayesd, api, back_up, database_url, is_taken
+):
+    api.put("/models/acme-mail")
+    key, saved = prefix_key(bayesd), back_up()
+    sql(database_url, "DELETE FROM api_keys")
+    api.put("/models/acme-theirs" if is_taken else "/models/other")
+
+    assert revoked(bayesd.json("restore", saved)) == [key["id"]] * is_taken
+
+    (restored,) = bayesd.json("keys", "list", "--prefix", "acme-")["keys"]
+    assert restored["expires_at"] == key["expires_at"] > key["created_at"]
+    assert works(api, {**key, "model": "acme-mail"}) != is_taken

@@ -1,12 +1,14 @@
 """Making, listing and revoking keys, without being locked out by surprise."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.reading import hidden, words
 from tests.console.test_forms import ODD_VALUES
 from tests.support.client import HttpClient
-from tests.support.server import Server
+from tests.support.server import Server, sql
 
 KEYS = "/console/keys"
 NAME = "<img src=x onerror=alert(1)> Ann"
@@ -24,7 +26,7 @@ def test_a_key_is_made_shown_once_used_and_revoked(page, colleague, server, mode
     page.goto(KEYS)
     slow(page)
     page.get_by_label("Who it is for").fill(NAME)
-    page.get_by_role("combobox").select_option(model)
+    page.locator("[name=key_model]").select_option(model)
     page.locator("[value=feedback]").check()
     page.get_by_role("button", name="Make the key").dblclick()
     key = secret(page, "feedback")
@@ -79,7 +81,14 @@ def test_a_first_admin_key_is_shown_and_signs_its_maker_in(api, visit):
     assert visit(api).get(KEYS).status_code == 303
 
 
-@pytest.mark.parametrize("key", [{"key_role": "learn"}, {"key_role": "admin", "key_model": "a"}])
+@pytest.mark.parametrize(
+    "key",
+    [
+        {"key_role": "learn"},
+        {"key_role": "admin", "key_model": "a"},
+        {"key_role": "admin", "key_prefix": "a"},
+    ],
+)
 def test_an_owner_who_insists_sees_the_key_and_keeps_its_role(api, visit, key):
     api.put("/models/a")
     visitor = visit(api)
@@ -108,5 +117,41 @@ def test_odd_values_are_never_a_fault(make_api, visit):
     for odd in ODD_VALUES:
         assert visitor.post(f"{KEYS}/revoke", id=odd).status_code == 404
         assert visitor.post(KEYS, key_role=odd).status_code == 422
-        for name in ("key_name", "key_model"):
+        for name in ("key_name", "key_model", "key_prefix", "key_days"):
             assert visitor.post(KEYS, key_role="learn", **{name: odd}).status_code < 500
+
+
+def test_a_key_for_a_prefix_sees_and_creates_only_its_models(make_api, visit):
+    api = make_api(api_key="operator")
+    api.put("/models/rival")
+    made = visit(api).sign_in("operator").post(KEYS, key_role="admin", key_prefix="Acme-").text
+    visitor = visit(api).sign_in(re.search(r"bayesd_[\w-]+", made)[0])
+    assert "no models yet" in visitor.get("/").text
+
+    assert visitor.post("/console/models", name="mail").status_code == 403
+    visitor.post("/console/models", name="acme mail")
+
+    for path in ("/", "/console/models?prefix=r", "/console/models/acme-mail/settings"):
+        page = visitor.get(path).text
+        assert ("acme-mail" in page, "rival" in page) == (True, False)
+    assert "in acme-* only" in page
+
+
+def test_lists_are_narrowed_by_prefix(make_api, visit):
+    api = make_api(api_key="operator")
+    for prefix in ("acme", "rival"):
+        api.post("/keys", role="learn", model=f"{prefix}-*")
+    page = visit(api).sign_in("operator").get(f"{KEYS}?prefix=ac").text
+    assert ("Only acme-*" in page, "Only rival-*" in page) == (True, False)
+
+
+def test_a_session_ends_when_its_key_expires(api, visit, database_url):
+    visitor = visit(api)
+    warning = visitor.post(KEYS, key_role="admin", key_days="30").text
+    assert "would lock you out" in warning
+    assert ", until " in visitor.post(KEYS, **hidden(warning), owner="none").text
+    assert "expires" in visitor.get(KEYS).text
+
+    sql(database_url, "UPDATE api_keys SET expires_at = 1")
+
+    assert visitor.get(KEYS).status_code == 303

@@ -118,6 +118,7 @@ class ModelsQuery(RequestSchema):
         validate=validate.Regexp(f"^{inputs.MODEL_NAME}$"),
         metadata=about("`next` from the page before."),
     )
+    prefix = Text(metadata=about("Only the models whose names start with this."))
 
 
 @routes("GET /models", role="classify", query=ModelsQuery)

@@ -31,7 +31,7 @@ def go_home(page: PageRequest) -> Response:
 @routes(f"GET {PREFIX}/models", role="classify")
 def show(page: PageRequest) -> Response:
     cursor = page.field("cursor") and inputs.model_name(page.field("cursor"), "cursor")
-    listing = models.page(page.service, _PAGE_SIZE, cursor, page.caller.only_model)
+    listing = models.page(page.service, _PAGE_SIZE, cursor, page.caller.only_model, page.prefix)
     return page.render("models.html", listing=listing)
 
 

@@ -24,7 +24,7 @@ from service.store.documents import DocumentRow
 from service.store.history import Revision
 from service.store.imports import ImportRow
 from service.store.labels import LabelRow
-from service.store.models import ModelRow
+from service.store.models import WILDCARD, ModelRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.admin import keys
 from service.usecases.core import Json, Service, inputs
@@ -265,19 +265,26 @@ def _restore_keys(
 
     A key may reach a restored model if the backup shows that it could, or if the model that it
     reached until now is the same one. It may reach any other model only if it already did.
+    A prefix is a right to names, whichever models have them, so only the second rule is for it.
     """
     live = {key.id for key in store.keys.read_all(connection) if key.revoked_at is None}
     live_in_backup = {key["id"] for key in saved if key["revoked_at"] is None}
     taken_over = new.keys() - {model.name for model in old if model.uid == new[model.name].uid}
     if merge:
         store.keys.merge(connection, saved)
+
+    def is_stray(key_id: str, only: str) -> bool:
+        if only.endswith(WILDCARD):
+            return key_id not in live and any(
+                name not in new for name in store.models.names(connection, only)
+            )
+        was_allowed = only in new and key_id in live_in_backup
+        return not was_allowed and (only in taken_over or key_id not in live)
+
     strays = {
         key.id
         for key in store.keys.read_all(connection)
-        if key.model is not None
-        and key.revoked_at is None
-        and not (key.model in new and key.id in live_in_backup)
-        and (key.model in taken_over or key.id not in live)
+        if key.model is not None and key.revoked_at is None and is_stray(key.id, key.model)
     }
     for key_id in sorted(strays):
         store.keys.revoke(connection, key_id)

@@ -3,6 +3,8 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Callable
+from datetime import datetime
 from functools import cache
 from typing import Annotated, NamedTuple
 
@@ -10,27 +12,42 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from service import store
-from service.clock import SECOND, now, to_rfc3339
+from service.clock import DAY, SECOND, from_datetime, now, to_rfc3339
 from service.config import Config
-from service.errors import ForbiddenError, NotFoundError, UnauthenticatedError
+from service.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from service.results import NextCursor, Timestamp, doc
 from service.store.filters import Row
+from service.store.models import WILDCARD, matches
 from service.usecases.core import Service, inputs
 
 # Each role may do all that those before it may.
 ROLES = ("classify", "feedback", "learn", "admin")
 
 _LAST_USE_PRECISION = 60 * SECOND
+_MAX_LIFETIME = 100 * 365 * DAY
 
 
 class Key(Struct):
     id: str
     name: str | None
     role: str
-    model: str | None
+    model: Annotated[str | None, doc("A name, a prefix such as `acme-*`, or null for all.")]
     created_at: Timestamp
     last_used_at: Annotated[Timestamp | None, doc("To within a minute.")]
     revoked_at: Timestamp | None
+    expires_at: Timestamp | None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= to_rfc3339(now())
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.revoked_at or self.has_expired)
+
+    @property
+    def scope(self) -> str:
+        return describe_scope(self.model)
 
 
 class CreatedKey(Key):
@@ -44,7 +61,7 @@ class KeysPage(Struct):
 
 class Caller(NamedTuple):
     role: str
-    only_model: str | None = None
+    only_model: str | None = None  # A name, or a prefix such as `acme-*`.
     has_key: bool = True
     key_id: str | None = None  # Only a stored key has one.
     advice: str = ""  # For a caller without a key: how to make the first.
@@ -56,14 +73,19 @@ class Caller(NamedTuple):
     def manages_keys(self) -> bool:
         return manages_keys(self.role, self.only_model)
 
+    @property
+    def has_one_model(self) -> bool:
+        return self.only_model is not None and not self.only_model.endswith(WILDCARD)
+
     def require(self, role: str, what: str = "This") -> None:
         if not self.may(role):
             raise ForbiddenError(f"{what} needs a key with the role {role}; yours has {self.role}.")
 
     def require_model(self, model_name: str | None) -> None:
         """None stands for the whole service."""
-        if self.only_model not in (None, model_name):
-            reason = f"Your key is limited to the model {self.only_model!r}."
+        only = self.only_model
+        if only is not None and not (model_name and matches(only, model_name)):
+            reason = f"Your key is limited to {describe_scope(only, repr)}."
             raise ForbiddenError(reason, "model_not_allowed")
 
 
@@ -72,6 +94,14 @@ _OPERATOR = Caller("admin")
 
 def manages_keys(role: str, only_model: str | None) -> bool:
     return role == "admin" and only_model is None
+
+
+def describe_scope(only_model: str | None, quote: Callable[[str], str] = str) -> str:
+    if only_model is None:
+        return "all models"
+    if only_model.endswith(WILDCARD):
+        return f"the models whose names start with {quote(only_model[:-1])}"
+    return f"the model {quote(only_model)}"
 
 
 def identify(
@@ -96,8 +126,12 @@ def identify_by_digest(
         service.database, model_name or "", digest
     )
     if key is not None:
-        if now() - key.last_used_at > _LAST_USE_PRECISION:
-            service.key_uses[key.id] = now()
+        time = now()
+        if 0 < key.expires_at <= time:
+            reason = f"The key expired at {to_rfc3339(key.expires_at)[:19]}Z."
+            raise UnauthenticatedError(reason, "key_expired")
+        if time - key.last_used_at > _LAST_USE_PRECISION:
+            service.key_uses[key.id] = time
         return Caller(key.role, key.model, key_id=key.id), stamp
     if not (keys_exist or operators_key):
         return Caller("admin", has_key=False, advice=how_to_make_a_key(service.config)), stamp
@@ -121,13 +155,23 @@ def how_to_make_a_key(config: Config) -> str:
 
 
 def create(
-    service: Service, role: str, model: str | None = None, name: str | None = None
+    service: Service,
+    role: str,
+    model: str | None = None,
+    name: str | None = None,
+    expires_at: datetime | None = None,
 ) -> CreatedKey:
     """The reply is the only place where the key itself ever appears."""
     inputs.source(name, "name")
+    expiry = from_datetime(expires_at)
+    if expiry is not None and not 0 < expiry - now() < _MAX_LIFETIME:
+        raise InvalidError.of("expires_at", "Must be in the future, and within 100 years.")
+    is_prefix = model is not None and model.endswith(WILDCARD)
+    if is_prefix and not inputs.model_prefix(model or "", "model"):
+        raise InvalidError.of("model", "Give a prefix such as acme-*, or leave it out for all.")
     secret = f"bayesd_{secrets.token_urlsafe(32)}"
-    with service.database.transaction(model) as connection:
-        if model is not None:
+    with service.database.transaction(None if is_prefix else model) as connection:
+        if model is not None and not is_prefix:
             # Locked, or a deletion or restore under way would miss this key as it revokes them.
             store.models.get(connection, inputs.model_name(model, "model"), lock=True)
         row = store.keys.insert(
@@ -137,14 +181,18 @@ def create(
             name=name,
             role=role,
             model=model,
+            expires_at=expiry,
         )
     return CreatedKey(**asdict(to_key(row)), key=secret)
 
 
-def read_all(service: Service) -> list[Key]:
+def read_all(service: Service, prefix: str = "") -> list[Key]:
+    """With a prefix, only the keys that are limited to a name or a prefix that starts with it."""
+    prefix = inputs.model_prefix(prefix)
     record_uses(service)
     with service.database.snapshot() as connection:
-        return [to_key(row) for row in store.keys.read_all(connection)]
+        rows = store.keys.read_all(connection)
+    return [to_key(row) for row in rows if (row.model or "").startswith(prefix)]
 
 
 def read(service: Service, key_id: str) -> Key:
@@ -155,13 +203,13 @@ def read(service: Service, key_id: str) -> Key:
 
 
 def limited_to(service: Service, model_name: str) -> list[Key]:
-    """Without those that are revoked."""
-    return [key for key in read_all(service) if key.model == model_name and not key.revoked_at]
+    """Without those that are revoked or have expired."""
+    return [key for key in read_all(service) if key.model == model_name and key.is_live]
 
 
 def is_last_to_manage_keys(service: Service, key_id: str) -> bool:
     """Whether, without this key, only the command line could make another."""
-    live = (key for key in read_all(service) if not key.revoked_at)
+    live = (key for key in read_all(service) if key.is_live)
     managers = [key.id for key in live if manages_keys(key.role, key.model)]
     return managers == [key_id] and not service.config.api_key
 
@@ -194,8 +242,7 @@ _operators_digest = cache(digest_of)
 
 
 def to_key(row: Row) -> Key:
-    last_used_at, revoked_at = (
-        time and to_rfc3339(time) for time in (row.last_used_at, row.revoked_at)
+    later = (
+        time and to_rfc3339(time) for time in (row.last_used_at, row.revoked_at, row.expires_at)
     )
-    created_at = to_rfc3339(row.created_at)
-    return Key(row.id, row.name, row.role, row.model, created_at, last_used_at, revoked_at)
+    return Key(row.id, row.name, row.role, row.model, to_rfc3339(row.created_at), *later)

@@ -37,6 +37,14 @@ def model_name(name: str, field: str = "name") -> str:
     return name
 
 
+def model_prefix(prefix: str, field: str = "prefix") -> str:
+    """The start of a model's name, without the `*` that may follow it. It may be empty."""
+    start = prefix.removesuffix("*")
+    if start and not is_model_name(start):
+        raise InvalidError.of(field, "Must be the start of a model's name, such as acme-.")
+    return start
+
+
 def label(name: str, config: Config, field: str = "label") -> str:
     name = name.strip()
     if len(name) > config.max_label_characters:

@@ -39,17 +39,23 @@ def read(service: Service, model_name: str) -> Model:
 
 
 def page(
-    service: Service, limit: int | None = None, cursor: str = "", only: str | None = None
+    service: Service,
+    limit: int | None = None,
+    cursor: str = "",
+    only: str | None = None,
+    prefix: str = "",
 ) -> ModelsPage:
+    """`only` is what the caller's key is limited to."""
+    prefix = inputs.model_prefix(prefix)
     with service.database.snapshot() as connection:
-        rows = store.models.page(connection, cursor, limit and limit + 1, only)
+        rows = store.models.page(connection, cursor, limit and limit + 1, only, prefix)
         listed = [_to_model(ModelView(service, connection, row)) for row in rows[:limit]]
     return ModelsPage(listed, listed[-1].name if len(rows) > len(listed) else None)
 
 
-def names(service: Service) -> list[str]:
+def names(service: Service, only: str | None = None) -> list[str]:
     with service.database.snapshot() as connection:
-        return [model.name for model in store.models.page(connection)]
+        return store.models.names(connection, only)
 
 
 def put(service: Service, model_name: str, changes: Mapping[str, Any]) -> bool:
