@@ -27,6 +27,7 @@ ErrorCode = Literal[
     "label_changed",
     "label_exists",
     "model_exists",
+    "base_in_use",
     "model_untrained",
     "file_exists",
     "schema_too_new",

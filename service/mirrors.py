@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,20 +17,44 @@ from service.bayes.counts import vectors
 from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
 from service.bayes.counts.hash_table import ENTRY
 from service.bayes.counts.vectors import Vectors
+from service.bayes.methods.correction import ExampleIndex
 from service.bayes.methods.meaning import Meaning
 from service.bayes.methods.tuned import Tuned
+from service.bayes.text import Content
 from service.config import Config
 from service.errors import NotFoundError, UnavailableError, WouldBlock
+from service.store import packing
 from service.store.engine import write_queue
 from service.store.engine.database import Database
-from service.store.models import ModelRow
+from service.store.models import ModelRow, StampWithBase
 
 # Estimates of what a mirror holds beside its arrays.
 _BYTES_PER_MIRROR, _BYTES_PER_LABEL, _BYTES_PER_LESSON = 8000, 800, 100
 _BYTES_PER_MEANING, _BYTES_PER_WHITENING = 8000, 900_000
+_BYTES_PER_EXAMPLE, _BYTES_PER_EXAMPLE_CHARACTER = 400, 3
 _BRIEF_WAIT_SECONDS = 0.05
 # Below this, a label whose documents were encoded early would have an advantage.
 _MIN_SHARE_ENCODED = 0.9
+
+
+class Examples(NamedTuple):
+    """The documents by which a model corrects its base."""
+
+    contents: list[Content]
+    label_ids: list[int]
+    terms: ExampleIndex
+
+    @classmethod
+    def read(cls, connection: sa.Connection, mirror: "Mirror") -> "Examples":
+        sizes = {label.id: label.documents for label in mirror.in_use}
+        rows = store.examples.read(connection, mirror.model.id, sizes)
+        terms = ExampleIndex(packing.unpack_terms([row.terms for row in rows]))
+        return cls([row.content for row in rows], [row.label_id for row in rows], terms)
+
+    @property
+    def nbytes(self) -> int:
+        sizes = (_BYTES_PER_EXAMPLE + _BYTES_PER_EXAMPLE_CHARACTER * x.size for x in self.contents)
+        return self.terms.nbytes + sum(sizes)
 
 
 class Mirror:
@@ -54,6 +78,9 @@ class Mirror:
         self.cache: dict[Hashable, Any] = {}
         # Of `names` and `unseen_names`. Encoding needs the lock free, so this is set without it.
         self.name_vectors: Vectors | None = None
+        # Only shared mirrors of models with a base have these. They are used without the lock.
+        self.examples: Examples | None = None
+        self.example_vectors: dict[tuple[int, str], Vectors] = {}  # By encoder's tag and identity.
         self._tuned: Tuned | None = None
 
     @cached_property
@@ -109,6 +136,8 @@ class Mirror:
         others = _BYTES_PER_LABEL * len(self.labels.by_id) + _BYTES_PER_LESSON * len(self.lessons)
         if self.model.encoder_tag is not None:
             others += _BYTES_PER_MEANING * len(self.in_use) + _BYTES_PER_WHITENING * bool(self.fit)
+        if self.examples:
+            others += self.examples.nbytes + sum(x.nbytes for x in self.example_vectors.values())
         return self.counts.nbytes + _BYTES_PER_MIRROR + others
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
@@ -177,10 +206,20 @@ class Mirrors:
         mirror = entry.mirror if (entry := self._entries.get(name)) else None
         return mirror.model if mirror and mirror.model.stamp == stamp else None
 
-    def catch_up(self, name: str, stamp: int | None) -> int:
-        """Bring a mirror to that stamp or later, and return the stamp that it reached."""
+    def catch_up(self, name: str, stamp: int | None, base_stamp: int | None = None) -> int:
+        """Bring a mirror and its base's to those stamps or later, and return what they reached."""
         with self.using(name, stamp) as mirror:
-            return mirror.model.stamp
+            model = mirror.model
+        if model.settings.base is None:
+            return model.stamp
+        with self.using(model.settings.base, base_stamp) as base:
+            return StampWithBase(model.stamp, base.model.stamp)
+
+    def account_for_cache(self, mirror: Mirror, nbytes: int) -> None:
+        """Count towards the budget what a caller has put in a mirror's `cache`."""
+        name = mirror.model.name
+        if (entry := self._entries.get(name)) and entry.mirror is mirror:
+            self._account_for(name, entry, mirror.nbytes + nbytes)
 
     @contextmanager
     def private_copy(self, name: str) -> Iterator[tuple[sa.Connection, Mirror]]:
@@ -229,9 +268,10 @@ class Mirrors:
             raise
         if entry.mirror is not None and entry.mirror.model.stamp == model.stamp:
             return entry.mirror
-        mirror = entry.mirror = self._caught_up(connection, model, entry) or _load(
-            connection, model
-        )
+        mirror = self._caught_up(connection, model, entry) or _load(connection, model)
+        if model.settings.base is not None:
+            mirror.examples = Examples.read(connection, mirror)
+        entry.mirror = mirror
         self._account_for(name, entry, mirror.nbytes)
         return mirror
 
@@ -248,6 +288,7 @@ class Mirrors:
         old.counts.apply(change.entries)
         mirror = Mirror(connection, model, old.counts)
         mirror.lessons = old.lessons
+        mirror.example_vectors = old.example_vectors if model.settings.base else {}
         for fingerprint, label_id in change.lessons.items():
             if label_id is None:
                 mirror.lessons.pop(fingerprint, None)

@@ -21,6 +21,7 @@ _AFFECT_EVALUATION = (
     "ordinal",
     "allowed_labels",
     "encoder",
+    "base",
 )
 
 
@@ -37,6 +38,7 @@ class ModelSettings(Struct, frozen=True):
     retention_days: int | None = None
     format: str = TEXT
     encoder: str | None = None
+    base: str | None = None
 
     @property
     def rule(self) -> DecisionRule:

@@ -35,8 +35,9 @@ def serve(**options: Any) -> None:
 
 @click.command()
 @click.option("--prefix", default="", help="Only the models whose names start with this.")
+@click.option("--base", help="Only the models that have this base.")
 @json_option
-def models(prefix: str, as_json: bool) -> None:
+def models(prefix: str, base: str | None, as_json: bool) -> None:
     """List the models.
 
     \b
@@ -46,13 +47,13 @@ def models(prefix: str, as_json: bool) -> None:
     from service.usecases.train.models import page
 
     with open_service() as service:
-        listed = page(service, prefix=prefix)
+        listed = page(service, prefix=prefix, base=base)
     if as_json:
         click.echo(json.encode(listed))
         return
     columns = ["name", "documents", "labels", "vocabulary", "version"]
-    rows = ([*attrgetter(*columns)(each), each.settings.method] for each in listed.models)
-    print_table([*columns, "method"], rows)
+    rows = map(attrgetter(*columns, "settings.method", "settings.base"), listed.models)
+    print_table([*columns, "method", "base"], rows)
 
 
 @click.command()

@@ -25,6 +25,7 @@ _LABELS_SHOWN = 12
 @click.option("--create", is_flag=True, help="Create the model if it does not exist.")
 @click.option("--ordinal", is_flag=True, help="Make the model ordinal: its labels are marks.")
 @click.option("--encoder", help="Give the model this encoder, such as english, to add meaning.")
+@click.option("--base", help="Make the model start from this one, and answer as it does.")
 @files.read_options
 @click.option("--label", help="One label for everything, such as a whole mbox or Maildir.")
 @click.option("--source", help="What to file the documents under.  [default: the file's name]")
@@ -37,6 +38,7 @@ def learn(
     create: bool,
     ordinal: bool,
     encoder: str | None,
+    base: str | None,
     source: str | None,
     replace: bool,
     dry_run: bool,
@@ -55,14 +57,14 @@ def learn(
       bayesd learn few-examples.csv --encoder english
       bayesd learn ~/Maildir/.Junk --label spam
       bayesd learn marked.csv --model essays --create --ordinal
+      bayesd learn ours.csv --model acme-tickets --create --base global
     """
     from service.usecases.files.importing import Import
     from service.usecases.quality import tuning
     from service.usecases.train import models, reencoding
 
-    settings = {
-        name: value for name, value in [("ordinal", ordinal), ("encoder", encoder)] if value
-    }
+    given = {"ordinal": ordinal, "encoder": encoder, "base": base}
+    settings = {name: value for name, value in given.items() if value}
     with open_service() as service:
         opened = [files.read(service, model, path, read_options) for path in paths]
         with files.progress("Checking"):

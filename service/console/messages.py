@@ -42,6 +42,7 @@ _SENTENCES: dict[ErrorCode, str] = {
 # What the forms call those fields whose names do not say it. An empty title is left out.
 _FIELD_TITLES = {
     "alpha": "Smoothing",
+    "base": "Start from",
     "contains": "Search",
     "cursor": "",
     "encoding": "",

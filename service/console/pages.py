@@ -94,6 +94,11 @@ class PageRequest:
         return models.names(self.service, self.caller.only_model)
 
     @cached_property
+    def possible_bases(self) -> list[str]:
+        found = models.names(self.service, self.caller.only_model, without_base=True)
+        return [name for name in found if name != self.model_name]
+
+    @cached_property
     def current_model(self) -> str:
         """The one in the switcher. A page about no model keeps the one it was opened from."""
         if self.model_name or len(self.model_names) == 1:

@@ -11,6 +11,7 @@ from service.model_settings import ModelSettings
 from service.usecases.core import Json
 
 CAPTIONS = {
+    "base": "Start from",
     "encoder": "Go by meaning too",
     "min_probability": "Least confidence (%)",
     "min_coverage": "Least share of known words (%)",
@@ -28,6 +29,7 @@ _COMMA = re.compile("[,，、،]")
 
 def values(settings: ModelSettings) -> dict[str, str]:
     return {
+        "base": settings.base or "",
         "encoder": settings.encoder or "",
         "min_probability": _number(settings.min_probability, 100),
         "min_coverage": _number(settings.min_coverage, 100),
@@ -52,6 +54,7 @@ def changes(page: PageRequest) -> Json:
     given = {
         # The form cannot show priors set for each label. It sends a blank, so that they are kept.
         **page.filled("method", "unknown_words", "priors", "format"),
+        "base": page.field("base") or None,
         "encoder": page.field("encoder") or None,
         "alpha": page.number("alpha"),
         "min_probability": page.number("min_probability", out_of=100) or 0.0,

@@ -21,7 +21,9 @@ class ExplainedTerm(Struct):
 class Explanation(Struct):
     against: Annotated[str, doc("The second-best label.")]
     log_odds: Annotated[float, doc("The best label's lead: the sum of all the parts below.")]
-    baseline: Annotated[float, doc("The part that no term accounts for, such as the priors.")]
+    baseline: Annotated[
+        float, doc("The part that no term accounts for, such as the priors or a base.")
+    ]
     terms: Annotated[list[ExplainedTerm], doc("Strongest first.")]
     other_terms: float
     meaning: (

@@ -14,6 +14,7 @@ from wsgiref.types import WSGIEnvironment
 from service.api.resources import classify
 from service.api.routing import Route
 from service.errors import WouldBlock
+from service.store.models import base_stamp
 from service.usecases.admin import keys
 from service.usecases.core import DEFAULT_MODEL, Service, inputs
 from service.web import access, request_log
@@ -64,7 +65,9 @@ class FastPath:
                 environ["wsgi.input"].seek(0)
                 if not blocked.on_mirror:
                     break
-                stamp = await self._shared(service.mirrors.catch_up, model_name, stamp)
+                # The base's stamp is an argument too, so that only equal waits are shared.
+                wanted = model_name, stamp, base_stamp(stamp)
+                stamp = await self._shared(service.mirrors.catch_up, *wanted)
         return None
 
     async def _shared(self, function: Callable[..., Any], *arguments: Hashable) -> Any:

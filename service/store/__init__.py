@@ -6,6 +6,7 @@ Callers write `store.documents.insert(...)`, which tells these from the use case
 from service.store import (
     changes,
     documents,
+    examples,
     filters,
     imports,
     keys,
@@ -24,6 +25,7 @@ from service.store import (
 __all__ = [
     "changes",
     "documents",
+    "examples",
     "filters",
     "imports",
     "keys",

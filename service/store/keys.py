@@ -8,12 +8,18 @@ import sqlalchemy as sa
 from service.clock import now
 from service.store.engine.database import Database
 from service.store.filters import Row
+from service.store.models import StampWithBase
 from service.store.schema import api_keys
 
-# The key comes as one string, because SQLite's driver releases the GIL for every column. If no key
-# matches, that string is empty when other keys exist, and NULL when none does.
-_KEY_AND_STAMP = """
-SELECT (SELECT stamp FROM models WHERE name = :model), coalesce(
+# The stamps come as one string, and so does the key, because SQLite's driver releases the GIL for
+# every column. If no key matches, its string is empty when others exist, and NULL when none does.
+_STAMPS = """
+SELECT CASE WHEN base IS NULL THEN CAST(stamp AS text) ELSE
+    stamp || coalesce(' ' || (SELECT stamp FROM models WHERE name = own.base), '') END
+FROM models AS own WHERE name = :model
+"""
+_KEY_AND_STAMP = f"""
+SELECT ({_STAMPS}), coalesce(
     (SELECT id || ' ' || role || ' ' || coalesce(model, '') || ' ' || coalesce(last_used_at, 0)
         || ' ' || coalesce(expires_at, 0)
      FROM api_keys WHERE digest = :digest AND revoked_at IS NULL),
@@ -30,15 +36,16 @@ class StoredKey(NamedTuple):
 
 
 def stamp_of(database: Database, model: str) -> int | None:
-    row = database.fetch_one_raw("SELECT stamp FROM models WHERE name = :model", {"model": model})
-    return None if row is None else int(row[0])
+    row = database.fetch_one_raw(_STAMPS, {"model": model})
+    return None if row is None else _to_stamp(row[0])
 
 
 def lookup_key_and_stamp(
     database: Database, model: str, digest: str
 ) -> tuple[int | None, StoredKey | None, bool]:
     """The model's stamp, the unrevoked key with that digest, and whether a key was ever made."""
-    stamp, found = database.fetch_one_raw(_KEY_AND_STAMP, {"model": model, "digest": digest})
+    stamps, found = database.fetch_one_raw(_KEY_AND_STAMP, {"model": model, "digest": digest})
+    stamp = stamps and _to_stamp(stamps)
     if not found:
         return stamp, None, found is not None
     key_id, role, only_model, last_used_at, expires_at = found.split(" ")
@@ -75,6 +82,11 @@ def merge(connection: sa.Connection, saved: Sequence[dict[str, Any]]) -> None:
             connection.execute(api_keys.insert().values(key))
         elif key["revoked_at"] is not None:
             revoke(connection, key["id"])
+
+
+def _to_stamp(stamps: str) -> int:
+    own, _, base = stamps.partition(" ")
+    return StampWithBase(int(own), int(base)) if base else int(own)
 
 
 def _revoke(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import sqlalchemy as sa
@@ -21,12 +21,13 @@ DEFAULT = "default"
 # A pattern is a model's name, or a prefix of names and then this.
 WILDCARD = "*"
 
-_VISIBLE = sa.select(models).where(models.c.staging_id.is_(None))
+_COLUMNS = [column for column in models.c if column.name != "base"]
+_VISIBLE = sa.select(*_COLUMNS).where(models.c.staging_id.is_(None))
 _BY_NAME = _VISIBLE.where(models.c.name == sa.bindparam("name"))
 _LOCKED_BY_NAME = _BY_NAME.with_for_update(key_share=True)
 _WITH_BACKLOG = _VISIBLE.with_only_columns(models.c.name).where(models.c.backlog_after.is_not(None))
 _UPDATE = models.update().where(models.c.id == sa.bindparam("model_id"))
-_CHANGING = [column.name for column in models.c if column.name not in ("id", "name")]
+_CHANGING = [column.name for column in _COLUMNS if column.name not in ("id", "name")]
 _CREATE = sa.text(
     "INSERT INTO models (name, settings, term_rules, stamp, uid) "
     "VALUES (:name, :settings, :term_rules, :stamp, :uid) ON CONFLICT (name) DO NOTHING"
@@ -60,6 +61,21 @@ class ModelRow:
     @property
     def is_due_for_tuning(self) -> bool:
         return self.edits >= self.tune_at
+
+
+class StampWithBase(int):
+    """The stamp of a model that has a base. It carries the base's, read at the same moment."""
+
+    base: int
+
+    def __new__(cls, own: int, base: int) -> Self:
+        stamp = super().__new__(cls, own)
+        stamp.base = base
+        return stamp
+
+
+def base_stamp(stamp: int | None) -> int | None:
+    return stamp.base if isinstance(stamp, StampWithBase) else None
 
 
 def new_stamp() -> int:
@@ -120,15 +136,26 @@ def page(
     limit: int | None = None,
     only: str | None = None,
     prefix: str = "",
+    base: str | None = None,
 ) -> list[ModelRow]:
     """`only` is a pattern."""
     query = _in_order(connection, after, only).where(_starts_with(prefix)).limit(limit)
+    query = query if base is None else query.where(models.c.base == base)
     return [ModelRow(*row) for row in connection.execute(query)]
 
 
-def names(connection: sa.Connection, only: str | None = None) -> list[str]:
+def names(
+    connection: sa.Connection, only: str | None = None, *, without_base: bool = False
+) -> list[str]:
     query = _in_order(connection, "", only).with_only_columns(models.c.name)
-    return list(connection.scalars(query))
+    return list(connection.scalars(query.where(models.c.base.is_(None)) if without_base else query))
+
+
+def count_by_base(connection: sa.Connection, bases: Sequence[str]) -> dict[str, int]:
+    """How many models are on each of these. Those that have none are left out."""
+    query = _VISIBLE.with_only_columns(models.c.base, sa.func.count()).group_by(models.c.base)
+    query = query.where(bulk.among(models.c.base, "bases"))
+    return {row[0]: row[1] for row in connection.execute(query, {"bases": bulk.listed(bases)})}
 
 
 def changed_since(connection: sa.Connection, old: Sequence[ModelRow]) -> list[ModelRow]:
@@ -229,4 +256,4 @@ def _ids(some: Sequence[ModelRow]) -> dict[str, str]:
 
 
 def _values(model: ModelRow) -> dict[str, object]:
-    return {name: getattr(model, name) for name in _CHANGING}
+    return {"base": model.settings.base, **{name: getattr(model, name) for name in _CHANGING}}

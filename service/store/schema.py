@@ -111,6 +111,8 @@ models = sa.Table(
     sa.Column("encoder_tag", sa.BigInteger),
     # If set, documents beyond this position may lack that encoder's vector, or have another's.
     sa.Column("encode_after", sa.BigInteger),
+    # A copy of that setting, so that a query can follow it.
+    sa.Column("base", sa.Text, index=True),
     sqlite_autoincrement=True,
 )
 

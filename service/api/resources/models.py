@@ -106,6 +106,10 @@ class ModelSettingsSchema(ScoringSettings):
         allow_none=True,
         metadata=about("Adds meaning to `tuned`: `english`, or a name that the operator offers."),
     )
+    base = Text(
+        allow_none=True,
+        metadata=about("Answer as this model does, until your own documents say otherwise."),
+    )
 
 
 class Copy(RequestSchema):
@@ -119,6 +123,7 @@ class ModelsQuery(RequestSchema):
         metadata=about("`next` from the page before."),
     )
     prefix = Text(metadata=about("Only the models whose names start with this."))
+    base = Text(metadata=about("Only the models that have this base."))
 
 
 @routes("GET /models", role="classify", query=ModelsQuery)
@@ -136,7 +141,10 @@ def list_models(request: ApiRequest) -> models.ModelsPage:
 )
 def put_model(request: ApiRequest) -> models.Model:
     """Create a model if need be, and set the settings given. The others stay as they are."""
-    request.status = 201 if models.put(request.service, request.model_name, request.body) else 200
+    is_new = models.put(
+        request.service, request.model_name, request.body, request.caller.require_model
+    )
+    request.status = 201 if is_new else 200
     return models.read(request.service, request.model_name)
 
 
@@ -152,7 +160,10 @@ def read_model(request: ApiRequest) -> models.Model:
 def copy_model(request: ApiRequest) -> models.Model:
     """Replace a model's documents, settings and fit with another's, in one step."""
     request.caller.require_model(original := request.body["original"])
-    request.status = 201 if copying.copy(request.service, request.model_name, original) else 200
+    is_new = copying.copy(
+        request.service, request.model_name, original, request.caller.require_model
+    )
+    request.status = 201 if is_new else 200
     return models.read(request.service, request.model_name)
 
 

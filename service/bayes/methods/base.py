@@ -72,7 +72,7 @@ def word_coverage(slots: Records, found: Integers, keys: Integers, occurrences: 
     return known_words / max(words, 1)
 
 
-def complete_priors(given: Mapping[int, float], documents: Integers) -> Floats:
+def complete_priors(given: Mapping[int, float], documents: Integers | Floats) -> Floats:
     """A prior per column: those given, and the remainder split in proportion to documents."""
     priors = documents.astype(np.float64)
     named = list(given)

@@ -60,13 +60,15 @@ def delete(page: PageRequest) -> Response:
     counts = forgetting.forget_matching(page.service, page.model_name, search)
     size = counted(counts.deleted, "document")
     notice = f"Deleted the label “{cut(name)}” and its {size}."
-    if name in labels.names(page.service, page.model_name).in_use:
+    if any(x.label == name and x.documents for x in labels.in_use(page.service, page.model_name)):
         notice = f"Deleted {size}. The label “{cut(name)}” stays, since it has newer ones."
+    elif name in labels.names(page.service, page.model_name).in_use:
+        notice = f"Deleted {size}. The label “{cut(name)}” stays, since the base has it."
     return page.go_to("labels_show", notice)
 
 
 def _label(page: PageRequest) -> labels.Label:
     for label in page.labels:
-        if label.label == page.field("label"):
+        if label.label == page.field("label") and label.documents:
             return label
     raise NotFoundError("That label is gone. Reload the page.", "label_not_found")

@@ -41,7 +41,11 @@ def create(page: PageRequest) -> Response:
     if not inputs.is_model_name(name):
         raise InvalidError("Make the name of up to 64 plain letters (a to z), digits and spaces.")
     page.caller.require_model(name)
-    if not models.put(page.service, name, {}):
+    base = page.filled("base")
+    # A model that exists must not get the base, so it is looked for first.
+    if models.names(page.service, name) or not models.put(
+        page.service, name, base, page.caller.require_model
+    ):
         reason = f"There is a model called “{name}” already. Choose another name."
         raise ConflictError(reason, "model_exists")
     return page.go_to("playground_show", f"Created the model “{name}”.", name=name)

@@ -29,6 +29,7 @@ def show(page: PageRequest) -> Response:
     suggests_encoder = page.caller.may("admin") and english.would_gain(
         page.service, page.model_name
     )
+    is_under_way |= page.model.settings.base is not None
     if len(page.labels) < 2 or (scarce and not is_under_way and page.caller.may("learn")):
         return page.render(
             "welcome.html",

@@ -55,6 +55,7 @@ def by_label(page: PageRequest) -> Response:
     rows = [
         {**asdict(label), "recall": recalls.get(label.label), "words": words.get(label.label, [])}
         for label in page.labels
+        if label.documents
     ]
     if not page.model.settings.rule.is_ordered:
         rows.sort(key=lambda row: (row["recall"] is None, row["recall"] or 0))

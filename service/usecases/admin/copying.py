@@ -1,5 +1,7 @@
 """Replacing a model with a copy of another, as when staging is promoted."""
 
+from collections.abc import Callable
+
 from service import store
 from service.errors import InvalidError
 from service.usecases.admin import backups
@@ -8,8 +10,16 @@ from service.usecases.core.staging import staging
 from service.usecases.quality import fit
 
 
-def copy(service: Service, model_name: str, original: str) -> bool:
-    """The model keeps its keys and the texts that wait for a label. Says whether it is new."""
+def copy(
+    service: Service,
+    model_name: str,
+    original: str,
+    require_model: Callable[[str], None] | None = None,
+) -> bool:
+    """The model keeps its keys and the texts that wait for a label. Says whether it is new.
+
+    `require_model` raises an error unless the caller may read a base that is new to the model.
+    """
     if inputs.model_name(original, "from") == inputs.model_name(model_name):
         raise InvalidError.of("from", "Must be another model.")
     fit.reserve_memory(service, original)
@@ -24,6 +34,8 @@ def copy(service: Service, model_name: str, original: str) -> bool:
         with area.transaction(model_name) as connection:
             exists = store.models.exists(connection, model_name)
             old = [store.models.get(connection, model_name, lock=True)] if exists else []
+            if require_model and new.settings.base not in (None, *(x.settings.base for x in old)):
+                require_model(new.settings.base or "")
             new.uid = old[0].uid if old else store.models.new_stamp()
             for replaced in old:
                 labels = (store.labels.read(connection, each) for each in (replaced, new))

@@ -26,6 +26,7 @@ _PAUSE_SECONDS = 0.01
 _MAX_TUNING_DELAY_SECONDS = 15
 # After a tuning, rest for twice as long, so that a stream of writes cannot keep a core tuning.
 _REST_FACTOR, _MAX_REST_SECONDS = 2, 30
+_TRAFFIC_REST_FACTOR = 20
 
 
 def start(service: Service) -> None:
@@ -37,7 +38,7 @@ def start(service: Service) -> None:
             encode_documents: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
-            traffic.save: _PAUSES_PER_TRAFFIC_SAVE * seconds,
+            save_traffic: _PAUSES_PER_TRAFFIC_SAVE * seconds,
             release_memory: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
             expire_documents: _PAUSES_PER_RETENTION * seconds,
@@ -67,6 +68,15 @@ def encode_documents(service: Service) -> None:
         for name in names:
             with _isolated("encoding"):
                 has_progressed |= reencoding.step_under_lease(service, name)
+
+
+def save_traffic(service: Service) -> None:
+    """It takes a few statements for each model that was asked, so with thousands it has to rest."""
+    started = time.thread_time()
+    traffic.save(service)
+    rest = _TRAFFIC_REST_FACTOR * (time.thread_time() - started)
+    if rest > _PAUSES_PER_TRAFFIC_SAVE:
+        service.closed.wait(min(rest, _MAX_REST_SECONDS))
 
 
 def expire(service: Service) -> None:

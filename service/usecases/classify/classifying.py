@@ -14,10 +14,17 @@ from service.bayes.counts.vectors import Vectors, dequantise
 from service.bayes.text import Content, SpelledTerms, in_batches
 from service.decision.results import ExplainedTerm, Explanation, Result
 from service.encoders import Encoder
-from service.errors import TooLargeError, WouldBlock
-from service.mirrors import Mirror
+from service.errors import TooLargeError, UnavailableError, WouldBlock
 from service.results import Version, doc
-from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer, uses_encoder
+from service.store.models import base_stamp
+from service.usecases.classify.scorer import (
+    DEFAULT_OPTIONS,
+    MAX_LABELS_SCORED_AT_ONCE,
+    Options,
+    Scorer,
+    uses_encoder,
+)
+from service.usecases.classify.tenant import Tenant
 from service.usecases.core import Service, budget, encoding, inputs, reading
 
 MAX_SCORES = 1_000_000
@@ -25,8 +32,8 @@ _MAX_TERMS_EXPLAINED = 20
 
 # With its share of the reply's JSON.
 _BYTES_PER_SCORE, _BYTES_PER_EXPLANATION = 200, 4000
-# A few milliseconds' work, for a caller that must not block, and an explanation in the same unit.
-_MAX_LABELS_SCORED_AT_ONCE, _LABELS_PER_EXPLANATION = 100_000, 5000
+# An explanation is as much work as scoring so many labels.
+_LABELS_PER_EXPLANATION = 5000
 
 _Method = Annotated[str, doc("The method that answered.")]
 _Calibrated = Annotated[bool, doc("Whether the probabilities are right as often as they say.")]
@@ -85,7 +92,7 @@ def classify_batch(
         if not may_block:
             raise WouldBlock
         with reading(service, model_name) as view:
-            top = min(options.top, len(view.labels.by_id))
+            top = min(options.top, len(view.labels.by_id) + len(view.base_labels))
         budget.reserve(len(contents) * (text_bytes + top * _BYTES_PER_SCORE))
     batch = classify_checked(service, model_name, contents, options, stamp, may_block, is_traffic)
     _count_abstentions(batch.results)
@@ -103,18 +110,30 @@ def classify_checked(
 ) -> Classifications:
     """For contents that are known to be within the limits. All results are from one version."""
     encoder: Encoder | None = None
+    tenant: Tenant | None = None
     vectors = None
     while True:
         with service.mirrors.using(model_name, stamp, may_block) as mirror:
-            if not uses_encoder(mirror, options):
-                batch = _classify(mirror, contents, None, options, may_block)
-                break
-            if (
+            if (base := mirror.model.settings.base) is not None:
+                if tenant:
+                    raise UnavailableError("The model's base was changed just then. Try again.")
+                tenant = Tenant(mirror, contents, options, may_block)
+                model_name, stamp = base, base_stamp(stamp)
+                continue
+            is_encoded = uses_encoder(mirror, tenant.of_base if tenant else options)
+            if not is_encoded or (
                 encoder
                 and encoder.tag == mirror.model.encoder_tag
                 and mirror.name_vectors is not None
             ):
-                batch = _classify(mirror, contents, vectors, options, may_block)
+                scorer = (
+                    tenant.pair_with(mirror, service.mirrors, may_block)
+                    if tenant
+                    else Scorer.cached(mirror, options)
+                )
+                results = _answer(
+                    scorer, contents, vectors if is_encoded else None, options, may_block
+                )
                 break
         if not may_block:
             raise WouldBlock
@@ -122,24 +141,26 @@ def classify_checked(
         earlier, encoder, stamp = encoder, encoding.prepare(service, mirror), mirror.model.stamp
         if encoder is not earlier:
             vectors = dequantise(encoding.vectors_of(encoder, contents))
+            if tenant:
+                tenant.encode_examples(encoder)
+    model = (tenant.mirror if tenant else mirror).model
     if is_traffic:
-        service.traffic.count(mirror.model.id, batch.results)
-    return batch
+        service.traffic.count(model.id, results)
+    return Classifications(results, scorer.method.name, scorer.calibrated, model.version)
 
 
-def _classify(
-    mirror: Mirror,
+def _answer(
+    scorer: Scorer | Tenant,
     contents: Sequence[Content],
     vectors: Vectors | None,
     options: Options,
     may_block: bool,
-) -> Classifications:
-    scorer = Scorer.cached(mirror, options)
+) -> list[Result]:
     if len(contents) * scorer.cutoffs.top > MAX_SCORES:
         reason = f"The reply would hold over {MAX_SCORES:,} scores."
         raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
     cost = len(contents) * (len(scorer.names) + _LABELS_PER_EXPLANATION * options.explain)
-    if not may_block and cost > _MAX_LABELS_SCORED_AT_ONCE:
+    if not may_block and cost > MAX_LABELS_SCORED_AT_ONCE:
         raise WouldBlock
     results: list[Result] = []
     for batch in in_batches(contents):
@@ -150,7 +171,7 @@ def _classify(
                 read = terms.of_text(text), None if of_batch is None else of_batch[text]
                 _explain(result, scorer, *read, scores.log_scores[text], options)
         results += decided
-    return Classifications(results, scorer.method.name, scorer.calibrated, mirror.model.version)
+    return results
 
 
 def _count_abstentions(results: list[Result]) -> None:
@@ -161,7 +182,7 @@ def _count_abstentions(results: list[Result]) -> None:
 
 def _explain(
     result: Result,
-    scorer: Scorer,
+    scorer: Scorer | Tenant,
     terms: SpelledTerms,
     vector: Vectors | None,
     log_scores: Floats,

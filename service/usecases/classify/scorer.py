@@ -21,8 +21,10 @@ from service.errors import InvalidError
 from service.mirrors import Mirror
 from service.model_settings import ModelSettings
 
+# A few milliseconds' work, for a caller that must not block.
+MAX_LABELS_SCORED_AT_ONCE = 100_000
 _MAX_CACHED_SCORERS = 16
-_TEXTBOOK_OPTIONS = ("alpha", "unknown_words")
+TEXTBOOK_OPTIONS = ("alpha", "unknown_words")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -205,12 +207,12 @@ def _method_name(settings: ModelSettings, overrides: Mapping[str, Any]) -> str:
     name: str = overrides.get("method", settings.method)
     if name != "auto":
         return name
-    return "multinomial" if overrides.keys() & _TEXTBOOK_OPTIONS else "tuned"
+    return "multinomial" if overrides.keys() & TEXTBOOK_OPTIONS else "tuned"
 
 
 def _method(mirror: Mirror, settings: ModelSettings, overrides: Mapping[str, Any]) -> Method:
     name = _method_name(settings, overrides)
-    options = [each for each in _TEXTBOOK_OPTIONS if each in overrides]
+    options = [each for each in TEXTBOOK_OPTIONS if each in overrides]
     if options and name not in TEXTBOOK:
         reason = f"Is for the textbook methods, and this is {name}. Name one in `method`."
         raise InvalidError.of(options[0], reason)

@@ -1,6 +1,6 @@
 """What every use case builds on: the service, input checks, and transactions."""
 
-from service.usecases.core import budget, contents, encoding, inputs
+from service.usecases.core import bases, budget, contents, encoding, inputs
 from service.usecases.core.edit import Edit, ModelView, editing, reading
 from service.usecases.core.service import DEFAULT_MODEL, Json, Service
 
@@ -10,6 +10,7 @@ __all__ = [
     "Json",
     "ModelView",
     "Service",
+    "bases",
     "budget",
     "contents",
     "editing",

@@ -22,6 +22,7 @@ from service.store.documents import DocumentRow
 from service.store.history import History
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
+from service.usecases.core.bases import JointLabels
 from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
 
@@ -82,11 +83,15 @@ class ModelView:
     def __init__(self, service: Service, connection: sa.Connection, model: ModelRow) -> None:
         self.connection, self.model, self.config = connection, model, service.config
         self.labels = store.labels.read(connection, model)
+        base = model.settings.base
+        self.joint_labels = JointLabels.read(connection, self.labels, base) if base else None
         self._resolver: LabelResolver | None = None
 
     @property
     def resolver(self) -> LabelResolver:
-        self._resolver = self._resolver or LabelResolver(self.labels, self.model, self.config)
+        self._resolver = self._resolver or LabelResolver(
+            self.labels, self.model, self.config, self.spelt
+        )
         return self._resolver
 
     @property
@@ -96,6 +101,20 @@ class ModelView:
         names = settings.allowed_labels if settings.answers_by_names else None
         found = filter(None, map(self.labels.find, names or ()))
         return list({label.id: label for label in found if not label.documents}.values())
+
+    @property
+    def base_labels(self) -> list[str]:
+        """The labels that the model has from its base, and has no documents of."""
+        if self.joint_labels is None:
+            return []
+        return sorted(set(self.joint_labels.names) - {x.name for x in self.labels.in_use()})
+
+    def spelt(self, name: str) -> str:
+        """A label of the base is spelt as the model answers it."""
+        return self.joint_labels.spelt(name) if self.joint_labels else name
+
+    def id_of_prediction(self, name: str | None) -> int | None:
+        return self.labels.id_of(name)
 
     def documents(self, ids: Sequence[str]) -> dict[str, DocumentRow]:
         return store.documents.by_ids(self.connection, self.model.id, ids)
@@ -186,6 +205,14 @@ class Edit(ModelView):
             store.revisions.delete(self.connection, self.model.id, list(histories))
         store.revisions.insert(self.connection, self.model.id, histories)
         self._may_have_freed_labels |= bool(histories) and not are_new
+
+    def id_of_prediction(self, name: str | None) -> int | None:
+        """A model can answer a label that it has no row for, such as its base's. That gets one."""
+        if name and self.labels.find(name) is None:
+            self.model.last_label_id += 1
+            self.labels.add(label := LabelRow(self.model.last_label_id, name))
+            store.labels.save(self.connection, self.model.id, [label])
+        return self.labels.id_of(name)
 
     def save_labels(self, changed: Sequence[LabelRow]) -> None:
         for label in changed:

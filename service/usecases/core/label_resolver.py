@@ -1,5 +1,7 @@
 """Which label a name means, and whether a model may have it."""
 
+from collections.abc import Callable
+
 from service.config import Config
 from service.errors import InvalidError
 from service.store.labels import LabelIndex, LabelRow
@@ -9,13 +11,19 @@ from service.store.models import ModelRow
 class LabelResolver:
     """Finds labels for documents that are about to be learned. It changes only memory."""
 
-    def __init__(self, labels: LabelIndex, model: ModelRow, config: Config) -> None:
+    def __init__(
+        self, labels: LabelIndex, model: ModelRow, config: Config, spelt: Callable[[str], str]
+    ) -> None:
+        """`spelt` gives the spelling of a label that the model has from its base."""
+        self._spelt = spelt
         self._labels, self._model, self._rule = labels, model, model.settings.rule
         self._max_labels = config.max_labels
         self._in_use = {label.id for label in labels.by_id.values() if label.documents}
         self._resolved: dict[str, LabelRow] = {}
         allowed = model.settings.allowed_labels
-        self._allowed = None if allowed is None else labels.keys_allowed_by(allowed)
+        self._allowed = (
+            None if allowed is None else labels.keys_allowed_by([*allowed, *map(spelt, allowed)])
+        )
 
     def get_or_create(self, name: str, field: str = "label") -> LabelRow:
         if name not in self._resolved:
@@ -24,6 +32,8 @@ class LabelResolver:
 
     def _resolve(self, name: str, field: str) -> LabelRow:
         label = self._labels.find(name)
+        if not (label and label.id in self._in_use):
+            label = self._labels.find(name := self._spelt(name))
         if label and self._keeps_its_name(label, name):
             name = label.name
         if self._allowed is not None and self._rule.label_key(name) not in self._allowed:

@@ -24,6 +24,7 @@ from service.store.imports import ImportRow
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.store.review_items import ReviewItemRow
+from service.usecases.core import bases
 from service.usecases.core.edit import MAX_PENDING_BYTES, add_to_totals
 from service.usecases.core.service import Service
 
@@ -84,6 +85,7 @@ class Staging:
         store.models.hide(connection, old, self.id)
         if new:
             store.models.show(connection, new)
+            bases.check_links(connection, new)
 
     def clear(self) -> None:
         """Delete the hidden models, and give up the lease."""

@@ -26,6 +26,7 @@ _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
 # Encoding thousands of texts for each page of the queue would take seconds.
 _BY_COUNTS = Options(use_encoder=False)
+_BEST_TWO_BY_COUNTS = Options(top=2, use_lessons=False, use_encoder=False)
 
 
 class ReviewItem(WithExtras):
@@ -68,6 +69,10 @@ def _within_budget(rows: Iterator[Row], oldest: int) -> Iterator[Row]:
 
 def _margins(service: Service, model: ModelRow, contents: list[Content]) -> list[float]:
     """By how much each text's best label leads its second."""
+    if model.settings.base is not None:
+        found = classifying.classify_checked(service, model.name, contents, _BEST_TWO_BY_COUNTS)
+        best = ([score.probability for score in each.scores] for each in found.results)
+        return [two[0] - two[1] if len(two) == 2 else 0.0 for two in best]
     with service.mirrors.using(model.name, model.stamp) as mirror:
         if len(mirror.names) < 2:
             return [0.0] * len(contents)

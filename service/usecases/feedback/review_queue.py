@@ -45,7 +45,7 @@ def remember(
             if item_id and item_id in learned and learned[item_id].content != content:
                 reason = f"A document with another text has the id {item_id!r}. Choose another id."
                 raise ConflictError(reason, "id_taken")
-            item_id, label_id = item_id or inputs.new_id(), edit.labels.id_of(predicted)
+            item_id, label_id = item_id or inputs.new_id(), edit.id_of_prediction(predicted)
             rows.append(ReviewItemRow(item_id, source, now(), arrival, label_id, content))
         store.review_items.delete(edit.connection, edit.model, given_ids)
         store.review_items.insert(edit.connection, edit.model, rows)

@@ -97,8 +97,10 @@ def evaluate_file(
     view = _ready_model(service, model_name)
     options = replace(options, top=MAX_RANKED, use_lessons=False)
     unseen = view.unseen_labels
-    label = None if label is None else view.labels.require(label, unseen).name
-    columns = {each.name: column for column, each in enumerate(view.labels.in_use() + unseen)}
+    if label is not None and (label := view.spelt(label)) not in view.base_labels:
+        label = view.labels.require(label, unseen).name
+    names = _label_names(view) + [each.name for each in unseen]
+    columns = {name: column for column, name in enumerate(names)}
     known, settings = set(columns), view.model.settings
     # A label that the model lacks is created in memory only. Its texts count as mistakes.
     view.model.settings = msgspec.structs.replace(settings, allowed_labels=None)
@@ -132,8 +134,10 @@ def evaluate_file(
         raise InvalidError(reason, "file_invalid")
     thresholds = np.full(len(columns), np.nan)
     for name, threshold in settings.thresholds.items():
-        if (found := view.labels.find(name)) and found.name in columns:
-            thresholds[columns[found.name]] = threshold
+        if (
+            spelt := view.spelt(found.name if (found := view.labels.find(name)) else name)
+        ) in columns:
+            thresholds[columns[spelt]] = threshold
     names, predictions = list(columns), Predictions.joined(parts)
     truths = report.Truths(names, np.array(true_columns), np.ones(len(true_columns)), thresholds)
     by_method = {batch.method: predictions}
@@ -185,9 +189,13 @@ def _report(file: InputFile, rows_used: int) -> HowRead:
     return replace(file.report, skipped_rows=file.report.rows - rows_used)
 
 
+def _label_names(view: ModelView) -> list[str]:
+    return [label.name for label in view.labels.in_use()] + view.base_labels
+
+
 def _ready_model(service: Service, model_name: str) -> ModelView:
     with reading(service, model_name) as view:
-        if len(view.labels.in_use()) < 2 and not view.model.settings.answers_by_names:
+        if len(_label_names(view)) < 2 and not view.model.settings.answers_by_names:
             reason = f"The model {model_name!r} cannot answer yet. Teach it at least two labels."
             raise ConflictError(reason, "model_untrained")
     tuning.catch_up(service, model_name)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from service import store
 from service.bayes.text import Content
 from service.config import Config
 from service.decision.rules import fold_label
@@ -13,7 +14,7 @@ from service.errors import BayesdError
 from service.results import counted, doc
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
-from service.usecases.core import Json, Service, inputs, reading
+from service.usecases.core import Json, ModelView, Service, inputs, reading
 from service.usecases.label_studio.control import Control, find_control
 
 _log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ def set_up(service: Service, model_name: str, label_config: str | None) -> Label
     if label_config is not None:
         find_control(label_config, model_name)
     with reading(service, model_name) as view:
-        return LabelStudioVersion(_version_name(model_name, view.model.version))
+        return LabelStudioVersion(_version_name(view, view.model.version))
 
 
 def predict(
@@ -49,8 +50,8 @@ def predict(
         within_limits(text, service.config) for text in texts_of(control, tasks, model_name)
     ]
     batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
-    choices = _choices(service, model_name, control)
-    version = _version_name(model_name, batch.version)
+    with reading(service, model_name) as view:
+        choices, version = _choices(view, control), _version_name(view, batch.version)
     predictions = []
     for result in batch.results:
         if (choice := choices.get(result.label or "")) and result.probability:
@@ -86,20 +87,22 @@ def within_limits(text: str, config: Config) -> Content:
     return content
 
 
-def _version_name(model_name: str, version: int) -> str:
+def _version_name(view: ModelView, version: int) -> str:
     """Label Studio keeps a task's prediction until this name changes."""
-    return f"{model_name}-v{version}"
+    name, base = f"{view.model.name}-v{version}", view.model.settings.base
+    return (
+        name
+        if base is None
+        else f"{name}-{base}-v{store.models.get(view.connection, base).version}"
+    )
 
 
-def _choices(service: Service, model_name: str, control: Control) -> dict[str, str]:
+def _choices(view: ModelView, control: Control) -> dict[str, str]:
     """Maps each of the model's labels to its name in the labelling configuration."""
     choices: dict[str, str] = {}
-    with reading(service, model_name) as view:
-        for choice in control.labels:
-            label = view.labels.find(choice)
-            # After a merge two choices lead to one label. The one with its present name wins.
-            if label and (
-                label.name not in choices or fold_label(label.name) == fold_label(choice)
-            ):
-                choices[label.name] = choice
+    for choice in control.labels:
+        name = view.spelt(label.name if (label := view.labels.find(choice)) else choice)
+        # After a merge two choices lead to one label. The one with its present name wins.
+        if name not in choices or fold_label(name) == fold_label(choice):
+            choices[name] = choice
     return choices

@@ -23,11 +23,17 @@ TRY_THE_ENCODER = (
     "Set the encoder to “english”, so that the model goes by meaning as well as by words. "
     "With few examples of English text, that makes it much more accurate."
 )
+ON_A_BASE = (
+    "A model on a base is not tested on its own documents, which are mostly its exceptions. "
+    "Send feedback, confirmations too, or evaluate it with a file of labelled texts."
+)
 CANNOT_TELL = "With so many corrections, the model cannot tell how accurate it is."
 
 
 def on_data(index: LabelIndex, settings: ModelSettings, missing: int) -> list[str]:
     """`missing` is how many more distinct documents tuning needs."""
+    if settings.base is not None:
+        return [ON_A_BASE]
     if settings.answers_by_names and len(index.answerable(settings.allowed_labels)) < 2:
         return ["Learn a few documents of each label. So far it goes mostly by the names."]
     if len(index.in_use()) < 2:

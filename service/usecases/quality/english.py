@@ -23,6 +23,7 @@ def is_small_and_english(view: ModelView) -> bool:
     settings, labels = view.model.settings, view.labels
     if (
         settings.encoder
+        or settings.base
         or not settings.rule.scores_meaning
         or settings.method not in ("auto", "tuned")
     ):

@@ -44,7 +44,7 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
     fit.reserve_memory(service, model_name)
     suspects = []
     with service.mirrors.private_copy(model_name) as (connection, mirror):
-        if len(mirror.in_use) < 2 or not mirror.answerable:
+        if len(mirror.in_use) < 2 or not mirror.answerable or mirror.model.settings.base:
             return []
         retired = np.where(mirror.is_retired, -np.inf, 0)
         shortlist = _shortlist(connection, mirror)

@@ -179,6 +179,8 @@ def _compute(service: Service, model_name: str) -> _Tuning:
     if sample and mirror.is_encoded:
         encoding.prepare(service, mirror)
     new_fit, figures, curves, sentences, coverage = fit.fit_and_evaluate(mirror, sample)
+    if mirror.model.settings.base is not None:  # Those figures are of its own fit alone.
+        figures, curves, sentences, coverage = report.no_figures(mirror.model), {}, [], None
     if missing or len(mirror.answerable) < 2:
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from service.decision.rules import fold_label
-from service.errors import ConflictError
+from service.errors import ConflictError, InvalidError
 from service.results import Version, doc
 from service.store.labels import LabelRow
 from service.usecases.core import Edit, Service, editing, inputs, reading
@@ -33,7 +33,7 @@ class Names(Struct):
 def names(service: Service, model_name: str) -> Names:
     with reading(service, model_name) as view:
         index, settings = view.labels, view.model.settings
-    used = [each.name for each in index.in_use()]
+        used = [each.name for each in index.in_use()] + view.base_labels
     former = {
         name: label.name
         for label in index.by_id.values()
@@ -47,12 +47,17 @@ def names(service: Service, model_name: str) -> Names:
 def oldest_first(service: Service, model_name: str) -> list[str]:
     """The labels in use, in an order that a new label or a rename does not disturb."""
     with reading(service, model_name) as view:
-        return [each.name for _, each in sorted(view.labels.by_id.items()) if each.documents]
+        own = [each.name for _, each in sorted(view.labels.by_id.items()) if each.documents]
+        of_base = view.joint_labels.names[: view.joint_labels.known] if view.joint_labels else []
+    return list(dict.fromkeys([*of_base, *own]))
 
 
 def in_use(service: Service, model_name: str) -> list[Label]:
+    """With those of a base. The figures are of the model's own documents."""
     with reading(service, model_name) as view:
-        return [Label(each.name, each.documents, each.words) for each in view.labels.in_use()]
+        own = [Label(each.name, each.documents, each.words) for each in view.labels.in_use()]
+        of_base = [Label(name, 0, 0) for name in view.base_labels]
+    return sorted([*own, *of_base], key=lambda each: each.label)
 
 
 def unseen(service: Service, model_name: str) -> list[str]:
@@ -67,8 +72,16 @@ def rename(
     label = inputs.label(label, service.config)
     rename_to = inputs.label(rename_to, service.config, "rename_to")
     with editing(service, model_name) as edit:
+        if edit.spelt(label) in edit.base_labels:
+            raise InvalidError.of(
+                "label", "That label is the base's. Teach an example of it first."
+            )
         settings, old = edit.model.settings, edit.labels.require(label, edit.unseen_labels)
         old_name, new_name = old.name, settings.rule.new_label_name(rename_to, "rename_to")
+        if (of_base := edit.spelt(new_name)) in edit.base_labels:
+            if not merge:
+                raise _exists(of_base)
+            new_name = of_base
         renamed = old if new_name == old_name else _rename(edit, old, new_name, merge)
         if renamed.name != old_name:
             merged = renamed is not old
@@ -109,14 +122,15 @@ def _rename(edit: Edit, label: LabelRow, name: str, merge: bool) -> LabelRow:
     elif merge:
         return _merge(edit, label, holder)
     else:
-        reason, advice = (
-            f"The label {holder.name!r} exists.",
-            'To merge the two, send "merge": true.',
-        )
-        raise ConflictError(reason, "label_exists", advice=advice)
+        raise _exists(holder.name)
     label.former_names, label.name = _all_names([label], except_for=name), name
     edit.save_labels([label])
     return label
+
+
+def _exists(name: str) -> ConflictError:
+    advice = 'To merge the two, send "merge": true.'
+    return ConflictError(f"The label {name!r} exists.", "label_exists", advice=advice)
 
 
 def _merge(edit: Edit, old: LabelRow, target: LabelRow) -> LabelRow:

@@ -1,18 +1,19 @@
 """Creating, reading, setting up and deleting models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from service import store
+from service.bayes.text.content import TEXT
 from service.config import Config
 from service.errors import InvalidError
 from service.model_settings import ModelSettings
 from service.results import NextCursor, Version, doc
 from service.store.models import ModelRow
-from service.usecases.core import DEFAULT_MODEL, ModelView, Service, editing, inputs, reading
+from service.usecases.core import DEFAULT_MODEL, ModelView, Service, bases, editing, inputs, reading
 from service.usecases.core.staging import staging
 from service.usecases.train import reencoding
 
@@ -21,7 +22,7 @@ class Model(Struct):
     name: str
     version: Version
     documents: int
-    labels: int
+    labels: Annotated[int, doc("With those that it has from a base.")]
     vocabulary: Annotated[int, doc("Distinct words.")]
     review_items: Annotated[int, doc("Texts waiting for a label.")]
     unencoded: Annotated[int, doc("Documents that its encoder has yet to read.")]
@@ -44,27 +45,41 @@ def page(
     cursor: str = "",
     only: str | None = None,
     prefix: str = "",
+    base: str | None = None,
 ) -> ModelsPage:
     """`only` is what the caller's key is limited to."""
-    prefix = inputs.model_prefix(prefix)
+    prefix, base = inputs.model_prefix(prefix), base and inputs.model_name(base, "base")
     with service.database.snapshot() as connection:
-        rows = store.models.page(connection, cursor, limit and limit + 1, only, prefix)
+        rows = store.models.page(connection, cursor, limit and limit + 1, only, prefix, base)
         listed = [_to_model(ModelView(service, connection, row)) for row in rows[:limit]]
     return ModelsPage(listed, listed[-1].name if len(rows) > len(listed) else None)
 
 
-def names(service: Service, only: str | None = None) -> list[str]:
+def names(service: Service, only: str | None = None, *, without_base: bool = False) -> list[str]:
     with service.database.snapshot() as connection:
-        return store.models.names(connection, only)
+        return store.models.names(connection, only, without_base=without_base)
 
 
-def put(service: Service, model_name: str, changes: Mapping[str, Any]) -> bool:
-    """Create the model if need be, change the settings given, and say whether it is new."""
+def put(
+    service: Service,
+    model_name: str,
+    changes: Mapping[str, Any],
+    require_model: Callable[[str], None] | None = None,
+) -> bool:
+    """Create the model if need be, change the settings given, and say whether it is new.
+
+    `require_model` raises an error unless the caller may read a base that is new to the model.
+    """
     inputs.model_name(model_name)
     encoder = _checked_encoder(changes, service.config)
     tag = service.encoders.get(encoder).tag if encoder else None
     with editing(service, model_name, create=True) as edit:
+        old = edit.model.settings
+        if require_model and changes.get("base") not in (None, old.base):
+            require_model(changes["base"])
         edit.model.settings = changed_settings(edit, changes)
+        if (edit.model.settings.base, edit.model.settings.ordinal) != (old.base, old.ordinal):
+            bases.check_links(edit.connection, [edit.model])
         if "encoder" in changes:
             edit.use_encoder(tag)
     return edit.is_new
@@ -74,6 +89,7 @@ def delete(service: Service, model_name: str) -> None:
     """The default model always exists, so it is emptied instead, and keeps its settings."""
     with staging(service) as area, area.transaction(model_name) as connection:
         old = store.models.get(connection, model_name, lock=True)
+        bases.require_unused(connection, old)
         if model_name == DEFAULT_MODEL:
             empty = ModelRow(0, model_name, old.settings, last_position=old.last_position)
             empty.encoder_tag = old.encoder_tag
@@ -95,6 +111,11 @@ def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettin
         distinct = {settings.rule.label_key(name): name for name in checked}
         settings = replace(settings, allowed_labels=list(distinct.values()))
     _checked_encoder(changes, config)
+    bases.check_settings(settings)
+    if settings.base is not None and settings.base != view.model.settings.base:
+        base = bases.require_usable(view.connection, settings.base, view.model.name)
+        if "format" not in changes and settings.format == TEXT:
+            settings = replace(settings, format=base.settings.format)
     in_use = [label.name for label in view.labels.in_use()]
     settings.rule.check_labels(in_use, settings.allowed_labels or ())
     return settings
@@ -113,7 +134,7 @@ def _to_model(view: ModelView) -> Model:
         name=model.name,
         version=model.version,
         documents=view.labels.documents,
-        labels=len(view.labels.in_use()),
+        labels=len(view.labels.in_use()) + len(view.base_labels),
         vocabulary=store.term_counts.vocabulary(view.connection, model),
         review_items=model.review_items,
         unencoded=reencoding.left(view),

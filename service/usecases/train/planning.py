@@ -80,7 +80,7 @@ class Plan:
             source=draft.source or (item.source if item else None),
             created_at=time if draft.created_at is None else draft.created_at,
             arrival=draft.arrival,
-            predicted_label_id=self._view.labels.id_of(draft.predicted),
+            predicted_label_id=self._view.id_of_prediction(draft.predicted),
             fingerprint=draft.fingerprint,
             content=draft.content,
             terms=draft.terms,
@@ -117,7 +117,10 @@ class Plan:
             if is_same and not (draft.teaches and not self._is_lesson(old)):
                 return "unchanged"
 
-        draft.written_at, predicted = time_after(stack), self._view.labels.id_of(draft.predicted)
+        draft.written_at, predicted = (
+            time_after(stack),
+            self._view.id_of_prediction(draft.predicted),
+        )
         # Expiry is final, so backdating a document past it could not be undone.
         oldest = self._view.model.settings.oldest_retained(draft.written_at)
         revision = Revision(

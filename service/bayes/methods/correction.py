@@ -1,0 +1,168 @@
+"""Correcting a base model's answers by a few examples, with kernel ridge regression.
+
+    residual(d,c) = [d has the label c] - base(c | d)
+    alike(x,d)    = cosine(terms of x, terms of d) ^ 2.5
+    shift(x,c)    = 12 * alike(x,.) (alike(.,.) + 0.5 I)^-1 residual(.,c)
+    score(x,c)    = log(base(c | x) + 0.001 [c has documents]) + shift(x,c)
+
+An example that the base gets right changes nothing, and many that say the same count little more
+than a few. Of the base only its answers are used, so no answer here depends on one of its words.
+
+For a label that the base lacks, texts are also alike if the base gives them the same rare label:
+
+    alike(x,d)   += 0.67 * sum over c of (1 - share of c)^2 sqrt(base(c | x) base(c | d))
+
+For the base's own labels that would turn a filter upside down when it is sent only corrections.
+"""
+
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.bayes.compiled import Floats, Integers, kernel
+from service.bayes.text import Terms, is_word
+
+_POWER, _STRENGTH, _RIDGE, _SAME_ANSWER = 2.5, 12.0, 0.5, 0.67
+# With this added, an example can overturn a base that is certain.
+_FLOOR = 0.001
+# Keeps the logarithm finite.
+_TINY = 1e-300
+# A model's own fit has half of the say at so many documents, of labels that have enough each.
+_HALF_WAY_DOCUMENTS, MIN_DOCUMENTS_FOR_OWN_FIT = 1000, 10
+
+
+class ExampleIndex:
+    """An inverted index of some texts' terms. It never changes, so threads may share it."""
+
+    def __init__(self, terms: Terms) -> None:
+        sizes, order = np.diff(terms.offsets), np.argsort(terms.keys, kind="stable")
+        self._keys = terms.keys[order]
+        self._owners = np.repeat(np.arange(len(terms), dtype=np.int32), sizes)[order]
+        self._sizes = sizes
+        self.among_themselves = self.compare(terms)[0]
+
+    @property
+    def nbytes(self) -> int:
+        return self._keys.nbytes + self._owners.nbytes + self.among_themselves.nbytes
+
+    def compare(self, terms: Terms) -> tuple[Floats, Floats]:
+        """How alike each text and each example are, and the share of its words that they have."""
+        index = self._keys, self._owners, self._sizes
+        return _compare(index, terms.offsets, terms.keys, terms.occurrences)
+
+    def share_out(self, terms: Terms, by_example: Floats) -> Floats:
+        """Split each example's row evenly among the terms that it has in common with one text."""
+        places = np.flatnonzero(np.isin(self._keys, terms.keys))
+        owners, order = self._owners[places], np.argsort(terms.keys)
+        shares = by_example[owners] / np.bincount(owners)[owners, None]
+        by_term = np.zeros((len(terms.keys), by_example.shape[1]))
+        np.add.at(by_term, order[terms.keys[order].searchsorted(self._keys[places])], shares)
+        return by_term
+
+
+class Correction:
+    """What the examples say beyond the base's answers to them."""
+
+    def __init__(
+        self,
+        examples: ExampleIndex,
+        labels: Integers,
+        answers: Floats,
+        shares: Floats,
+        is_own: NDArray[np.bool_],
+    ) -> None:
+        """`labels` are the examples' columns, and `answers` the base's probabilities for them.
+
+        The base's labels are the first columns, and `shares` is how common each is. `is_own` tells
+        for every column whether the model has documents of it.
+        """
+        (count, known), width = answers.shape, len(is_own)
+        self._floor = np.where(is_own[:known], _FLOOR, _TINY)
+        residuals = np.zeros((count, width))
+        residuals[np.arange(count), labels] = 1
+        residuals[:, :known] -= answers
+        gram = examples.among_themselves + _RIDGE * np.eye(count)
+        self._weights = _STRENGTH * np.linalg.solve(gram, residuals)
+        self._by_answer: Floats | None = None
+        if width > known:
+            roots = np.sqrt(answers)
+            weighted = roots * (_SAME_ANSWER * (1 - shares) ** 2)
+            of_new = _STRENGTH * np.linalg.solve(gram + weighted @ roots.T, residuals[:, known:])
+            self._weights[:, known:], self._by_answer = of_new, weighted.T @ of_new
+
+    @property
+    def nbytes(self) -> int:
+        return self._weights.nbytes + (0 if self._by_answer is None else self._by_answer.nbytes)
+
+    def scores(self, answers: Floats, alike: Floats) -> Floats:
+        """Log scores, from the base's probabilities and from `ExampleIndex.compare`."""
+        scores, known = alike @ self._weights, len(self._floor)
+        if self._by_answer is not None:
+            new = scores[:, known:]
+            new += np.sqrt(answers) @ self._by_answer
+            if new.shape[1] > 1:
+                # New labels challenge the base's together, or each would be too weak alone.
+                new += new.sum(axis=1, keepdims=True) - _log_sum_exp(new)
+            new += log(_FLOOR)
+        scores[:, :known] += np.log(answers + self._floor)
+        return scores
+
+    def term_scores(self, examples: ExampleIndex, terms: Terms, columns: Integers) -> Floats:
+        """What each term of one text adds to these columns.
+
+        An example's part is split evenly among the terms that it has in common with the text.
+        """
+        return examples.share_out(terms, examples.compare(terms)[0].T * self._weights[:, columns])
+
+
+def say_of_own_fit(documents: int) -> float:
+    return documents**2 / (documents**2 + _HALF_WAY_DOCUMENTS**2)
+
+
+def blend(scores: Floats, columns: Integers, own_scores: NDArray[np.float32], say: float) -> None:
+    """Share out again what these columns hold together, partly as a model's own fit would."""
+    before = scores[:, columns]
+    mixed = (1 - say) * before + say * own_scores
+    scores[:, columns] = mixed + _log_sum_exp(before) - _log_sum_exp(mixed)
+
+
+def softmax(log_scores: Floats) -> Floats:
+    odds: Floats = np.exp(log_scores - log_scores.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def _log_sum_exp(log_scores: Floats) -> Floats:
+    total: Floats = np.logaddexp.reduce(log_scores, axis=1, keepdims=True)
+    return total
+
+
+@kernel
+def _compare(
+    index: tuple[Integers, NDArray[np.int32], Integers],
+    offsets: Integers,
+    keys: Integers,
+    occurrences: Integers,
+) -> tuple[Floats, Floats]:
+    sorted_keys, owners, sizes = index
+    texts = len(offsets) - 1
+    alike, coverage = np.zeros((texts, len(sizes))), np.zeros(texts)
+    for text in range(texts):
+        words = known_words = 0
+        for term in range(offsets[text], offsets[text + 1]):
+            first = place = np.searchsorted(sorted_keys, keys[term])
+            while place < len(sorted_keys) and sorted_keys[place] == keys[term]:
+                alike[text, owners[place]] += 1
+                place += 1
+            count = occurrences[term] * is_word(keys[term])
+            words += count
+            known_words += count * (place > first)
+        coverage[text] = known_words / max(words, 1)
+        size = offsets[text + 1] - offsets[text]
+        for example in range(len(sizes)):
+            if alike[text, example]:
+                alike[text, example] = (alike[text, example] ** 2 / (size * sizes[example])) ** (
+                    _POWER / 2
+                )
+    return alike, coverage
