@@ -43,8 +43,8 @@ test-label-studio: .venv-label-studio/installed
 	$(@D)/bin/pip install --quiet $(PROGRAM)
 	@touch $@
 
-# make bench DATA=folder, or bench-accuracy, bench-defaults, bench-encoders, bench-feedback,
-# bench-history, bench-interference, bench-mail, bench-scale, bench-traffic.
+# make bench DATA=folder, or bench-accuracy, bench-bases, bench-defaults, bench-encoders,
+# bench-feedback, bench-history, bench-interference, bench-mail, bench-scale, bench-traffic.
 bench: bench-speed
 bench-%: .venv/installed-bench
 	$(BIN)/python -m benchmarks.$* $(or $(DATA),$(error Name the folder of data sets: DATA=folder))

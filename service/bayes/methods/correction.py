@@ -1,12 +1,13 @@
 """Correcting a base model's answers by a few examples, with kernel ridge regression.
 
-    residual(d,c) = [d has the label c] - base(c | d)
-    alike(x,d)    = cosine(terms of x, terms of d) ^ 2.5
+    residual(d,c) = ([d has the label c] - base(c | d)) (1 + lead(d)) / (1 + log 1000)
+    alike(x,d)    = cosine(terms of x, terms of d) ^ 2
     shift(x,c)    = 12 * alike(x,.) (alike(.,.) + 0.5 I)^-1 residual(.,c)
     score(x,c)    = log(base(c | x) + 0.001 [c has documents]) + shift(x,c)
 
-An example that the base gets right changes nothing, and many that say the same count little more
-than a few. Of the base only its answers are used, so no answer here depends on one of its words.
+`lead` is the log odds by which the base prefers another label to the example's, so a near miss
+moves little. Many examples that say the same count little more than a few. Of the base only its
+answers are used, and none of its words.
 
 For a label that the base lacks, texts are also alike if the base gives them the same rare label:
 
@@ -23,12 +24,12 @@ from numpy.typing import NDArray
 from service.bayes.compiled import Floats, Integers, kernel
 from service.bayes.text import Terms, is_word
 
-_POWER, _STRENGTH, _RIDGE, _SAME_ANSWER = 2.5, 12.0, 0.5, 0.67
+_STRENGTH, _RIDGE, _SAME_ANSWER = 12.0, 0.5, 0.67
 # With this added, an example can overturn a base that is certain.
 _FLOOR = 0.001
 # Keeps the logarithm finite.
 _TINY = 1e-300
-# A model's own fit has half of the say at so many documents, of labels that have enough each.
+# A model's own fit gains its say with documents, of labels that have enough each.
 _HALF_WAY_DOCUMENTS, MIN_DOCUMENTS_FOR_OWN_FIT = 1000, 10
 
 
@@ -82,6 +83,12 @@ class Correction:
         residuals = np.zeros((count, width))
         residuals[np.arange(count), labels] = 1
         residuals[:, :known] -= answers
+        is_known = labels < known
+        floored, rows = answers[is_known] + _FLOOR, np.arange(is_known.sum())
+        leads = np.log(floored.max(axis=1, initial=0) / floored[rows, labels[is_known]])
+        residuals[is_known] *= (1 + leads[:, None]) / (1 - log(_FLOOR))
+        # How often the base is wrong about the examples whose labels it has.
+        self.base_error = float((leads > 0).mean()) if len(leads) else None
         gram = examples.among_themselves + _RIDGE * np.eye(count)
         self._weights = _STRENGTH * np.linalg.solve(gram, residuals)
         self._by_answer: Floats | None = None
@@ -116,8 +123,10 @@ class Correction:
         return examples.share_out(terms, examples.compare(terms)[0].T * self._weights[:, columns])
 
 
-def say_of_own_fit(documents: int) -> float:
-    return documents**2 / (documents**2 + _HALF_WAY_DOCUMENTS**2)
+def say_of_own_fit(documents: int, own_error: float, base_error: float | None) -> float:
+    """From 0 to 1. It takes many documents, and fewer mistakes on them than the base makes."""
+    ratio = 1 if base_error is None else (own_error + 0.01) / (base_error + 0.01)
+    return documents**2 / (documents**2 + _HALF_WAY_DOCUMENTS**2) / (1 + ratio**2)
 
 
 def blend(scores: Floats, columns: Integers, own_scores: NDArray[np.float32], say: float) -> None:
@@ -161,8 +170,5 @@ def _compare(
         coverage[text] = known_words / max(words, 1)
         size = offsets[text + 1] - offsets[text]
         for example in range(len(sizes)):
-            if alike[text, example]:
-                alike[text, example] = (alike[text, example] ** 2 / (size * sizes[example])) ** (
-                    _POWER / 2
-                )
+            alike[text, example] *= alike[text, example] / max(size * sizes[example], 1)
     return alike, coverage

@@ -106,7 +106,8 @@ class _Pairing:
 
 class _OwnFit(NamedTuple):
     label_ids: list[int]
-    say: float
+    documents: int
+    error: float
     log_scores: NDArray[np.float32]  # For all of the request's texts.
     coverage: Floats
 
@@ -123,7 +124,7 @@ class Tenant:
             _check_overrides(mirror, options)
         self.mirror, self._examples, self._options = mirror, mirror.examples, options
         self.of_base = _OF_BASE[options.use_lessons, options.use_encoder]
-        self._own_fit = _own_fit(mirror, contents, may_block) if mirror.fit else None
+        self._own_fit = _own_fit(mirror, contents, may_block)
         self._vectors: Vectors | None = None
         self._answered = 0
 
@@ -173,7 +174,9 @@ class Tenant:
         log_scores = pairing.correction.scores(answers, alike)
         if fit := self._own_fit:
             rows = slice(self._answered, self._answered + len(contents))
-            correction.blend(log_scores, self._columns_of(fit), fit.log_scores[rows], fit.say)
+            correction.blend(
+                log_scores, self._columns_of(fit), fit.log_scores[rows], self._say_of(fit)
+            )
             coverage, self._answered = fit.coverage[rows], rows.stop
         if self._rules.shift is not None:
             log_scores += self._rules.shift
@@ -195,8 +198,12 @@ class Tenant:
         """Only what the tenant's own examples add. The base's terms are not its to see."""
         of_terms = self._pairing.correction.term_scores(self._examples.terms, terms, columns)
         if (fit := self._own_fit) and np.isin(columns, self._columns_of(fit)).all():
-            of_terms *= 1 - fit.say
+            of_terms *= 1 - self._say_of(fit)
         return of_terms, None
+
+    def _say_of(self, fit: _OwnFit) -> float:
+        base_error = self._pairing.correction.base_error
+        return correction.say_of_own_fit(fit.documents, fit.error, base_error)
 
     def _columns_of(self, fit: _OwnFit) -> Integers:
         return np.array([self._pairing.own_columns[label_id] for label_id in fit.label_ids])
@@ -209,6 +216,8 @@ def _check_overrides(mirror: Mirror, options: Options) -> None:
 
 
 def _own_fit(mirror: Mirror, contents: Sequence[Content], may_block: bool) -> _OwnFit | None:
+    if mirror.fit is None:
+        return None
     documents = mirror.tuned.documents
     columns = np.flatnonzero(documents >= correction.MIN_DOCUMENTS_FOR_OWN_FIT)
     if len(columns) < 2 or not contents:
@@ -220,9 +229,13 @@ def _own_fit(mirror: Mirror, contents: Sequence[Content], may_block: bool) -> _O
         scores = mirror.tuned.score(terms_of(batch))
         log_scores.append(scores.log_scores[:, columns].astype(np.float32))
         coverage.append(scores.coverage)
-    say = correction.say_of_own_fit(int(documents[columns].sum()))
-    label_ids = mirror.label_ids[columns].tolist()
-    return _OwnFit(label_ids, say, np.concatenate(log_scores), np.concatenate(coverage))
+    return _OwnFit(
+        mirror.label_ids[columns].tolist(),
+        int(documents[columns].sum()),
+        1 - mirror.fit.unfitted_accuracy,
+        np.concatenate(log_scores),
+        np.concatenate(coverage),
+    )
 
 
 def _lack(own: Result, of_base: Result) -> str | None:
