@@ -23,7 +23,7 @@ from benchmarks.common import (
 from benchmarks.common import load as load_set
 
 _DRAWS, _INTENTS_PER_DRAW, _DOCUMENTS_PER_TENANT = 5, 10, 20
-_IDLE_SECONDS = 20
+_IDLE_SECONDS = 30
 
 
 class Trial:
@@ -124,7 +124,6 @@ def tenants(api, data, count, seconds):
         documents = draw.sample(train, _DOCUMENTS_PER_TENANT)
         own = [{**each, "label": "ours"} for each in documents[:5]]
         Api(f"{api.url}/models/t{number}").learn(own + documents[5:])
-    _wait_until_quiet(api)
 
     of_base = load.classifications(test, "/models/base")
     of_tenants = [
@@ -132,15 +131,16 @@ def tenants(api, data, count, seconds):
         for number in range(4 * count)
     ]
     draw.shuffle(of_tenants)
-    while (before := _mirror_bytes(api)) >= 0:  # Until every worker has loaded every tenant.
-        load.wrk(api, of_tenants, seconds)
-        if _mirror_bytes(api) < 1.002 * before:
-            break
+    loaded = 0
+    while _mirror_bytes(api) > 1.01 * loaded:  # Until every worker has nearly every tenant.
+        loaded = _mirror_bytes(api)
+        load.wrk(api, of_tenants, 15)
     for name, requests in {"the tenants in turn": of_tenants, "the base": of_base}.items():
-        _wait_until_quiet(api)
-        rate = load.typical_rate(api, requests, seconds)
-        rows.append([f"classifying with {name}", f"{rate:,.0f} a second"])
-    _wait_until_quiet(api)
+        before = _processor_seconds(api)
+        rate = load.wrk(api, requests, seconds).rate
+        cost = 1e6 * (_processor_seconds(api) - before) / (rate * seconds)
+        rows.append([f"classifying with {name}", f"{rate:,.0f} a second, {cost:.0f} µs each"])
+        time.sleep(seconds)  # For its traffic to be saved.
     workers = len(_processes(api)) - 1
     rows += [
         ["idle, with every tenant in memory", f"{_idle_share(api):.1%} of a core"],
@@ -170,24 +170,20 @@ def _resident_bytes(api):
     return max(int(fields[21]) for fields in _status(api)) * os.sysconf("SC_PAGE_SIZE")
 
 
-def _idle_share(api, seconds=_IDLE_SECONDS):
-    def used():
-        ticks = sum(int(fields[11]) + int(fields[12]) for fields in _status(api))
-        return ticks / os.sysconf("SC_CLK_TCK")
-
-    before = used()
-    time.sleep(seconds)
-    return (used() - before) / seconds
+def _processor_seconds(api):
+    ticks = sum(int(fields[11]) + int(fields[12]) for fields in _status(api))
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _wait_until_quiet(api):
-    """For the background to tune the new models and to save their traffic."""
-    while _idle_share(api, 5) > 0.05:
-        pass
+def _idle_share(api):
+    before = _processor_seconds(api)
+    time.sleep(_IDLE_SECONDS)
+    return (_processor_seconds(api) - before) / _IDLE_SECONDS
 
 
 def main():
-    given = arguments(__doc__, parts=["accuracy", "tenants"], tenants=5000, seconds=10)
+    # A run is over a minute long, so that it includes saving the traffic.
+    given = arguments(__doc__, parts=["accuracy", "tenants"], tenants=5000, seconds=70)
     if "accuracy" in given.parts:
         with bayesd() as api:
             accuracy(api, given.data)

@@ -115,10 +115,10 @@ def test_a_deleted_models_mirror_is_freed_in_other_workers(api, make_api, name):
     api.learn(MESSAGES, name)
     other_worker.classify("free", name)
     api.post(f"/models/{name}/documents", text="vote", label="news")
-    housekeeping.release_memory(other_worker.service)
+    housekeeping.drop_unusable_mirrors(other_worker.service)
     assert other_worker.service.mirrors.nbytes > 0, "A mirror that can catch up stays."
 
     api.delete(f"/models/{name}")
-    housekeeping.release_memory(other_worker.service)
+    housekeeping.drop_unusable_mirrors(other_worker.service)
 
     assert other_worker.service.mirrors.nbytes == 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from service.bayes.counts.counts import Counts, entries_of
 from service.bayes.methods.base import rank
-from service.bayes.methods.correction import ExampleIndex
+from service.bayes.methods.correction import Correction, ExampleIndex, softmax
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
 from service.bayes.methods.typicality import Typicality
@@ -24,4 +24,6 @@ def warm_up() -> None:
     tuned.features(terms)
     tuned.term_scores(terms.of_text(0), np.arange(len(labels)))
     Typicality.of(counts, terms)
-    ExampleIndex(terms)
+    examples, answers = ExampleIndex(terms), softmax(tuned.score(terms).log_scores)
+    correction = Correction(examples, labels - 1, answers, answers[0], labels > 0)
+    correction.scores(answers, examples.among_themselves)

@@ -73,6 +73,11 @@ def _key(name: str, column_type: Any = sa.BigInteger) -> sa.Column[Any]:
     return sa.Column(name, column_type, primary_key=True, autoincrement=False)
 
 
+def _index_where_set(column: str) -> sa.Index:
+    is_set = sa.text(f"{column} IS NOT NULL")
+    return sa.Index(None, column, sqlite_where=is_set, postgresql_where=is_set)
+
+
 def _model_id() -> sa.Column[int]:
     owner = sa.ForeignKey("models.id", ondelete="CASCADE")
     return sa.Column("model_id", sa.Integer, owner, primary_key=True, autoincrement=False)
@@ -113,6 +118,9 @@ models = sa.Table(
     sa.Column("encode_after", sa.BigInteger),
     # A copy of that setting, so that a query can follow it.
     sa.Column("base", sa.Text, index=True),
+    # Housekeeping looks for these every second.
+    _index_where_set("backlog_after"),
+    _index_where_set("encode_after"),
     sqlite_autoincrement=True,
 )
 

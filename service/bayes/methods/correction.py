@@ -16,7 +16,7 @@ For a label that the base lacks, texts are also alike if the base gives them the
 For the base's own labels that would turn a filter upside down when it is sent only corrections.
 """
 
-from math import log
+from math import exp, log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +91,7 @@ class Correction:
         self.base_error = float((leads > 0).mean()) if len(leads) else None
         gram = examples.among_themselves + _RIDGE * np.eye(count)
         self._weights = _STRENGTH * np.linalg.solve(gram, residuals)
-        self._by_answer: Floats | None = None
+        self._by_answer = np.zeros((known, width - known))
         if width > known:
             roots = np.sqrt(answers)
             weighted = roots * (_SAME_ANSWER * (1 - shares) ** 2)
@@ -100,20 +100,11 @@ class Correction:
 
     @property
     def nbytes(self) -> int:
-        return self._weights.nbytes + (0 if self._by_answer is None else self._by_answer.nbytes)
+        return self._weights.nbytes + self._by_answer.nbytes
 
     def scores(self, answers: Floats, alike: Floats) -> Floats:
         """Log scores, from the base's probabilities and from `ExampleIndex.compare`."""
-        scores, known = alike @ self._weights, len(self._floor)
-        if self._by_answer is not None:
-            new = scores[:, known:]
-            new += np.sqrt(answers) @ self._by_answer
-            if new.shape[1] > 1:
-                # New labels challenge the base's together, or each would be too weak alone.
-                new += new.sum(axis=1, keepdims=True) - _log_sum_exp(new)
-            new += log(_FLOOR)
-        scores[:, :known] += np.log(answers + self._floor)
-        return scores
+        return _scores(answers, alike, self._weights, self._by_answer, self._floor)
 
     def term_scores(self, examples: ExampleIndex, terms: Terms, columns: Integers) -> Floats:
         """What each term of one text adds to these columns.
@@ -134,12 +125,6 @@ def blend(scores: Floats, columns: Integers, own_scores: NDArray[np.float32], sa
     before = scores[:, columns]
     mixed = (1 - say) * before + say * own_scores
     scores[:, columns] = mixed + _log_sum_exp(before) - _log_sum_exp(mixed)
-
-
-def softmax(log_scores: Floats) -> Floats:
-    odds: Floats = np.exp(log_scores - log_scores.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
 
 
 def _log_sum_exp(log_scores: Floats) -> Floats:
@@ -172,3 +157,44 @@ def _compare(
         for example in range(len(sizes)):
             alike[text, example] *= alike[text, example] / max(size * sizes[example], 1)
     return alike, coverage
+
+
+@kernel
+def softmax(log_scores: Floats) -> Floats:
+    odds = np.empty_like(log_scores)
+    for text in range(len(log_scores)):
+        highest, total = log_scores[text].max(), 0.0
+        for column in range(odds.shape[1]):
+            odds[text, column] = exp(log_scores[text, column] - highest)
+            total += odds[text, column]
+        for column in range(odds.shape[1]):
+            odds[text, column] /= total
+    return odds
+
+
+@kernel
+def _scores(
+    answers: Floats, alike: Floats, weights: Floats, by_answer: Floats, floor: Floats
+) -> Floats:
+    known, width = len(floor), weights.shape[1]
+    scores = np.zeros((len(answers), width))
+    for text in range(len(answers)):
+        row = scores[text]
+        for example in range(len(weights)):
+            weight = alike[text, example]
+            if weight > 0:
+                for column in range(width):
+                    row[column] += weight * weights[example, column]
+        for column in range(known):
+            row[column] += log(answers[text, column] + floor[column])
+            for new in range(width - known):
+                row[known + new] += sqrt(answers[text, column]) * by_answer[column, new]
+        if width > known:
+            # New labels challenge the base's together, or each would be too weak alone.
+            highest, together, odds = row[known:].max(), 0.0, 0.0
+            for column in range(known, width):
+                together += row[column]
+                odds += exp(row[column] - highest)
+            for column in range(known, width):
+                row[column] += log(_FLOOR / odds) + together - highest
+    return scores

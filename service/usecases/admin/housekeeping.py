@@ -1,6 +1,7 @@
 """Each worker's background jobs: backlogs, encoding, tuning, expiry, memory, traffic and keys."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,7 +27,9 @@ _PAUSE_SECONDS = 0.01
 _MAX_TUNING_DELAY_SECONDS = 15
 # After a tuning, rest for twice as long, so that a stream of writes cannot keep a core tuning.
 _REST_FACTOR, _MAX_REST_SECONDS = 2, 30
-_TRAFFIC_REST_FACTOR = 20
+# The work of some jobs grows with the number of models. Their pauses then stretch up to a minute,
+# to keep them within these shares of a core.
+_TRAFFIC_SHARE, _MIRRORS_SHARE, _MAX_PAUSE_SECONDS = 0.03, 0.001, 60
 
 
 def start(service: Service) -> None:
@@ -38,15 +41,21 @@ def start(service: Service) -> None:
             encode_documents: seconds,
             Tuner().tune_due_models: seconds,
             keys.record_uses: seconds,
-            save_traffic: _PAUSES_PER_TRAFFIC_SAVE * seconds,
+            traffic.save: _PAUSES_PER_TRAFFIC_SAVE * seconds,
             release_memory: _RELEASE_SECONDS,
+            drop_unusable_mirrors: _RELEASE_SECONDS,
             expire: _EXPIRY_SECONDS,
             expire_documents: _PAUSES_PER_RETENTION * seconds,
             expire_history: _EXPIRY_SECONDS,
             delete_abandoned_models: _EXPIRY_SECONDS,
         }
+        shares: dict[object, float] = {
+            traffic.save: _TRAFFIC_SHARE,
+            drop_unusable_mirrors: _MIRRORS_SHARE,
+        }
         for job, pause in jobs.items():
-            thread = threading.Thread(target=_repeat, args=(job, service, pause), daemon=True)
+            given = job, service, pause, shares.get(job, math.inf)
+            thread = threading.Thread(target=_repeat, args=given, daemon=True)
             thread.start()
             service.housekeeping_threads.append(thread)
 
@@ -68,15 +77,6 @@ def encode_documents(service: Service) -> None:
         for name in names:
             with _isolated("encoding"):
                 has_progressed |= reencoding.step_under_lease(service, name)
-
-
-def save_traffic(service: Service) -> None:
-    """It takes a few statements for each model that was asked, so with thousands it has to rest."""
-    started = time.thread_time()
-    traffic.save(service)
-    rest = _TRAFFIC_REST_FACTOR * (time.thread_time() - started)
-    if rest > _PAUSES_PER_TRAFFIC_SAVE:
-        service.closed.wait(min(rest, _MAX_REST_SECONDS))
 
 
 def expire(service: Service) -> None:
@@ -129,6 +129,9 @@ def delete_abandoned_models(service: Service) -> None:
 
 def release_memory(service: Service) -> None:
     memory.give_back()
+
+
+def drop_unusable_mirrors(service: Service) -> None:
     service.mirrors.drop_unusable()
 
 
@@ -161,10 +164,13 @@ def _in_pieces(service: Service, expire_some: Callable[[], bool]) -> None:
             pass
 
 
-def _repeat(job: Callable[[Service], None], service: Service, pause: float) -> None:
-    while not service.closed.wait(pause):
+def _repeat(job: Callable[[Service], None], service: Service, pause: float, share: float) -> None:
+    stretched = 0.0
+    while not service.closed.wait(max(pause, stretched)):
+        started = time.thread_time()
         with _isolated(job.__name__):
             job(service)
+        stretched = min((time.thread_time() - started) / share, _MAX_PAUSE_SECONDS)
 
 
 @contextmanager

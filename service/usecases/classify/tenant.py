@@ -101,7 +101,7 @@ class _Pairing:
             return terms, answers, results
         moved = np.zeros((self.known, len(contents)))
         np.add.at(moved, self._moves[1], answers.T[self._moves[0]])
-        return terms, moved.T, results
+        return terms, np.ascontiguousarray(moved.T), results
 
 
 class _OwnFit(NamedTuple):
