@@ -66,7 +66,9 @@ def learn(
     given = {"ordinal": ordinal, "encoder": encoder, "base": base}
     settings = {name: value for name, value in given.items() if value}
     with open_service() as service:
-        opened = [files.read(service, model, path, read_options) for path in paths]
+        # A model that is about to be made on a base will have the base's format.
+        read_as = base if base and not models.names(service, model) else model
+        opened = [files.read(service, read_as, path, read_options) for path in paths]
         with files.progress("Checking"):
             imports = [
                 Import(

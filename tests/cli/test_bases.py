@@ -46,3 +46,11 @@ def test_a_backup_restores_with_its_base_and_not_without(bayesd, tmp_path):
     assert answers(elsewhere) == answers(bayesd)
     assert "own base" in elsewhere.refusal("restore", alone, "--as", "global", "--replace")
     assert answers(elsewhere) == answers(bayesd)
+
+
+def test_a_new_tenants_first_file_is_read_in_the_bases_format(bayesd, api, csv_file):
+    api.put("/models/global", format="html")
+
+    bayesd("learn", csv_file(OWN), "--model", "new", "--create", "--base", "global")
+
+    assert {each["format"] for each in bayesd.documents("--model", "new")} == {"html"}

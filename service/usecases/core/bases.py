@@ -90,7 +90,7 @@ def check_settings(settings: ModelSettings) -> None:
     if settings.ordinal:
         raise InvalidError.of("ordinal", "A model on a base cannot have marks for labels.")
     if settings.encoder is not None:
-        reason = "A model on a base cannot have its own. Give the base an encoder instead."
+        reason = "A model on a base uses the base's encoder, and cannot have its own."
         raise InvalidError.of("encoder", reason)
     if settings.method not in ("auto", "tuned"):
         raise InvalidError.of("method", BY_THE_BASES_METHOD)
