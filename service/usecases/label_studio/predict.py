@@ -15,6 +15,7 @@ from service.results import counted, doc
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import BEST_ONLY
 from service.usecases.core import Json, ModelView, Service, inputs, reading
+from service.usecases.core.contents import default_format, received
 from service.usecases.label_studio.control import Control, find_control
 
 _log = logging.getLogger(__name__)
@@ -46,9 +47,7 @@ def predict(
 ) -> LabelStudioPredictions:
     """Returns an entry for every task, since Label Studio discards a reply that lacks one."""
     control = find_control(label_config, model_name)
-    contents = [
-        within_limits(text, service.config) for text in texts_of(control, tasks, model_name)
-    ]
+    contents = [x or Content("") for x in contents_of(service, model_name, control, tasks)]
     batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
     with reading(service, model_name) as view:
         choices, version = _choices(view, control), _version_name(view, batch.version)
@@ -63,8 +62,10 @@ def predict(
     return LabelStudioPredictions(predictions)
 
 
-def texts_of(control: Control, tasks: Sequence[Json], model_name: str) -> list[str]:
-    """Logs a warning if any is missing, since Label Studio would show its user nothing."""
+def contents_of(
+    service: Service, model_name: str, control: Control, tasks: Sequence[Json]
+) -> list[Content | None]:
+    """None for a missing one. That is logged, since Label Studio would show its user nothing."""
     texts = [control.text_of(task["data"]) for task in tasks]
     if missing := [task["id"] for task, text in zip(tasks, texts, strict=True) if not text]:
         _log.warning(
@@ -74,14 +75,14 @@ def texts_of(control: Control, tasks: Sequence[Json], model_name: str) -> list[s
             control.listed_fields,
             missing[0],
         )
-    return texts
+    format = default_format(service, model_name)
+    return [_within_limits(text, format, service.config) if text else None for text in texts]
 
 
-def within_limits(text: str, config: Config) -> Content:
+def _within_limits(text: str, format: str, config: Config) -> Content:
     """Blank if it is too long, so that one task cannot fail the whole request."""
-    content = Content(text)
     try:
-        inputs.check_content(content, config)
+        inputs.check_content(content := received(text, format), config)
     except BayesdError:
         return Content("")
     return content

@@ -16,7 +16,7 @@ from service.usecases.core import Edit, Json, Service, editing, inputs
 from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.places import Place
-from service.usecases.label_studio.predict import texts_of, within_limits
+from service.usecases.label_studio.predict import contents_of
 from service.usecases.train import forgetting, learning
 from service.usecases.train.drafts import Draft, check, prepare
 
@@ -58,8 +58,8 @@ def learn(
 ) -> LabelStudioOutcome:
     """Create, update or delete each annotation's document, all in one transaction."""
     config, control = service.config, find_control(project["label_config"], model_name)
-    texts = zip(tasks, texts_of(control, tasks, model_name), strict=True)
-    contents = {task["id"]: within_limits(text, config) for task, text in texts if text}
+    read = zip(tasks, contents_of(service, model_name, control, tasks), strict=True)
+    contents = {task["id"]: content for task, content in read}
     in_bulk = action == "ANNOTATIONS_CREATED"
     annotations = [
         _parse(each, project["id"], control, contents.get(each["task"]), in_bulk)

@@ -89,6 +89,15 @@ def test_each_task_gets_an_entry_in_the_spelling_of_the_configuration(make_api, 
     assert [each["score"] for each in results] == pytest.approx([0.9, 0, 0.9, 0, 0])
 
 
+def test_tasks_are_read_in_the_models_format(taught):
+    taught.put("/models/default", format="html")
+    page = '<p title="free money offer win prize">noon</p>'
+
+    assert predict(taught, task(1, page))[0]["result"] == chosen("ham")
+    annotate(taught, annotation(1, 1, "ham"), page)
+    assert taught.get("/documents/label-studio:3:1:1")["format"] == "html"
+
+
 def test_an_untrained_model_abstains(api):
     assert [each["result"] for each in predict(api, task(1, "free money"))] == [[]]
 
