@@ -7,6 +7,7 @@ from more_itertools import chunked
 from benchmarks.common import arguments, bayesd, labels, load, print_table, texts
 
 SETS = ["banking77", "clinc150", "20news", "zh_thucnews", "th_wisesight", "sms_spam", "mr", "asap1"]
+FOREIGN = ["mr", "sms_spam", "banking77", "clinc150"]
 STEP, MAX_FOREIGN, MAX_USUAL = 100, 1000, 3000
 
 
@@ -37,9 +38,10 @@ def measure(api, data, name, size):
     train, test = shuffled(train, min(size, len(train))), shuffled(test, len(test))
     model = trained(api, train, name)
     raised = list(alarms(model, texts(test)[:MAX_USUAL]))
-    other = load(data, "mr" if name != "mr" else "sms_spam", "test")
+    others = (load(data, other, "test") for other in FOREIGN if other != name)
+    waits = [texts_until_alarm(model, texts(test), texts(shuffled(x, len(x)))) for x in others]
     row = [name, f"{len(train):,}", f"{sum(raised)} of {len(raised)}"]
-    row.append(texts_until_alarm(model, texts(test), texts(shuffled(other, len(other)))))
+    row.append(", ".join(map(str, waits)))
     names = sorted(set(labels(train)))
     if len(names) < 10 or name.startswith("asap"):
         return [*row, ""]
@@ -54,6 +56,6 @@ def measure(api, data, name, size):
 if __name__ == "__main__":
     given = arguments(__doc__, sets=SETS)
     with bayesd(BAYESD_WORKERS=1) as service:
-        headings = ["set", "documents", "false alarms", "texts of another set", "of unseen labels"]
+        headings = ["set", "documents", "false alarms", "texts of other sets", "of unseen labels"]
         rows = (measure(service, given.data, x, size) for x in given.sets for size in (500, 10**9))
         print_table(headings, list(rows))

@@ -8,12 +8,16 @@ from typing import Any, NamedTuple, Self
 
 from msgspec import Struct, field
 
+from service.bayes.compiled import Integers
 from service.decision.results import Result
+from service.word_mix import WordMix
 
 RECENT_ANSWERS = 400
 _SECONDS_PER_DAY = 86_400
 # So many figures wait at most, even if nothing saves them.
 _MAX_UNSUMMED = 500_000
+# Words are sampled from the latest requests. Of those with many terms, only a few are, in part.
+_MANY_KEYS, _MAX_KEYS, _LARGE_REQUESTS_SAMPLED = 2000, 16_000, 4
 
 
 class Answer(NamedTuple):
@@ -54,18 +58,24 @@ class Totals(Struct):
 class Unsaved(NamedTuple):
     by_day: dict[int, Totals]  # By days since 1970.
     recent: list[Answer]
+    words: WordMix
 
 
 class Meter:
     """A request only extends a flat list, which takes no lock and gives the collector no work."""
 
     def __init__(self) -> None:
-        self._figures: dict[int, list[Any]] = {}  # Both are by model id.
+        self._figures: dict[int, list[Any]] = {}  # These three are by model id.
+        self._keys: dict[int, list[Integers]] = {}
         self._unsaved: dict[int, Unsaved] = {}
         self._summing = threading.Lock()
 
-    def count(self, model_id: int, results: list[Result]) -> None:
+    def count(self, model_id: int, results: list[Result], keys: Integers) -> None:
+        """`keys` are the terms of the texts, or of the last of them."""
         figures, now = self._figures.setdefault(model_id, []), time.time()
+        sample, is_large = self._keys.setdefault(model_id, []), len(keys) > _MANY_KEYS
+        sample.append(keys[-_MAX_KEYS:].copy() if is_large else keys)
+        del sample[: -_LARGE_REQUESTS_SAMPLED if is_large else -RECENT_ANSWERS]
         for each in results:
             if each.label is None:
                 best = each.scores[0].probability if each.scores else 0.0
@@ -86,20 +96,24 @@ class Meter:
     def add(self, model_id: int, unsaved: Unsaved) -> None:
         """Also for putting back what could not be saved."""
         with self._summing:
-            by_day, recent = self._unsaved.get(model_id, ({}, []))
+            by_day, recent, words = self._unsaved.get(model_id, ({}, [], WordMix()))
             for day, totals in unsaved.by_day.items():
                 by_day[day] = by_day.get(day, Totals()) + totals
-            self._unsaved[model_id] = Unsaved(by_day, latest([*recent, *unsaved.recent]))
+            self._unsaved[model_id] = Unsaved(
+                by_day, latest([*recent, *unsaved.recent]), words.followed_by(unsaved.words)
+            )
 
     def _sum(self, model_id: int) -> None:
         with self._summing:
             figures = self._figures[model_id][:]
             del self._figures[model_id][: len(figures)]
+            keys = self._keys.pop(model_id, [])
         if figures:
             starts = range(max(len(figures) - RECENT_ANSWERS * _WIDTH, 0), len(figures), _WIDTH)
             recent = [Answer(*figures[start : start + _WIDTH]) for start in starts]
             day = int(recent[-1].time // _SECONDS_PER_DAY)
-            self.add(model_id, Unsaved({day: Totals.of(figures)}, recent))
+            totals = Totals.of(figures)
+            self.add(model_id, Unsaved({day: totals}, recent, WordMix.of(totals.texts, keys)))
 
 
 def latest(answers: Iterable[Answer]) -> list[Answer]:

@@ -24,4 +24,5 @@ def _create(table: str, key: list[str], *columns: sa.Column[Any]) -> None:
 def upgrade() -> None:
     day = sa.Column("day", sa.Integer, nullable=False, autoincrement=False)
     _create("traffic_days", ["day"], day, sa.Column("totals", sa.Text, nullable=False))
-    _create("recent_traffic", [], sa.Column("answers", sa.Text, nullable=False))
+    recent = (sa.Column(name, sa.Text, nullable=False) for name in ("answers", "words"))
+    _create("recent_traffic", [], *recent)

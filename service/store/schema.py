@@ -244,11 +244,17 @@ tombstones = sa.Table(
     sa.Index(None, "created_at"),
 )
 
-# Both hold JSON, of the types in `service/traffic.py`.
+# Both hold JSON, of the types in `service/traffic.py` and `service/word_mix.py`.
 traffic_days = sa.Table(
     "traffic_days", metadata, _model_id(), _key("day", sa.Integer), _required("totals", sa.Text)
 )
-recent_traffic = sa.Table("recent_traffic", metadata, _model_id(), _required("answers", sa.Text))
+recent_traffic = sa.Table(
+    "recent_traffic",
+    metadata,
+    _model_id(),
+    _required("answers", sa.Text),
+    _required("words", sa.Text),
+)
 
 review_items = sa.Table(
     "review_items",

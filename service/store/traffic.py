@@ -7,6 +7,7 @@ from service.clock import DAY, now
 from service.store.engine import bulk
 from service.store.schema import models, recent_traffic, traffic_days
 from service.traffic import Answer, Totals, Unsaved, latest
+from service.word_mix import WordMix
 
 DAYS_KEPT = 90
 
@@ -18,10 +19,11 @@ def add(connection: sa.Connection, model_id: int, unsaved: Unsaved) -> None:
         return
     # Writing the row first locks it, so that two workers do not add to the same totals at once.
     locking = "ON CONFLICT (model_id) DO UPDATE SET model_id = excluded.model_id"
-    bulk.insert(connection, recent_traffic, model_id, {"answers": ["[]"]}, locking)
+    bulk.insert(connection, recent_traffic, model_id, {"answers": ["[]"], "words": ["{}"]}, locking)
     answers = _encoded(latest([*recent(connection, model_id), *unsaved.recent]))
+    words = _encoded(recent_words(connection, model_id).followed_by(unsaved.words))
     of_model = recent_traffic.c.model_id == model_id
-    connection.execute(recent_traffic.update().where(of_model).values(answers=answers))
+    connection.execute(recent_traffic.update().where(of_model).values(answers=answers, words=words))
 
     stored = by_day(connection, model_id, min(unsaved.by_day))
     summed = [_encoded(stored.get(day, Totals()) + new) for day, new in unsaved.by_day.items()]
@@ -36,6 +38,11 @@ def add(connection: sa.Connection, model_id: int, unsaved: Unsaved) -> None:
 def recent(connection: sa.Connection, model_id: int) -> list[Answer]:
     query = sa.select(recent_traffic.c.answers).where(recent_traffic.c.model_id == model_id)
     return msgspec.json.decode(connection.scalar(query) or "[]", type=list[Answer])
+
+
+def recent_words(connection: sa.Connection, model_id: int) -> WordMix:
+    query = sa.select(recent_traffic.c.words).where(recent_traffic.c.model_id == model_id)
+    return msgspec.json.decode(connection.scalar(query) or "{}", type=WordMix)
 
 
 def by_day(connection: sa.Connection, model_id: int, first_day: int) -> dict[int, Totals]:

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 from msgspec.structs import asdict, astuple
 
 from service import prometheus
-from service.bayes.compiled import Floats
+from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.vectors import Vectors, dequantise
 from service.bayes.text import Content, SpelledTerms, in_batches
 from service.decision.results import ExplainedTerm, Explanation, Result
@@ -29,6 +29,7 @@ from service.usecases.core import Service, budget, encoding, inputs, reading
 
 MAX_SCORES = 1_000_000
 _MAX_TERMS_EXPLAINED = 20
+_NO_KEYS = np.zeros(0, np.int64)
 
 # With its share of the reply's JSON.
 _BYTES_PER_SCORE, _BYTES_PER_EXPLANATION = 200, 4000
@@ -131,7 +132,7 @@ def classify_checked(
                     if tenant
                     else Scorer.cached(mirror, options)
                 )
-                results = _answer(
+                results, keys = _answer(
                     scorer, contents, vectors if is_encoded else None, options, may_block
                 )
                 break
@@ -145,7 +146,7 @@ def classify_checked(
                 tenant.encode_examples(encoder)
     model = (tenant.mirror if tenant else mirror).model
     if is_traffic:
-        service.traffic.count(model.id, results)
+        service.traffic.count(model.id, results, keys)
     return Classifications(results, scorer.method.name, scorer.calibrated, model.version)
 
 
@@ -155,7 +156,8 @@ def _answer(
     vectors: Vectors | None,
     options: Options,
     may_block: bool,
-) -> list[Result]:
+) -> tuple[list[Result], Integers]:
+    """Also returns the terms of the last batch."""
     if len(contents) * scorer.cutoffs.top > MAX_SCORES:
         reason = f"The reply would hold over {MAX_SCORES:,} scores."
         raise TooLargeError.of("top", f"{reason} Lower it, or send fewer texts.")
@@ -163,6 +165,7 @@ def _answer(
     if not may_block and cost > MAX_LABELS_SCORED_AT_ONCE:
         raise WouldBlock
     results: list[Result] = []
+    keys = _NO_KEYS
     for batch in in_batches(contents):
         of_batch = None if vectors is None else vectors[len(results) :][: len(batch)]
         terms, scores, decided = scorer.answer(batch, of_batch)
@@ -171,7 +174,8 @@ def _answer(
                 read = terms.of_text(text), None if of_batch is None else of_batch[text]
                 _explain(result, scorer, *read, scores.log_scores[text], options)
         results += decided
-    return results
+        keys = terms.keys
+    return results, keys
 
 
 def _count_abstentions(results: list[Result]) -> None:

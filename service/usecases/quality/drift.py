@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from service.traffic import Totals
+from service.word_mix import WordMix
 
 # With so many texts, chance alone moves a mean by less than half of the changes below.
 MIN_TEXTS = 200
@@ -11,6 +12,8 @@ MIN_TEXTS = 200
 _MIN_PROBABILITY_FALL, _MIN_COVERAGE_FALL, _MIN_ABSTENTION_RISE = 0.15, 0.08, 0.15
 # A label stands out if its share has grown both by so much and so many times over.
 _MIN_SHARE_RISE, _MIN_SHARE_RATIO = 0.2, 3
+# Samples of one data set are at most half this far apart, and those of two nearly always farther.
+_MIN_WORD_DISTANCE = 0.025
 
 _NEXT_STEP = (
     "The model may be getting texts of a kind that it has not learned. "
@@ -23,6 +26,7 @@ class Expected(NamedTuple):
     coverage: float
     shares: Mapping[str, float]  # By label.
     abstentions: float | None = None
+    words: WordMix | None = None
 
     @classmethod
     def of(cls, totals: Totals) -> "Expected":
@@ -32,7 +36,7 @@ class Expected(NamedTuple):
         return cls(totals.probability / texts, totals.coverage / texts, shares, abstentions)
 
 
-def advice(recent: Totals, learned: Expected | None, earlier: Totals) -> list[str]:
+def advice(recent: Totals, words: WordMix, learned: Expected | None, earlier: Totals) -> list[str]:
     if recent.texts < MIN_TEXTS:
         return []
     # A day on which the model could not answer yet says nothing of what is usual.
@@ -44,7 +48,8 @@ def advice(recent: Totals, learned: Expected | None, earlier: Totals) -> list[st
     sentences = [
         f"The model's last {recent.texts} texts are unlike {name}: {'; '.join(changes)}."
         for name, expected in baselines.items()
-        if expected and (changes := list(_changes(Expected.of(recent), expected)))
+        if expected
+        and (changes := list(_changes(Expected.of(recent)._replace(words=words), expected)))
     ]
     return [*sentences, _NEXT_STEP] if sentences else []
 
@@ -59,6 +64,8 @@ def _changes(now: Expected, usual: Expected) -> Iterator[str]:
         and (now.abstentions or 0) - usual.abstentions >= _MIN_ABSTENTION_RISE
     ):
         yield f"{now.abstentions:.0%} got no answer, against {usual.abstentions:.0%}"
+    if now.words and usual.words and now.words.distance(usual.words) >= _MIN_WORD_DISTANCE:
+        yield "their commonest words were different ones"
     for label, share in now.shares.items():
         before = usual.shares.get(label, 0)
         if share >= max(before + _MIN_SHARE_RISE, before * _MIN_SHARE_RATIO):

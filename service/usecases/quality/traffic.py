@@ -73,7 +73,8 @@ def _advice(view: ModelView, by_day: dict[int, Totals]) -> list[str]:
     recent = _by_present_names(view, Totals.of(list(chain.from_iterable(answers))))
     first_day = int(answers[0].time * SECOND) // DAY
     earlier = [totals for day, totals in by_day.items() if day < first_day][-_DAYS_COMPARED:]
-    return drift.advice(recent, _as_learned(view), sum(earlier, Totals()))
+    words = store.traffic.recent_words(view.connection, view.model.id)
+    return drift.advice(recent, words, _as_learned(view), sum(earlier, Totals()))
 
 
 def _as_learned(view: ModelView) -> drift.Expected | None:
@@ -84,7 +85,9 @@ def _as_learned(view: ModelView) -> drift.Expected | None:
         return None
     probability = sum(each.documents * each.probability for each in evaluation.reliability)
     shares = {each.name: each.documents / view.labels.documents for each in view.labels.in_use()}
-    return drift.Expected(probability / evaluation.sample, evaluation.coverage, shares)
+    return drift.Expected(
+        probability / evaluation.sample, evaluation.coverage, shares, words=evaluation.words
+    )
 
 
 def _by_present_names(view: ModelView, totals: Totals) -> Totals:

@@ -20,6 +20,7 @@ from service.store.models import ModelRow
 from service.usecases.core import ModelView, Service, editing, encoding, inputs, reading
 from service.usecases.feedback import live
 from service.usecases.quality import advice, english, fit, report, sampling
+from service.word_mix import WordMix
 
 # A model is tuned again once one in this many of its documents has changed.
 _REFIT_AFTER_ONE_IN = 10
@@ -29,6 +30,7 @@ class StoredEvaluation(report.Figures, kw_only=True):
     advice: list[str]
     edits: int = 0  # The model's, at the time.
     coverage: float | None = None
+    words: WordMix | None = None
     measured_at: str | None = None
     curves: dict[str, report.Curve] = msgspec.field(default_factory=dict)
 
@@ -190,6 +192,7 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         edits=model.edits,
         curves=curves,
         coverage=coverage,
+        words=WordMix.of(len(sample), [each.example.terms.keys for each in sample]),
         measured_at=time,
     )
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)

@@ -14,7 +14,9 @@ DAY = 86_400
 
 
 def usual(count, seed=1, labels=LABELS):
-    return [text for text, label in topics(count * 4, LABELS, 0.7, seed) if label in labels][:count]
+    return [
+        text for text, label in topics(count * 4, LABELS, seed, clarity=0.7) if label in labels
+    ][:count]
 
 
 def foreign(count):
@@ -23,7 +25,7 @@ def foreign(count):
 
 @pytest.fixture
 def model(api):
-    api.learn(topics(400, LABELS, 0.7))
+    api.learn(topics(400, LABELS, clarity=0.7))
     api.post("/tune")
     return api
 
@@ -68,12 +70,22 @@ def test_foreign_texts_raise_the_alarm_on_a_busy_day_until_usual_ones_return(mod
     assert advice(model, usual(400, seed=2)) == ""
 
 
+def test_known_words_in_another_mix_raise_the_alarm_though_the_model_stays_sure(model):
+    few_words = [usual(1, labels=[label])[0] for label in LABELS]
+
+    for text in few_words * 75:
+        model.classify(text)
+
+    assert "learned: their commonest words were different ones." in advice(model, few_words)
+    assert advice(model, usual(500, seed=2)) == ""
+
+
 def test_a_few_odd_texts_say_nothing(model):
     assert advice(model, foreign(150)) == ""
 
 
 def test_a_label_that_takes_over_is_unlike_the_days_before(api, days_ago):
-    api.learn(topics(40, LABELS, 0.7))
+    api.learn(topics(40, LABELS, clarity=0.7))
     days_ago(2)
     assert advice(api, usual(600)) == ""
     days_ago(0)
