@@ -69,6 +69,7 @@ class Mirror:
         self.names = [label.name for label in self.in_use]
         allowed = model.settings.allowed_labels
         self.answerable = self.in_use if allowed is None else self.labels.answerable(allowed)
+        self.unseen = self.labels.unseen(model.settings)
         self.label_values = self.rule.label_values(self.names)
         self.fit = store.tunings.fit(connection, model.id)
         self.counts = counts or self._load_counts(connection)
@@ -76,7 +77,7 @@ class Mirror:
         self.lessons: dict[int, int] = {}
         # For callers to cache whatever holds for this version only.
         self.cache: dict[Hashable, Any] = {}
-        # Of `names` and `unseen_names`. Encoding needs the lock free, so this is set without it.
+        # Of `in_use` and `unseen`. Encoding needs the lock free, so this is set without it.
         self.name_vectors: Vectors | None = None
         # Only shared mirrors of models with a base have these. They are used without the lock.
         self.examples: Examples | None = None
@@ -92,13 +93,6 @@ class Mirror:
         return encoded >= _MIN_SHARE_ENCODED * self.labels.documents
 
     @cached_property
-    def unseen_names(self) -> list[str]:
-        """The allowed labels that have no documents, and that meaning can answer by their names."""
-        allowed = self.model.settings.allowed_labels if self.rule.scores_meaning else None
-        found = ((name, self.labels.find(name)) for name in allowed or ())
-        return sorted({x.name if x else name for name, x in found if not (x and x.documents)})
-
-    @cached_property
     def sums(self) -> vectors.Sums:
         assert self.name_vectors is not None
         table, tag = self.counts.terms, self.model.encoder_tag or 0
@@ -111,9 +105,7 @@ class Mirror:
         if self.fit and self.fit.meaning and self.fit.meaning.tag == self.model.encoder_tag:
             fit = self.fit.meaning
             biases = dict(zip(self.fit.label_ids, fit.biases, strict=True))
-        by_column = [biases.get(label.id, 0) for label in self.in_use] + [0] * len(
-            self.unseen_names
-        )
+        by_column = [biases.get(label.id, 0) for label in (*self.in_use, *self.unseen)]
         return Meaning(self.sums, self.name_vectors, fit, np.array(by_column))
 
     @cached_property

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from service.decision.rules import DecisionRule
 from service.errors import NotFoundError
+from service.model_settings import ModelSettings
 from service.store.engine import bulk
 from service.store.models import ModelRow
 from service.store.schema import documents, labels, review_items
@@ -96,6 +97,12 @@ class LabelIndex:
             return self.in_use()
         keys = self.keys_allowed_by(allowed)
         return [label for label in self.in_use() if self._key(label.name) in keys]
+
+    def unseen(self, settings: ModelSettings) -> list[LabelRow]:
+        """The allowed labels that have no documents, if an encoder answers them by their names."""
+        names = settings.allowed_labels if settings.answers_by_names else None
+        found = {each.id: each for each in filter(None, map(self.find, names or ()))}
+        return sorted((x for x in found.values() if not x.documents), key=attrgetter("name"))
 
     def _keyed(self) -> dict[str, LabelRow]:
         """Built on demand, since most names are given exactly as the model spells them."""

@@ -223,6 +223,24 @@ def test_the_default_model_keeps_its_encoder_when_it_is_emptied(encoded):
     assert scores(encoded) == before
 
 
+def test_labels_without_examples_take_priors_and_thresholds_also_once_emptied(api):
+    api.put("/models/default", encoder="english", allowed_labels=["card_lost", "close_account"])
+    api.delete("/models/default")
+    text = "what time is it"
+
+    for name in ("Card_Lost", "Close_Account"):
+        assert api.classify(text, priors={name: 0.9999})["label"] == name.lower()
+        assert api.classify(text, thresholds={name: 0.0001})["label"] == name.lower()
+    api.refused(422, "POST", "/classify", {"text": text, "priors": {"typo": 0.5}})
+    api.patch("/labels", label="card_lost", rename_to="lost_card")
+
+
+def test_with_no_example_and_no_name_that_it_can_read_it_abstains(api):
+    api.put("/models/default", encoder="english", allowed_labels=["1", "2", "你好"])
+
+    assert api.classify("hello there")["abstained"] == "no_known_terms"
+
+
 def test_check_finds_and_repairs_a_wrong_sum(encoded):
     before, term = scores(encoded), schema.term_counts.c.term
     with encoded.service.database.transaction() as connection:

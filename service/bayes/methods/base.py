@@ -52,8 +52,13 @@ class Method(ABC):
         return np.log(shares)
 
     def shift_to(self, priors: Floats) -> Floats:
-        """What to add to the scores to replace their priors with these."""
-        return np.log(priors) - self.log_priors()
+        """What to add to the scores to replace their priors with these.
+
+        Any beyond its own labels are for labels without documents, which are scored as average.
+        """
+        own = self.log_priors()
+        average = np.full(len(priors) - len(own), own.sum() / max(len(own), 1))
+        return np.log(priors) - np.append(own, average)
 
     def columns_of(self, labels: Integers) -> Integers:
         """The column for each label id. All other labels map to one extra column, to be ignored."""

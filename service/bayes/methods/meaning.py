@@ -142,6 +142,7 @@ class Meaning:
         self._centroids, self._biases = Centroids(sums, names, whitening), biases
         weights = np.array(fit.weights) if fit else _UNFITTED_WEIGHTS
         self._weights, self.weight_of_counts = weights[:-1].astype(np.float32), float(weights[-1])
+        self._has_vectors = bool(names.any() or sums.documents.any())
         self.is_fitted = fit is not None
         # The fit has never seen these labels be right, so it would always put them last.
         self._is_scarce = sums.documents < MIN_DOCUMENTS_PER_LABEL
@@ -149,6 +150,10 @@ class Meaning:
         if fit and self._is_scarce.any() and not self._is_scarce.all():
             self._unfitted = Meaning(sums, names, None, np.zeros_like(biases))
             self._biases = np.where(self._is_scarce, 0, biases)
+
+    def can_judge(self, vectors: Vectors) -> NDArray[np.bool_]:
+        """For each text, whether the encoder could read it, and any label's name or documents."""
+        return np.logical_and(vectors.any(axis=1), self._has_vectors)
 
     def scores(self, vectors: Vectors, left_out: Duplicates | None = None) -> Vectors:
         """What meaning adds to each label's score, for texts that the encoder could read."""

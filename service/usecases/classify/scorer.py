@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.vectors import Vectors
@@ -20,6 +21,7 @@ from service.decision.rules import Cutoffs
 from service.errors import InvalidError
 from service.mirrors import Mirror
 from service.model_settings import ModelSettings
+from service.store.labels import LabelRow
 
 # A few milliseconds' work, for a caller that must not block.
 MAX_LABELS_SCORED_AT_ONCE = 100_000
@@ -65,8 +67,8 @@ class Scorer:
         settings = replace(mirror.model.settings, **options.overrides)
         self._rule, fit, encoded = mirror.rule, mirror.fit, uses_encoder(mirror, options)
         self.method = _method(mirror, settings, options.overrides)
-        unseen = mirror.unseen_names if encoded else []
-        self.names = [*mirror.names, *unseen]
+        unseen = mirror.unseen if encoded else []
+        self.names = [*mirror.names, *(label.name for label in unseen)]
         self._values = self._rule.label_values(self.names) if unseen else mirror.label_values
         has_meaning = encoded and self._rule.scores_meaning and len(self.names) > 1
         self.meaning = mirror.meaning if has_meaning else None
@@ -104,7 +106,9 @@ class Scorer:
             scores = self.method.score(terms)._replace(coverage=scores.coverage)
         if self.meaning and vectors is not None:
             combined = self.meaning.combined(scores.log_scores, vectors)
-            scores = Scores(combined, scores.coverage, scores.known + vectors.any(axis=1))
+            scores = Scores(
+                combined, scores.coverage, scores.known + self.meaning.can_judge(vectors)
+            )
         if self._shift is not None:
             np.add(scores.log_scores, self._shift, out=scores.log_scores)
         return terms, scores
@@ -144,28 +148,25 @@ class Scorer:
 
 
 def score_shift(
-    mirror: Mirror, settings: ModelSettings, method: Method, unseen: Sequence[str] = ()
+    mirror: Mirror, settings: ModelSettings, method: Method, unseen: Sequence[LabelRow] = ()
 ) -> Floats | None:
     """What to add to a method's scores for the given priors and the retired labels, if any."""
-    priors = _given_priors(mirror, settings.priors)
+    priors = _given_priors(mirror, settings.priors, unseen)
     # While its only documents are left out, a label has a prior of 0 to replace.
     shift = None if priors is None else np.nan_to_num(method.shift_to(priors), posinf=0)
     if (mirror.answerable or unseen) and len(mirror.answerable) < len(mirror.in_use):
-        shift = np.where(mirror.is_retired, -np.inf, 0 if shift is None else shift)
-    return np.pad(shift, (0, len(unseen))) if shift is not None and unseen else shift
+        shift = np.where(_is_retired(mirror, unseen), -np.inf, 0 if shift is None else shift)
+    return shift
 
 
 def thresholds_by_column(
-    mirror: Mirror, settings: ModelSettings, unseen: Sequence[str] = ()
+    mirror: Mirror, settings: ModelSettings, unseen: Sequence[LabelRow] = ()
 ) -> Floats:
     """NaN for a label that has none. No probability reaches that of a retired label."""
-    limits = np.full(len(mirror.names), np.nan)
-    for column, threshold in _by_column(mirror, settings.thresholds):
+    limits = np.full(len(mirror.names) + len(unseen), np.nan)
+    for column, threshold in _by_column(mirror, settings.thresholds, unseen):
         limits[column] = threshold
-    key = mirror.rule.label_key
-    by_key = {key(name): threshold for name, threshold in settings.thresholds.items()}
-    of_unseen = [by_key.get(key(name), np.nan) for name in unseen]
-    return np.append(np.where(mirror.is_retired, np.inf, limits), of_unseen)
+    return np.where(_is_retired(mirror, unseen), np.inf, limits)
 
 
 def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Method:
@@ -173,33 +174,41 @@ def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Metho
     return TEXTBOOK[name](mirror.counts, mirror.label_ids, settings.alpha, smooth)
 
 
-def _given_priors(mirror: Mirror, priors: str | Mapping[str, float]) -> Floats | None:
+def _is_retired(mirror: Mirror, unseen: Sequence[LabelRow]) -> NDArray[np.bool_]:
+    return np.append(mirror.is_retired, np.zeros(len(unseen), np.bool_))
+
+
+def _given_priors(
+    mirror: Mirror, priors: str | Mapping[str, float], unseen: Sequence[LabelRow]
+) -> Floats | None:
     """A prior per label, or None for the learned ones."""
-    if priors == "learned" or len(mirror.names) < 2:
+    if priors == "learned" or len(labels := [*mirror.in_use, *unseen]) < 2:
         return None
     if isinstance(priors, str):
-        return np.full(len(mirror.names), 1 / len(mirror.names))
+        return np.full(len(labels), 1 / len(labels))
     summed: dict[int, float] = defaultdict(float)
-    for column, prior in _by_column(mirror, priors):
+    for column, prior in _by_column(mirror, priors, unseen):
         summed[column] += prior
-    return complete_priors(summed, np.array([label.documents for label in mirror.in_use]))
+    return complete_priors(summed, np.array([label.documents or 1 for label in labels]))
 
 
-def _by_column(mirror: Mirror, by_name: Mapping[str, float]) -> Iterator[tuple[int, float]]:
-    """Leaves out the names of labels that have no documents."""
-    columns = {label.id: column for column, label in enumerate(mirror.in_use)}
+def _by_column(
+    mirror: Mirror, by_name: Mapping[str, float], unseen: Sequence[LabelRow]
+) -> Iterator[tuple[int, float]]:
+    """Leaves out the names of labels that are not scored."""
+    columns = {label.id: column for column, label in enumerate((*mirror.in_use, *unseen))}
     for name, value in by_name.items():
         if (column := columns.get(mirror.labels.id_of(name) or 0)) is not None:
             yield column, value
 
 
 def _require_labels(
-    mirror: Mirror, given: str | Mapping[str, float], field: str, unseen: Sequence[str]
+    mirror: Mirror, given: str | Mapping[str, float], field: str, unseen: Sequence[LabelRow]
 ) -> None:
     """A model's settings may name labels ahead of their documents, but a request may not."""
-    if not isinstance(given, str) and len(mirror.names) > 1:
+    if not isinstance(given, str) and len(mirror.names) + len(unseen) > 1:
         for name in given:
-            if not (name in unseen or ((label := mirror.labels.find(name)) and label.documents)):
+            if not ((label := mirror.labels.find(name)) and (label.documents or label in unseen)):
                 raise InvalidError.of(field, f"The model has no label {name!r}.")
 
 

@@ -96,11 +96,7 @@ class ModelView:
 
     @property
     def unseen_labels(self) -> list[LabelRow]:
-        """The allowed labels that have no documents, if an encoder answers them by their names."""
-        settings = self.model.settings
-        names = settings.allowed_labels if settings.answers_by_names else None
-        found = filter(None, map(self.labels.find, names or ()))
-        return list({label.id: label for label in found if not label.documents}.values())
+        return self.labels.unseen(self.model.settings)
 
     @property
     def base_labels(self) -> list[str]:
@@ -232,6 +228,7 @@ class Edit(ModelView):
                 self.labels.add(label)
                 changed.append(label)
         store.labels.save(self.connection, self.model.id, changed)
+        self._has_changed |= bool(changed) and not self.is_new
 
     def merge_label(self, old: LabelRow, target: LabelRow) -> None:
         """Give all of a label's documents and predictions to another, and delete it."""

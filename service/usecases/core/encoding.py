@@ -28,5 +28,7 @@ def prepare(service: Service, mirror: Mirror) -> Encoder:
     assert model.settings.encoder is not None
     encoder = service.encoders.get(model.settings.encoder, model.encoder_tag)
     if mirror.name_vectors is None:
-        mirror.name_vectors = encoder.encode_names([*mirror.names, *mirror.unseen_names])
+        mirror.name_vectors = encoder.encode_names(
+            [x.name for x in (*mirror.in_use, *mirror.unseen)]
+        )
     return encoder

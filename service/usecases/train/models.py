@@ -103,6 +103,9 @@ def delete(service: Service, model_name: str) -> None:
             # The name may later go to someone else's model.
             store.keys.revoke_limited_to(connection, model_name)
     service.mirrors.drop(model_name)
+    if model_name == DEFAULT_MODEL and old.settings.answers_by_names:
+        with editing(service, model_name) as edit:
+            edit.add_unseen_labels()
 
 
 def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettings:
