@@ -17,6 +17,8 @@ DEFAULTS = {
     "allowed_labels": None,
     "retention_days": None,
     "format": "text",
+    "encoder": None,
+    "base": None,
 }
 
 
@@ -28,6 +30,7 @@ def test_a_model_tells_its_size_and_settings(taught, write_path):
         "labels": 2,
         "vocabulary": 13,
         "review_items": 0,
+        "unencoded": 0,
         "settings": DEFAULTS,
     }
 
