@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -65,15 +65,15 @@ class Meter:
     """A request only extends a flat list, which takes no lock and gives the collector no work."""
 
     def __init__(self) -> None:
-        self._figures: dict[int, list[Any]] = {}  # These three are by model id.
-        self._keys: dict[int, list[Integers]] = {}
+        self._figures: dict[int, list[Any]] = defaultdict(list)  # These three are by model id.
+        self._keys: dict[int, list[Integers]] = defaultdict(list)
         self._unsaved: dict[int, Unsaved] = {}
         self._summing = threading.Lock()
 
     def count(self, model_id: int, results: list[Result], keys: Integers) -> None:
         """`keys` are the terms of the texts, or of the last of them."""
-        figures, now = self._figures.setdefault(model_id, []), time.time()
-        sample, is_large = self._keys.setdefault(model_id, []), len(keys) > _MANY_KEYS
+        figures, now = self._figures[model_id], time.time()
+        sample, is_large = self._keys[model_id], len(keys) > _MANY_KEYS
         sample.append(keys[-_MAX_KEYS:].copy() if is_large else keys)
         del sample[: -_LARGE_REQUESTS_SAMPLED if is_large else -RECENT_ANSWERS]
         for each in results:

@@ -132,7 +132,7 @@ class Content:
 
 def terms_of(contents: Sequence[Content]) -> SpelledTerms:
     if all(map(_IS_PLAIN, contents)):
-        return extract([content.normalised for content in contents])
+        return extract([each._normalised or normalise(each.text) for each in contents])
     pieces, names = [], []
     for content in contents:
         fields = content.normalised_fields
@@ -143,11 +143,10 @@ def terms_of(contents: Sequence[Content]) -> SpelledTerms:
 
 def in_batches(contents: Sequence[Content], max_count: int = 1000) -> Iterable[Sequence[Content]]:
     """Batches that are small enough for their terms and scores to take little memory."""
-    if (
-        0 < len(contents) <= max_count
-        and sum(map(_COUNTED_SIZE, contents)) <= _MAX_BATCH_CHARACTERS
-    ):
-        return [contents]  # The usual request, for which splitting would add a tenth to the time.
+    # The usual request is one batch of plain ASCII, and splitting would add a tenth to its time.
+    sizes = [len(x.text) if x.is_plain and x.text.isascii() else x.counted_size for x in contents]
+    if 0 < len(contents) <= max_count and sum(sizes) <= _MAX_BATCH_CHARACTERS:
+        return [contents]
     return constrained_batches(
         contents, _MAX_BATCH_CHARACTERS, max_count, _COUNTED_SIZE, strict=False
     )
