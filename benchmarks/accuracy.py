@@ -51,8 +51,8 @@ def rightness(results, test):
     return probabilities, np.array(list(map(best_label, results))) == labels(test)
 
 
-def trained(api, name, documents):
-    model = api.model(name, ordinal=name in ESSAYS)
+def trained(api, name, documents, **settings):
+    model = api.model(name, ordinal=name in ESSAYS, **settings)
     model.learn(documents)
     return model, model.tune()
 

@@ -150,14 +150,14 @@ def corrections(api, data):
     print(f"banking77: {model.accuracy(wrong):.1f}% of {len(wrong)} corrected texts hold\n")
 
 
-def off_topic(api, data):
+def off_topic(api, data, **settings):
     with gzip.open(data / "asap_off_topic.jsonl.gz") as file:
         others = texts(map(orjson.loads, file))
     rows = []
     for name in ESSAYS:
         whole, own, draws = load(data, name, "train"), texts(load(data, name, "test")), []
         for start in range(0, 1200, 300):
-            model, _ = trained(api, name, whole[start : start + 300])
+            model, _ = trained(api, name, whole[start : start + 300], **settings)
             answers = model.classify(others), model.classify(own)
             draws.append([mean(bool(each["abstained"]) for each in some) for some in answers])
         spans = (f"{mean(x):.1%} ({min(x):.1%} to {max(x):.1%})" for x in zip(*draws, strict=True))

@@ -1,16 +1,13 @@
 """The `english` encoder, beside counts alone and beside logistic regression on its vectors."""
 
-import gzip
 import random
 from functools import cache
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
-import orjson
 
-from benchmarks import peers
-from benchmarks.accuracy import ESSAYS, SETS, rightness
+from benchmarks import defaults, peers
+from benchmarks.accuracy import SETS, rightness
 from benchmarks.common import arguments, bayesd, labels, load, print_table, texts
 from benchmarks.defaults import per_label
 from benchmarks.load import classifications, typical_rate
@@ -78,19 +75,7 @@ def sizes(api, data):
 
 
 def off_topic(api, data):
-    with gzip.open(data / "asap_off_topic.jsonl.gz") as file:
-        others = texts(map(orjson.loads, file))
-    rows = []
-    for name in ESSAYS:
-        whole, own, draws = load(data, name, "train"), texts(load(data, name, "test")), []
-        for start in range(0, 1200, 300):
-            model = api.model(name, ordinal=True, encoder=ENGLISH)
-            model.learn(whole[start : start + 300])
-            model.tune()
-            answers = model.classify(others), model.classify(own)
-            draws.append([mean(bool(each["abstained"]) for each in some) for some in answers])
-        rows.append([name, *(f"{share:.1%}" for share in np.mean(draws, axis=0))])
-    print_table(["300 essays of", "other questions refused", "own refused"], rows)
+    defaults.off_topic(api, data, encoder=ENGLISH)
 
 
 def rate_and_memory(api, requests):

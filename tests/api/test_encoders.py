@@ -4,6 +4,7 @@ import io
 import itertools
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -308,6 +309,17 @@ def test_encoding_is_off_the_event_loop_and_holds_no_lock(encoded, make_api, mon
 
     assert len(threads) >= 3
     assert threading.main_thread() not in threads
+
+
+def test_a_service_loads_its_libraries_only_when_a_model_needs_them(serve):
+    server = serve(workers=1)
+    server.learn(FEW)
+    server.classify("my parcel")
+    (libraries,) = (Path(f"/proc/{pid}/maps") for pid in server.workers())
+
+    assert "onnxruntime" not in libraries.read_text()
+    server.put("/models/default", encoder="english")
+    assert "onnxruntime" in libraries.read_text()
 
 
 def test_callers_choose_only_among_the_operators_names(make_api, folders):
