@@ -114,7 +114,8 @@ def _operation(route: Route, path: str) -> Json:
     if route.body is not None:
         operation["requestBody"] = _request_body("application/json", route.body)
     if route.mail_query is not None:
-        operation["requestBody"]["content"][mail.MEDIA_TYPE] = {"schema": _FILE}
+        # Only described, since generators of clients balk at a second type of body.
+        operation["requestBody"]["description"] = f"Or a raw mail, as `{mail.MEDIA_TYPE}`."
         only_mail = {
             "in": "query",
             "description": "Only with a raw mail.",
