@@ -389,3 +389,12 @@ def test_a_base_with_an_encoder_lends_its_meaning(api):
 
     assert answers(gateway, [text, "the parcel is late"]) == ["login", "late"]
     assert api.get(f"{TENANT}/review")["items"][0]["scores"][0]["label"] == "login"
+
+
+def test_what_was_answered_follows_a_rename_in_the_base(api):
+    item = api.classify("free money", "acme", remember=True)["id"]
+    api.patch("/models/global/labels", label="spam", rename_to="junk")
+
+    assert api.post(f"{TENANT}/feedback", id=item, label="junk")["predicted"] == "junk"
+    assert api.get(f"{TENANT}/evaluation")["live"]["accuracy"] == 1
+    assert api.get(f"{TENANT}/traffic")["days"][0]["labels"].keys() == {"junk"}

@@ -109,6 +109,14 @@ class ModelView:
         """A label of the base is spelt as the model answers it."""
         return self.joint_labels.spelt(name) if self.joint_labels else name
 
+    def present_name(self, name: str) -> str:
+        """What that label is called now, after any rename or merge here or in the base."""
+        return self.spelt(label.name if (label := self.labels.find(name)) else name)
+
+    def name_of_prediction(self, label_id: int | None) -> str | None:
+        name = self.labels.name_of(label_id)
+        return name and self.spelt(name)
+
     def id_of_prediction(self, name: str | None) -> int | None:
         return self.labels.id_of(name)
 

@@ -164,7 +164,7 @@ def _drafts(
             # However many copies there are, it was one prediction.
             drafts[0].arrival = "feedback"
             drafts[0].predicted = (
-                view.labels.name_of(copies[0].predicted_label_id)
+                view.name_of_prediction(copies[0].predicted_label_id)
                 or classifying.classify(service, model_name, content).label
             )
             return drafts
@@ -172,7 +172,7 @@ def _drafts(
     with reading(service, model_name) as view:
         known = _under_id(service, view, inputs.document_id(id, service.config))
     if known is not None and content in (None, known.content):
-        predicted = view.labels.name_of(known.predicted_label_id)
+        predicted = view.name_of_prediction(known.predicted_label_id)
         draft = Draft(known.content, "", id, source, known.arrival, predicted)
         draft.was_looked_up, draft.was_waiting = True, isinstance(known, ReviewItemRow)
         return [draft]

@@ -134,10 +134,8 @@ def evaluate_file(
         raise InvalidError(reason, "file_invalid")
     thresholds = np.full(len(columns), np.nan)
     for name, threshold in settings.thresholds.items():
-        if (
-            spelt := view.spelt(found.name if (found := view.labels.find(name)) else name)
-        ) in columns:
-            thresholds[columns[spelt]] = threshold
+        if (present := view.present_name(name)) in columns:
+            thresholds[columns[present]] = threshold
     names, predictions = list(columns), Predictions.joined(parts)
     truths = report.Truths(names, np.array(true_columns), np.ones(len(true_columns)), thresholds)
     by_method = {batch.method: predictions}

@@ -102,7 +102,7 @@ def _choices(view: ModelView, control: Control) -> dict[str, str]:
     """Maps each of the model's labels to its name in the labelling configuration."""
     choices: dict[str, str] = {}
     for choice in control.labels:
-        name = view.spelt(label.name if (label := view.labels.find(choice)) else choice)
+        name = view.present_name(choice)
         # After a merge two choices lead to one label. The one with its present name wins.
         if name not in choices or fold_label(name) == fold_label(choice):
             choices[name] = choice

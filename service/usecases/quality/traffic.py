@@ -94,7 +94,7 @@ def _by_present_names(view: ModelView, totals: Totals) -> Totals:
     """Labels may have been renamed or merged since they were answered."""
     labels: Counter[str] = Counter()
     for name, count in totals.labels.items():
-        labels[found.name if (found := view.labels.find(name)) else name] += count
+        labels[view.present_name(name)] += count
     return msgspec.structs.replace(totals, labels=dict(labels.most_common()))
 
 

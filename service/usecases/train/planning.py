@@ -117,10 +117,8 @@ class Plan:
             if is_same and not (draft.teaches and not self._is_lesson(old)):
                 return "unchanged"
 
-        draft.written_at, predicted = (
-            time_after(stack),
-            self._view.id_of_prediction(draft.predicted),
-        )
+        draft.written_at = time_after(stack)
+        predicted = self._view.id_of_prediction(draft.predicted)
         # Expiry is final, so backdating a document past it could not be undone.
         oldest = self._view.model.settings.oldest_retained(draft.written_at)
         revision = Revision(
