@@ -398,3 +398,25 @@ def test_what_was_answered_follows_a_rename_in_the_base(api):
     assert api.post(f"{TENANT}/feedback", id=item, label="junk")["predicted"] == "junk"
     assert api.get(f"{TENANT}/evaluation")["live"]["accuracy"] == 1
     assert api.get(f"{TENANT}/traffic")["days"][0]["labels"].keys() == {"junk"}
+
+
+def test_a_rename_to_the_bases_name_for_another_label_is_a_merge(api):
+    api.learn([("cheap pills", "spam"), *BILLS], "acme")
+    api.patch("/models/global/labels", label="spam", rename_to="junk")
+    rename = {"label": "bill", "rename_to": "junk"}
+
+    assert api.refused(409, "PATCH", f"{TENANT}/labels", rename)["code"] == "label_exists"
+    api.patch(f"{TENANT}/labels", **rename, merge=True)
+    assert labels(api) == {"ham": 0, "spam": 3}
+
+    api.patch(f"{TENANT}/labels", label="spam", rename_to="junk")
+    assert labels(api) == {"ham": 0, "junk": 3}
+
+
+def test_a_merge_into_a_label_of_the_base_drops_the_old_threshold(api):
+    api.learn(BILLS, "acme")
+    api.put(TENANT, thresholds={"ham": 0.6, "bill": 0.99})
+
+    api.patch(f"{TENANT}/labels", label="bill", rename_to="ham", merge=True)
+
+    assert api.get(TENANT)["settings"]["thresholds"] == {"ham": 0.6}

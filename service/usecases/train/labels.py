@@ -78,13 +78,13 @@ def rename(
             )
         settings, old = edit.model.settings, edit.labels.require(label, edit.unseen_labels)
         old_name, new_name = old.name, settings.rule.new_label_name(rename_to, "rename_to")
-        if (of_base := edit.spelt(new_name)) in edit.base_labels:
+        if of_base := _reached_through_base(edit, new_name, old):
             if not merge:
                 raise _exists(of_base)
             new_name = of_base
         renamed = old if new_name == old_name else _rename(edit, old, new_name, merge)
         if renamed.name != old_name:
-            merged = renamed is not old
+            merged = renamed is not old or of_base is not None
             edit.model.settings = settings.with_label_renamed(old_name, renamed.name, merged=merged)
             edit.tune_soon()
     return Renamed(renamed.name, renamed.documents, renamed.words, edit.model.version)
@@ -106,6 +106,13 @@ def set_threshold(service: Service, model_name: str, label: str, threshold: floa
         others = {name: to for name, to in given if edit.labels.find(name) is not found}
         own = {} if threshold is None else {found.name: threshold}
         edit.model.settings = replace(edit.model.settings, thresholds=others | own)
+
+
+def _reached_through_base(edit: Edit, name: str, renamed: LabelRow) -> str | None:
+    """The other label that this name means, if only the base knows it by that name."""
+    reached, find = edit.spelt(name), edit.labels.find
+    is_the_bases = reached in edit.base_labels or find(reached) is not find(name)
+    return reached if is_the_bases and reached != renamed.name else None
 
 
 def _rename(edit: Edit, label: LabelRow, name: str, merge: bool) -> LabelRow:
