@@ -8,7 +8,7 @@ import pytest
 
 from service import mirrors
 from service.store import examples
-from service.usecases.core import bases
+from service.usecases.core import bases, edit
 from tests.support.client import GatewayClient, upload
 from tests.support.corpus import MESSAGES, topics
 
@@ -420,3 +420,13 @@ def test_a_merge_into_a_label_of_the_base_drops_the_old_threshold(api):
     api.patch(f"{TENANT}/labels", label="bill", rename_to="ham", merge=True)
 
     assert api.get(TENANT)["settings"]["thresholds"] == {"ham": 0.6}
+
+
+def test_predictions_of_the_bases_labels_outlast_the_purge_of_emptied_ones(api, monkeypatch):
+    monkeypatch.setattr(edit, "MAX_EMPTIED_LABELS", 0)
+    item = api.classify("free money", "acme", remember=True)["id"]
+    api.learn(BILLS, "acme")
+
+    api.delete(f"{TENANT}/documents", label="bill")
+
+    assert api.post(f"{TENANT}/feedback", id=item, label="spam")["predicted"] == "spam"

@@ -99,11 +99,15 @@ class ModelView:
         return self.labels.unseen(self.model.settings)
 
     @property
+    def names_from_base(self) -> list[str]:
+        """The labels that the base answers, as this model calls them."""
+        return self.joint_labels.names[: self.joint_labels.known] if self.joint_labels else []
+
+    @property
     def base_labels(self) -> list[str]:
         """The labels that the model has from its base, and has no documents of."""
-        if self.joint_labels is None:
-            return []
-        return sorted(set(self.joint_labels.names) - {x.name for x in self.labels.in_use()})
+        names = self.names_from_base
+        return names and sorted(set(names) - {x.name for x in self.labels.in_use()})
 
     def spelt(self, name: str) -> str:
         """A label of the base is spelt as the model answers it."""
@@ -390,10 +394,11 @@ class Edit(ModelView):
     def _purge_emptied_labels(self) -> None:
         """Keeps renamed labels first, then those that were just emptied, then the newest.
 
-        One that a history names, or that is answered by its name, stays in any case.
+        One that a history names, or that is answered by its name or by the base, stays in any case.
         """
-        unseen = {label.id for label in self.unseen_labels}
-        emptied = [x for x in self.labels.by_id.values() if not (x.documents or x.id in unseen)]
+        answered = {label.id for label in self.unseen_labels}
+        answered.update(filter(None, map(self.labels.id_of, self.names_from_base)))
+        emptied = [x for x in self.labels.by_id.values() if not (x.documents or x.id in answered)]
         emptied.sort(
             key=lambda label: (not label.former_names, label.id not in self._recounted, -label.id)
         )

@@ -48,8 +48,7 @@ def oldest_first(service: Service, model_name: str) -> list[str]:
     """The labels in use, in an order that a new label or a rename does not disturb."""
     with reading(service, model_name) as view:
         own = [each.name for _, each in sorted(view.labels.by_id.items()) if each.documents]
-        of_base = view.joint_labels.names[: view.joint_labels.known] if view.joint_labels else []
-    return list(dict.fromkeys([*of_base, *own]))
+    return list(dict.fromkeys([*view.names_from_base, *own]))
 
 
 def in_use(service: Service, model_name: str) -> list[Label]:
