@@ -60,6 +60,7 @@ def labels(api):
         {"min_probability": 0.9},
         {"min_coverage": 0.9},
         {"allowed_labels": ["spam", "ham"]},
+        {"allowed_labels": ["spam"]},
     ],
     ids=str,
 )
@@ -430,3 +431,10 @@ def test_predictions_of_the_bases_labels_outlast_the_purge_of_emptied_ones(api, 
     api.delete(f"{TENANT}/documents", label="bill")
 
     assert api.post(f"{TENANT}/feedback", id=item, label="spam")["predicted"] == "spam"
+
+
+def test_it_lists_no_label_that_its_base_cannot_answer(api):
+    allowed = ["spam", "ham", "billing"]
+    api.put("/models/global", encoder="english", allowed_labels=allowed, method="bernoulli")
+
+    assert labels(api).keys() == scores(api, "free money").keys() == {"spam", "ham"}

@@ -248,8 +248,8 @@ def _lack(own: Result, of_base: Result) -> str | None:
 
 
 def _joint_labels(own: Mirror, base: Mirror, scorer: Scorer) -> JointLabels:
-    unseen = scorer.names[len(base.names) :]
-    return JointLabels(own.labels, base.labels, [*(x.name for x in base.answerable), *unseen])
+    unseen = base.unseen if len(scorer.names) > len(base.names) else []
+    return JointLabels(own.labels, base.labels, base.model.settings.allowed_labels, unseen)
 
 
 def _rules(own: Mirror, base: Mirror, scorer: Scorer, options: Options) -> _Rules:
@@ -279,7 +279,7 @@ def _rules(own: Mirror, base: Mirror, scorer: Scorer, options: Options) -> _Rule
     least = options.overrides.get(
         "min_probability", settings.min_probability or theirs.min_probability
     )
-    top = min(options.top, width - len(retired)) if width > 1 else 0
+    top = min(options.top, width - len(retired)) if joint.known or width > 1 else 0
     return _Rules(Cutoffs(top, least, 0.0, limits), shift, frozenset(retired))
 
 

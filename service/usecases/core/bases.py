@@ -11,7 +11,7 @@ from service.decision.rules import fold_label
 from service.errors import ConflictError, InvalidError, NotFoundError
 from service.model_settings import ModelSettings
 from service.results import counted
-from service.store.labels import LabelIndex
+from service.store.labels import LabelIndex, LabelRow
 from service.store.models import ModelRow
 from service.usecases.core import inputs
 
@@ -25,10 +25,17 @@ class JointLabels:
     model's own name for a label wins. Labels of the base that it has merged share a column.
     """
 
-    def __init__(self, own: LabelIndex, base: LabelIndex, base_names: Sequence[str]) -> None:
-        """`base_names` are those that the base can answer. With only one, it answers nothing."""
+    def __init__(
+        self,
+        own: LabelIndex,
+        base: LabelIndex,
+        allowed: Sequence[str] | None,
+        unseen: Sequence[LabelRow],
+    ) -> None:
+        """`allowed` is the base's setting, and `unseen` the labels that it answers by name."""
         self._own, self._base = own, base
-        self.base_names = base_names if len(base_names) > 1 else []
+        can_answer = len(base.in_use()) + len(unseen) > 1
+        self.base_names = [x.name for x in (*base.answerable(allowed), *unseen) if can_answer]
         self.columns: dict[str, int] = {}
         self.of_base = [self._column_for(self._own_name(name)) for name in self.base_names]
         self.known = len(self.columns)
@@ -37,14 +44,10 @@ class JointLabels:
         self.names = list(self.columns)
 
     @classmethod
-    def read(cls, connection: sa.Connection, own: LabelIndex, base_name: str) -> Self:
-        model = store.models.get(connection, base_name)
-        base, allowed = store.labels.read(connection, model), model.settings.allowed_labels
-        names = [label.name for label in base.answerable(allowed)]
-        if model.settings.answers_by_names:
-            found = (label.name if (label := base.find(name)) else name for name in allowed or ())
-            names = list(dict.fromkeys([*names, *found]))
-        return cls(own, base, names)
+    def read(cls, connection: sa.Connection, own: LabelIndex, base: ModelRow) -> Self:
+        labels, settings = store.labels.read(connection, base), base.settings
+        unseen = labels.unseen(settings) if settings.method in ("auto", "tuned") else []
+        return cls(own, labels, settings.allowed_labels, unseen)
 
     def column_of(self, name: str) -> int | None:
         if (label := self._own.find(name)) and label.name in self.columns:

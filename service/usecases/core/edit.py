@@ -84,7 +84,8 @@ class ModelView:
         self.connection, self.model, self.config = connection, model, service.config
         self.labels = store.labels.read(connection, model)
         base = model.settings.base
-        self.joint_labels = JointLabels.read(connection, self.labels, base) if base else None
+        self.base = store.models.get(connection, base) if base else None
+        self.joint_labels = self.base and JointLabels.read(connection, self.labels, self.base)
         self._resolver: LabelResolver | None = None
 
     @property
