@@ -438,3 +438,11 @@ def test_it_lists_no_label_that_its_base_cannot_answer(api):
     api.put("/models/global", encoder="english", allowed_labels=allowed, method="bernoulli")
 
     assert labels(api).keys() == scores(api, "free money").keys() == {"spam", "ham"}
+
+
+def test_label_studio_is_not_told_how_often_the_base_has_changed(api):
+    version = api.get("/models/global")["version"]
+
+    name = api.post(f"{TENANT}/label-studio/setup")["model_version"]
+
+    assert f"global-v{version}" not in name

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from service import store
 from service.bayes.text import Content
 from service.config import Config
 from service.decision.rules import fold_label
@@ -90,12 +89,9 @@ def _within_limits(text: str, format: str, config: Config) -> Content:
 
 def _version_name(view: ModelView, version: int) -> str:
     """Label Studio keeps a task's prediction until this name changes."""
-    name, base = f"{view.model.name}-v{version}", view.model.settings.base
-    return (
-        name
-        if base is None
-        else f"{name}-{base}-v{store.models.get(view.connection, base).version}"
-    )
+    name = f"{view.model.name}-v{version}"
+    # The base's version would tell a tenant how many changes the base has had. Its stamp is random.
+    return name if view.base is None else f"{name}-{view.base.name}-{view.base.stamp % 2**32:08x}"
 
 
 def _choices(view: ModelView, control: Control) -> dict[str, str]:
