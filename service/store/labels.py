@@ -119,12 +119,6 @@ def read(connection: sa.Connection, model: ModelRow) -> LabelIndex:
     return LabelIndex(msgspec.json.decode(rows or "[]", type=list[LabelRow]), model.settings.rule)
 
 
-def same_ids(old: LabelIndex, new: LabelIndex) -> dict[int, int]:
-    """The id that each of one model's labels has in another, if it is there."""
-    found = ((label.id, new.id_of(label.name)) for label in old.by_id.values())
-    return {old_id: new_id for old_id, new_id in found if new_id is not None}
-
-
 def save(connection: sa.Connection, model_id: int, changed: Sequence[LabelRow]) -> None:
     columns = {
         column.name: [getattr(label, column.name) for label in changed] for column in labels.c[1:]

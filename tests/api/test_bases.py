@@ -446,3 +446,14 @@ def test_label_studio_is_not_told_how_often_the_base_has_changed(api):
     name = api.post(f"{TENANT}/label-studio/setup")["model_version"]
 
     assert f"global-v{version}" not in name
+
+
+def test_waiting_texts_keep_the_bases_predictions_through_a_copy(api):
+    item = api.classify("free money", "acme", remember=True)["id"]
+    api.put("/models/staging", base="global")
+
+    api.post(f"{TENANT}/copy", **{"from": "staging"})
+    api.learn(BILLS, "acme")
+
+    assert api.post(f"{TENANT}/feedback", id=item, label="spam")["predicted"] == "spam"
+    assert labels(api) == {"bill": 2, "ham": 0, "spam": 1}

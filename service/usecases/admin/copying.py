@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from service import store
 from service.errors import InvalidError
+from service.store.models import ModelRow
 from service.usecases.admin import backups
-from service.usecases.core import Service, inputs
+from service.usecases.core import Edit, Service, inputs
 from service.usecases.core.staging import staging
 from service.usecases.quality import fit
 
@@ -38,7 +39,17 @@ def copy(
                 require_model(new.settings.base or "")
             new.uid = old[0].uid if old else store.models.new_stamp()
             for replaced in old:
-                labels = (store.labels.read(connection, each) for each in (replaced, new))
-                store.review_items.move(connection, replaced, new, store.labels.same_ids(*labels))
+                label_ids = _same_labels(Edit(service, connection, new), replaced)
+                store.review_items.move(connection, replaced, new, label_ids)
             area.swap(connection, old, [new])
     return not old
+
+
+def _same_labels(new: Edit, replaced: ModelRow) -> dict[int, int]:
+    """The id that each label of the replaced model has in the new one, if that has the label."""
+    of_base, ids = set(new.names_from_base), {}
+    for label in store.labels.read(new.connection, replaced).by_id.values():
+        name = new.spelt(label.name)
+        if new_id := new.id_of_prediction(name) if name in of_base else new.labels.id_of(name):
+            ids[label.id] = new_id
+    return ids
