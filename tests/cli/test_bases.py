@@ -54,3 +54,12 @@ def test_a_new_tenants_first_file_is_read_in_the_bases_format(bayesd, api, csv_f
     bayesd("learn", csv_file(OWN), "--model", "new", "--create", "--base", "global")
 
     assert {each["format"] for each in bayesd.documents("--model", "new")} == {"html"}
+
+
+def test_an_evaluation_goes_by_the_bases_thresholds(bayesd, api, csv_file):
+    api.put("/models/global", thresholds={"ham": 0.01})
+    assert api.classify("free money", "acme")["label"] == "ham"
+
+    evaluation = bayesd.json("evaluate", csv_file([("free money", "ham")]), "--model", "acme")
+
+    assert evaluation["accuracy"] == 1

@@ -133,7 +133,8 @@ def evaluate_file(
         reason = f"{file.name} has no usable row. In row {skipped[-1].row}, {skipped[-1].reason}."
         raise InvalidError(reason, "file_invalid")
     thresholds = np.full(len(columns), np.nan)
-    for name, threshold in settings.thresholds.items():
+    inherited = view.base.settings.thresholds if view.base else {}
+    for name, threshold in (*inherited.items(), *settings.thresholds.items()):
         if (present := view.present_name(name)) in columns:
             thresholds[columns[present]] = threshold
     names, predictions = list(columns), Predictions.joined(parts)
