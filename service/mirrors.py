@@ -79,7 +79,8 @@ class Mirror:
         self.cache: dict[Hashable, Any] = {}
         # Of `in_use` and `unseen`. Encoding needs the lock free, so this is set without it.
         self.name_vectors: Vectors | None = None
-        # Only shared mirrors of models with a base have these. They are used without the lock.
+        # Only shared mirrors of models with a base have these. They are replaced and never
+        # changed in place, so they can be read without the lock.
         self.examples: Examples | None = None
         self.example_vectors: dict[tuple[int, str], Vectors] = {}  # By encoder's tag and identity.
         self._tuned: Tuned | None = None

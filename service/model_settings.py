@@ -45,6 +45,11 @@ class ModelSettings(Struct, frozen=True):
         return MARK if self.ordinal else ONE_LABEL
 
     @property
+    def is_textbook(self) -> bool:
+        """Whether its method is any but `tuned`."""
+        return self.method in TEXTBOOK
+
+    @property
     def answers_by_names(self) -> bool:
         """Whether the model can answer before it has any document."""
         return bool(

@@ -265,7 +265,8 @@ def _restore_keys(
 
     A key may reach a restored model if the backup shows that it could, or if the model that it
     reached until now is the same one. It may reach any other model only if it already did.
-    A prefix is a right to names, whichever models have them, so only the second rule is for it.
+    A working key for a prefix stays. One that only the backup has is revoked if its prefix
+    covers a model that was not restored.
     """
     live = {key.id for key in store.keys.read_all(connection) if key.revoked_at is None}
     live_in_backup = {key["id"] for key in saved if key["revoked_at"] is None}

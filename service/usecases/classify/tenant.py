@@ -183,7 +183,11 @@ class Tenant:
         scores = Scores(log_scores, coverage, np.ones(len(contents), np.int64))
         results = rule.decide(scores, self.names, pairing.values, self.cutoffs)
         for result, theirs in zip(results, of_base, strict=True):
-            if theirs.abstained and result.scores and (reason := _lack(result, theirs)):
+            if (
+                theirs.abstained
+                and result.scores
+                and (reason := _reason_to_abstain(result, theirs))
+            ):
                 result.abstain(reason)
         if self.mirror.lessons and self._options.use_lessons:
             for result, fingerprint in zip(results, terms.fingerprints().tolist(), strict=True):
@@ -238,7 +242,7 @@ def _own_fit(mirror: Mirror, contents: Sequence[Content], may_block: bool) -> _O
     )
 
 
-def _lack(own: Result, of_base: Result) -> str | None:
+def _reason_to_abstain(own: Result, of_base: Result) -> str | None:
     """Why there is no answer, if neither the base nor the tenant knows enough of the text."""
     if of_base.abstained in ("untrained", "no_known_terms") and not own.coverage:
         return "no_known_terms"

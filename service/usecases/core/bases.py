@@ -46,7 +46,7 @@ class JointLabels:
     @classmethod
     def read(cls, connection: sa.Connection, own: LabelIndex, base: ModelRow) -> Self:
         labels, settings = store.labels.read(connection, base), base.settings
-        unseen = labels.unseen(settings) if settings.method in ("auto", "tuned") else []
+        unseen = [] if settings.is_textbook else labels.unseen(settings)
         return cls(own, labels, settings.allowed_labels, unseen)
 
     def column_of(self, name: str) -> int | None:
@@ -95,7 +95,7 @@ def check_settings(settings: ModelSettings) -> None:
     if settings.encoder is not None:
         reason = "A model on a base uses the base's encoder, and cannot have its own."
         raise InvalidError.of("encoder", reason)
-    if settings.method not in ("auto", "tuned"):
+    if settings.is_textbook:
         raise InvalidError.of("method", BY_THE_BASES_METHOD)
     if settings.min_coverage is not None:
         reason = "A model on a base abstains where the base does. Set it on the base instead."

@@ -25,7 +25,7 @@ def is_small_and_english(view: ModelView) -> bool:
         settings.encoder
         or settings.base
         or not settings.rule.scores_meaning
-        or settings.method not in ("auto", "tuned")
+        or settings.is_textbook
     ):
         return False
     if not 0 < labels.documents <= _MAX_DOCUMENTS_PER_LABEL * len(labels.in_use()):

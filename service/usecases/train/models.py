@@ -81,7 +81,7 @@ def put(
         if (edit.model.settings.base, edit.model.settings.ordinal) != (old.base, old.ordinal):
             bases.check_links(edit.connection, [edit.model])
         if edit.is_new and edit.model.settings.base is not None:
-            # Tenants come in thousands, and there is nothing to fit before this.
+            # Put off the first tuning until there is enough to fit, as tenants may be many.
             edit.model.tune_at = edit.model.settings.rule.min_documents
         if "encoder" in changes:
             edit.use_encoder(tag)
