@@ -457,3 +457,16 @@ def test_waiting_texts_keep_the_bases_predictions_through_a_copy(api):
 
     assert api.post(f"{TENANT}/feedback", id=item, label="spam")["predicted"] == "spam"
     assert labels(api) == {"bill": 2, "ham": 0, "spam": 1}
+
+
+def test_many_examples_of_a_new_label_leave_a_base_of_two_its_texts(api):
+    api.put("/models/two")
+    api.learn(topics(60, ("yes", "no")), "two")
+    api.put(TENANT, base="two")
+    texts = [text for text, _ in topics(100, ("yes", "no"), seed=1)]
+    before = answers(api, texts)
+
+    api.learn(topics(60, ("other",), clarity=1), "acme")
+
+    assert answers(api, texts) == before
+    assert answers(api, [topics(1, ("other",), seed=1, clarity=1)[0][0]]) == ["other"]

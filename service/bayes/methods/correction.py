@@ -9,9 +9,13 @@
 moves little. Many examples that say the same count little more than a few. Of the base only its
 answers are used, and none of its words.
 
-For a label that the base lacks, texts are also alike if the base gives them the same rare label:
+For a label that the base lacks, texts are also alike if the base gives them the same label:
 
-    alike(x,d)   += 0.67 * sum over c of (1 - share of c)^2 sqrt(base(c | x) base(c | d))
+    alike(x,d)   += 0.72 * sum over c of telling(c)^2 sqrt(base(c | x) base(c | d))
+    telling(c)    = max(1 - 4 share(c), (1 - share(c)) sureness(c)^4)
+
+The base gives its common labels to texts of any kind. So one of those is telling only if the base
+is sure of it: `sureness` is its mean probability for the examples of a new label.
 
 For the base's own labels that would turn a filter upside down when it is sent only corrections.
 """
@@ -24,7 +28,8 @@ from numpy.typing import NDArray
 from service.bayes.compiled import Floats, Integers, kernel
 from service.bayes.text import Terms, is_word
 
-_STRENGTH, _RIDGE, _SAME_ANSWER = 12.0, 0.5, 0.67
+_STRENGTH, _RIDGE, _SAME_ANSWER = 12.0, 0.5, 0.72
+_COMMON_SHARE, _SURENESS_POWER = 0.25, 4
 # With this added, an example can overturn a base that is certain.
 _FLOOR = 0.001
 # Keeps the logarithm finite.
@@ -94,7 +99,10 @@ class Correction:
         self._by_answer = np.zeros((known, width - known))
         if width > known:
             roots = np.sqrt(answers)
-            weighted = roots * (_SAME_ANSWER * (1 - shares) ** 2)
+            means = [answers[labels == new].mean(axis=0) for new in np.unique(labels[~is_known])]
+            sureness = np.max([np.zeros(known), *means], axis=0) ** _SURENESS_POWER
+            telling = np.maximum(1 - shares / _COMMON_SHARE, (1 - shares) * sureness)
+            weighted = roots * (_SAME_ANSWER * telling**2)
             of_new = _STRENGTH * np.linalg.solve(gram + weighted @ roots.T, residuals[:, known:])
             self._weights[:, known:], self._by_answer = of_new, weighted.T @ of_new
 
