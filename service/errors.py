@@ -153,5 +153,6 @@ class EncoderUnavailableError(BayesdError):
 class WouldBlock(BaseException):
     """Not an error: code that was told not to block cannot go on, and has changed nothing."""
 
-    def __init__(self, on_mirror: bool = False) -> None:
-        self.on_mirror = on_mirror
+    def __init__(self, on_mirror: bool = False, is_light: bool = False) -> None:
+        """With `is_light`, it needs a thread, but no share of the memory for heavy work."""
+        self.on_mirror, self.is_light = on_mirror, is_light

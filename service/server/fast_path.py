@@ -8,6 +8,7 @@ import asyncio
 import re
 from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
+from contextvars import copy_context
 from typing import Any, cast
 from wsgiref.types import WSGIEnvironment
 
@@ -63,6 +64,9 @@ class FastPath:
                 return cast(Reply, reply)
             except WouldBlock as blocked:
                 environ["wsgi.input"].seek(0)
+                if blocked.is_light:
+                    call = route.call, service, environ, caller, model_name, stamp
+                    return cast(Reply, await self._on_thread(*call))
                 if not blocked.on_mirror:
                     break
                 # The base's stamp is an argument too, so that only equal waits are shared.
@@ -70,11 +74,14 @@ class FastPath:
                 stamp = await self._shared(service.mirrors.catch_up, *wanted)
         return None
 
+    def _on_thread(self, *call: Any) -> asyncio.Future[Any]:
+        """In this request's context, so that what it logs has the request's id."""
+        return asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, *call)
+
     async def _shared(self, function: Callable[..., Any], *arguments: Hashable) -> Any:
         """Call it on a thread, or wait for the same call if one is under way (single flight)."""
         call = (function, *arguments)
         if call not in self._running:
-            loop = asyncio.get_running_loop()
-            self._running[call] = loop.run_in_executor(self._threads, function, *arguments)
+            self._running[call] = self._on_thread(*call)
             self._running[call].add_done_callback(lambda _: self._running.pop(call))
         return await self._running[call]

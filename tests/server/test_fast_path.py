@@ -25,6 +25,13 @@ def flask_paths(taught, monkeypatch):
     return paths
 
 
+def test_one_text_is_encoded_without_flask(taught, flask_paths):
+    taught.put("/models/names", encoder="english", allowed_labels=["music", "weather"])
+
+    assert taught.classify("will it rain", "names")["label"] == "weather"
+    assert flask_paths == ["/models/names"]
+
+
 def test_a_small_classify_skips_flask_even_if_the_mirror_is_behind(taught, flask_paths):
     assert taught.classify("free money", explain=True)["label"] == "spam"
     taught.post("/documents", text="vote vote vote", label="news")

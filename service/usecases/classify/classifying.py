@@ -137,7 +137,7 @@ def classify_checked(
                 )
                 break
         if not may_block:
-            raise WouldBlock
+            raise WouldBlock(is_light=len(contents) == 1)
         # Encoding is done without the lock, so the labels or the encoder may change meanwhile.
         earlier, encoder, stamp = encoder, encoding.prepare(service, mirror), mirror.model.stamp
         if encoder is not earlier:
