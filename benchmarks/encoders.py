@@ -15,7 +15,7 @@ from benchmarks.speed import WSGI_WORKERS, gunicorn
 from service.bayes.tuning.metrics import reliability
 from service.config import ENGLISH, MIB
 
-DRAWS, SECONDS = 5, 4
+DRAWS, SECONDS = 5, 3
 # By number of documents, on how many of a set's test texts each draw is judged.
 TEST_SIZES = {20: 1000, 100: 1000, 500: 3000}
 
