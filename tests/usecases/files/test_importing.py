@@ -131,16 +131,16 @@ def test_imports_are_listed_newest_first_until_their_source_is_deleted(api):
 @pytest.fixture
 def at_the_second_batch(monkeypatch):
     monkeypatch.setattr(importing, "_MAX_BATCH_DOCUMENTS", 5)
-    tokenise = importing.tokenise
+    prepare = importing.prepare
 
     def arrange(action):
         batches = iter([lambda: None, action])
 
-        def act_then_tokenise(*arguments):
+        def act_then_prepare(*arguments):
             next(batches, lambda: None)()
-            return tokenise(*arguments)
+            return prepare(*arguments)
 
-        monkeypatch.setattr(importing, "tokenise", act_then_tokenise)
+        monkeypatch.setattr(importing, "prepare", act_then_prepare)
 
     return arrange
 
