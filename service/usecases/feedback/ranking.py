@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from service import store
-from service.bayes.methods.base import rank
 from service.bayes.text import Content, in_batches, is_word, terms_of
 from service.config import MIB
 from service.decision.results import Score
@@ -13,7 +12,7 @@ from service.results import WithExtras
 from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
-from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options, Scorer
+from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import Service, budget, reading
 from service.usecases.feedback import review_queue
 
@@ -25,7 +24,6 @@ _BYTES_PER_ITEM = 2000
 _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
 # Encoding thousands of texts for each page of the queue would take seconds.
-_BY_COUNTS = Options(use_encoder=False)
 _BEST_TWO_BY_COUNTS = Options(top=2, use_lessons=False, use_encoder=False)
 
 
@@ -69,19 +67,9 @@ def _within_budget(rows: Iterator[Row], oldest: int) -> Iterator[Row]:
 
 def _margins(service: Service, model: ModelRow, contents: list[Content]) -> list[float]:
     """By how much each text's best label leads its second."""
-    if model.settings.base is not None:
-        found = classifying.classify_checked(service, model.name, contents, _BEST_TWO_BY_COUNTS)
-        best = ([score.probability for score in each.scores] for each in found.results)
-        return [two[0] - two[1] if len(two) == 2 else 0.0 for two in best]
-    with service.mirrors.using(model.name, model.stamp) as mirror:
-        if len(mirror.names) < 2:
-            return [0.0] * len(contents)
-        scorer, margins = Scorer.cached(mirror, _BY_COUNTS), []
-        for batch in in_batches(contents):
-            _, scores = scorer.score(terms_of(batch))
-            _, best_two, _ = rank(scores.log_scores, 2, mirror.label_values)
-            margins += (best_two[:, 0] - best_two[:, 1]).tolist()
-        return margins
+    found = classifying.classify_checked(service, model.name, contents, _BEST_TWO_BY_COUNTS)
+    best = ([score.probability for score in each.scores] for each in found.results)
+    return [two[0] - two[1] if len(two) == 2 else 0.0 for two in best]
 
 
 def _diverse(contents: list[Content], order: list[int], limit: int) -> list[int]:
