@@ -57,6 +57,12 @@ class LabelIndex:
     def add(self, label: LabelRow) -> None:
         self.by_id[label.id] = self._keyed()[self._key(label.name)] = label
 
+    def add_new(self, model: ModelRow, name: str) -> LabelRow:
+        """With the model's next id. The caller saves both."""
+        model.last_label_id += 1
+        self.add(label := LabelRow(model.last_label_id, name))
+        return label
+
     def find(self, name: str) -> LabelRow | None:
         label = self._by_name.get(name)
         return label if label and label.name == name else self._keyed().get(self._key(name))

@@ -218,8 +218,7 @@ class Edit(ModelView):
     def id_of_prediction(self, name: str | None) -> int | None:
         """A model can answer a label that it has no row for, such as its base's. That gets one."""
         if name and self.labels.find(name) is None:
-            self.model.last_label_id += 1
-            self.labels.add(label := LabelRow(self.model.last_label_id, name))
+            label = self.labels.add_new(self.model, name)
             store.labels.save(self.connection, self.model.id, [label])
         return self.labels.id_of(name)
 
@@ -233,9 +232,7 @@ class Edit(ModelView):
         """Give each label that is answered by name a row, which predictions of it can refer to."""
         settings, changed = self.model.settings, []
         for name in (settings.answers_by_names and settings.allowed_labels) or ():
-            if (label := self.labels.find(name)) is None:
-                self.model.last_label_id += 1
-                label = LabelRow(self.model.last_label_id, name)
+            label = self.labels.find(name) or self.labels.add_new(self.model, name)
             if not label.documents and self.labels.is_current_name(label, name):
                 label.name = name
                 self.labels.add(label)

@@ -45,9 +45,7 @@ class LabelResolver:
             reason = f"A model can have at most {self._max_labels:,} labels."
             raise InvalidError.of(field, reason, "too_many_labels")
         name = self._rule.new_label_name(name, field)
-        if label is None:
-            self._model.last_label_id += 1
-            label = LabelRow(self._model.last_label_id, name)
+        label = label or self._labels.add_new(self._model, name)
         label.name = name
         self._labels.add(label)
         self._in_use.add(label.id)
