@@ -1,4 +1,4 @@
-# Needs Docker Compose 2.24 or later. .env is optional, and docs/operations.md lists what it may hold.
+# Needs Docker Compose 2.24 or later. .env is optional, and docs/settings.md lists what it may hold.
 
 x-confined: &confined
   restart: unless-stopped
@@ -32,7 +32,7 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
-    # Enough for the replicas profile as it comes: see "Connections" in docs/operations.md.
+    # Enough for the replicas profile as it comes: see "Connections" in docs/scaling.md.
     command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: bayesd

@@ -81,7 +81,21 @@ def test_every_setting_is_documented_with_its_default():
     assert [name for name in ModelSettings.__struct_fields__ if f"| `{name}` |" not in MANUAL] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_page_is_listed_in_the_readme():
+    readme = PAGES[0].read_text()
+
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
+
+
+def test_every_benchmark_has_its_section():
+    page = (ROOT / "docs/benchmarks.md").read_text()
+    scripts = {path.stem for path in ROOT.glob("benchmarks/*.py")}
+    helpers = {"__init__", "common", "load", "peers"}
+
+    assert set(re.findall(r"^make bench-(\w+)", page, re.MULTILINE)) == scripts - helpers
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page

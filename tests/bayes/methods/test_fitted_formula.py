@@ -1,4 +1,4 @@
-"""The tuned method with a fit, against the formula in docs/methods.md written in plain Python."""
+"""The tuned method with a fit, against the formula in docs/formulas.md written in plain Python."""
 
 import json
 import math
