@@ -44,7 +44,7 @@ test-label-studio: .venv-label-studio/installed
 	@touch $@
 
 # make bench DATA=folder, or bench-accuracy, bench-bases, bench-defaults, bench-encoders,
-# bench-feedback, bench-history, bench-interference, bench-mail, bench-scale, bench-traffic.
+# bench-feedback, bench-history, bench-interference, bench-mail, bench-scale, bench-traffic, bench-waits.
 bench: bench-speed
 bench-%: .venv/installed-bench
 	$(BIN)/python -m benchmarks.$* $(or $(DATA),$(error Name the folder of data sets: DATA=folder))
