@@ -1,15 +1,20 @@
 """Documents whose label the rest of the data contradicts, until a person confirms it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Annotated
+from operator import attrgetter
+from typing import Annotated, Any
 
 import numpy as np
 import sqlalchemy as sa
 from msgspec import Struct
 
 from service import store
+from service.bayes.compiled import Floats, Integers
 from service.bayes.methods.meaning import Duplicates
+from service.bayes.methods.tuned import Tuned
+from service.bayes.text import Terms
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
 from service.results import Version, WithExtras, doc
@@ -22,6 +27,11 @@ from service.usecases.train import documents, planning, revising
 MAX_SUSPECTS = 500
 # An approximate score of every document picks this many for the exact one, which is slower.
 _SHORTLIST = 700
+# Among many long documents, a sample of each one's terms first picks this many for that.
+_LONGLIST, _SAMPLED_TERMS = 5000, 128
+
+_COLUMNS = "position", "fingerprint", "label_id", "terms"
+_Pages = Iterable[Sequence[Sequence[Any]]]
 
 
 class Suspect(WithExtras):
@@ -122,21 +132,51 @@ def _without_confirmations(stack: History, taken_back: list[Revision]) -> Histor
 
 
 def _shortlist(connection: sa.Connection, mirror: Mirror) -> list[int]:
-    tuned, model_id = mirror.tuned, mirror.model.id
+    model_id, size = mirror.model.id, mirror.labels.documents
     duplicates = store.documents.duplicates(connection, model_id)
     confirmed = store.revisions.confirmed_labels(connection, model_id)
-    positions: list[int] = []
-    leads: list[float] = []
-    columns = ["fingerprint", "label_id", "terms"]
-    for rows in store.filters.scan(connection, schema.documents, model_id, columns):
-        page_positions, _, page_labels, packed = zip(*rows, strict=True)
-        terms, label_ids = packing.unpack_terms(packed), np.array(page_labels)
-        copies = np.array([duplicates.get(each, {}).get(label, 1) for _, each, label, _ in rows])
-        log_scores = tuned.score(terms).log_scores
-        own = np.arange(len(rows)), tuned.columns[label_ids]
-        own_scores = log_scores[own] - tuned.own_share(terms, label_ids, copies)
-        log_scores[own] = -np.inf
-        is_open = [confirmed.get(row.position) != row.label_id for row in rows]
-        positions += compress(page_positions, is_open)
-        leads += compress((log_scores.max(axis=1) - own_scores).tolist(), is_open)
-    return [positions[index] for index in np.argsort(leads, kind="stable")[::-1][:_SHORTLIST]]
+
+    def worst_of(pages: _Pages, limit: int, *, sampled: bool = False) -> list[int]:
+        positions: list[int] = []
+        leads: list[float] = []
+        for rows in pages:
+            page_positions, _, label_ids, packed = zip(*rows, strict=True)
+            whole = packing.unpack_terms(packed)
+            terms = _sample_of(whole) if sampled else whole
+            copies = [duplicates.get(each, {}).get(label, 1) for _, each, label, _ in rows]
+            found = _leads(mirror.tuned, terms, np.array(label_ids), np.array(copies))
+            # Scores grow with the square root of a text's length.
+            found *= np.sqrt((np.diff(whole.offsets) + 1) / (np.diff(terms.offsets) + 1))
+            is_open = [confirmed.get(position) != label for position, _, label, _ in rows]
+            positions += compress(page_positions, is_open)
+            leads += compress(found.tolist(), is_open)
+        return [positions[index] for index in np.argsort(leads, kind="stable")[::-1][:limit]]
+
+    pages: _Pages = store.filters.scan(connection, schema.documents, model_id, _COLUMNS)
+    mean_terms = sum(label.size for label in mirror.in_use) / size
+    if size > 2 * _LONGLIST and mean_terms > 2 * _SAMPLED_TERMS:
+        longlist = sorted(worst_of(pages, _LONGLIST, sampled=True))
+        picked = store.documents.at_positions(connection, model_id, longlist)
+        pages = (list(map(attrgetter(*_COLUMNS), rows)) for rows in picked)
+    return worst_of(pages, _SHORTLIST)
+
+
+def _leads(tuned: Tuned, terms: Terms, label_ids: Integers, copies: Integers) -> Floats:
+    """About how far the best other label would lead each text's own, were the text left out."""
+    log_scores = tuned.score(terms).log_scores
+    own = np.arange(len(terms)), tuned.columns[label_ids]
+    own_scores = log_scores[own] - tuned.own_share(terms, label_ids, copies)
+    log_scores[own] = -np.inf
+    leads: Floats = log_scores.max(axis=1) - own_scores
+    return leads
+
+
+def _sample_of(terms: Terms) -> Terms:
+    """About `_SAMPLED_TERMS` of each text's terms, and all of a short text's.
+
+    They are chosen by the low bits of their keys, so texts share them and few are ever weighed.
+    """
+    sizes = np.diff(terms.offsets)
+    limits = (_SAMPLED_TERMS << 16) // sizes.clip(min=1)
+    kept = np.flatnonzero(terms.keys.astype(np.uint16) < np.repeat(limits, sizes))
+    return Terms(kept.searchsorted(terms.offsets), terms.keys[kept], terms.occurrences[kept])
