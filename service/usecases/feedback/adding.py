@@ -11,11 +11,14 @@ from msgspec import Struct
 
 from service import store
 from service.bayes.text import Content, in_batches, terms_of
+from service.bayes.text.characters import normalise
 from service.errors import TooLargeError
 from service.usecases.core import ModelView, Service, inputs, reading
 from service.usecases.feedback import review_queue
 
 _MAX_BATCH = 1000
+# In a longer queue, reading every mail and page would take too long. See `_waiting`.
+_MAX_QUEUE_READ_IN_FULL, _OPENING_WORDS = 2000, 12
 
 
 class Text(NamedTuple):
@@ -53,7 +56,8 @@ def add(service: Service, model_name: str, texts: Iterable[Text]) -> Counts:
 
 @dataclass
 class _Plan:
-    waiting: dict[str, bytes]  # The digest of each text in the queue, by id.
+    # By id, each text in the queue: its digest, or None if it is unlike all of the new ones.
+    waiting: dict[str, bytes | None]
     new: dict[str, Text] = field(default_factory=dict)
     counts: Counts = field(default_factory=Counts)
 
@@ -98,12 +102,29 @@ def _plan(service: Service, model_name: str, texts: Iterable[Text]) -> _Plan:
         if number > limit:
             raise TooLargeError(f"The queue holds at most {limit:,} texts. Add fewer at a time.")
     with reading(service, model_name) as view:
-        oldest = review_queue.oldest_kept(service)
-        rows = store.review_items.shuffled(view.connection, view.model.id, seed=0)
-        plan = _Plan({row.id: _digest(row.content) for row in rows if row.created_at >= oldest})
+        plan = _Plan(dict(_waiting(view, checked, review_queue.oldest_kept(service))))
         for batch in _batches(checked, _MAX_BATCH):
             plan.consider(view, batch)
     return plan
+
+
+def _waiting(view: ModelView, new: list[Text], oldest: int) -> Iterator[tuple[str, bytes | None]]:
+    """Of a long queue, only the items with a new text's id or opening words get a digest.
+
+    That misses no plain text, but does miss a mail or a page whose markup starts differently.
+    """
+    is_short = view.model.review_items <= _MAX_QUEUE_READ_IN_FULL
+    ids = {text.id for text in new}
+    openings = {_opening(x) for text in new for x in (text.content.text, text.content.visible.text)}
+    rows = store.review_items.shuffled(view.connection, view.model.id, seed=0)
+    for _, item_id, created_at, content in rows:
+        if created_at >= oldest:
+            may_match = is_short or item_id in ids or _opening(content.text) in openings
+            yield item_id, _digest(content) if may_match else None
+
+
+def _opening(text: str) -> tuple[str, ...]:
+    return tuple(normalise(text).split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])
 
 
 def _batches(texts: list[Text], max_count: int) -> Iterator[list[Text]]:
