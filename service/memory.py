@@ -1,5 +1,6 @@
 """Tuning the allocator and the garbage collector, so that a worker shrinks again after a peak."""
 
+import atexit
 import ctypes
 import gc
 
@@ -8,6 +9,12 @@ _IS_GLIBC = hasattr(_LIBC, "gnu_get_libc_version")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 # At Python's default of 700, one batch would set off many collections that find nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+
+def prepare_for_command() -> None:
+    """Collections would take a fifth of a short command's time, some of it as it exits."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def prepare_to_fork() -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from service import memory
 from service.cli import admin, backup, classify, evaluate, export, history, keys, learn
 from service.errors import BayesdError
 
@@ -54,3 +55,4 @@ def main() -> None:
       bayesd classify "my card has not arrived"
       bayesd serve
     """
+    memory.prepare_for_command()
