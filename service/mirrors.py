@@ -3,7 +3,7 @@
 import copy
 import threading
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,18 +14,21 @@ from numpy.typing import NDArray
 
 from service import prometheus, store
 from service.bayes.counts import vectors
-from service.bayes.counts.counts import EVERY_DOCUMENT, Counts
+from service.bayes.counts.counts import EVERY_DOCUMENT, Counts, documents_in
 from service.bayes.counts.hash_table import ENTRY
 from service.bayes.counts.vectors import Vectors
+from service.bayes.methods.base import Method
 from service.bayes.methods.correction import ExampleIndex
 from service.bayes.methods.meaning import Meaning
 from service.bayes.methods.tuned import Tuned
+from service.bayes.one_vs_rest.meaning import OneVsRestMeaning
 from service.bayes.text import Content
 from service.config import Config
 from service.errors import NotFoundError, UnavailableError, WouldBlock
 from service.store import packing
 from service.store.engine import write_queue
 from service.store.engine.database import Database
+from service.store.label_sets import Members
 from service.store.models import ModelRow, StampWithBase
 
 # Estimates of what a mirror holds beside its arrays.
@@ -75,6 +78,7 @@ class Mirror:
         self.counts = counts or self._load_counts(connection)
         # By fingerprint, the label id that feedback gave a text. Only shared mirrors have them.
         self.lessons: dict[int, int] = {}
+        self.taught_sets: dict[int, Members] = {}  # In a multi-label model, those ids' labels.
         # For callers to cache whatever holds for this version only.
         self.cache: dict[Hashable, Any] = {}
         # Of `in_use` and `unseen`. Encoding needs the lock free, so this is set without it.
@@ -83,42 +87,53 @@ class Mirror:
         # changed in place, so they can be read without the lock.
         self.examples: Examples | None = None
         self.example_vectors: dict[tuple[int, str], Vectors] = {}  # By encoder's tag and identity.
-        self._tuned: Tuned | None = None
 
     @cached_property
     def is_encoded(self) -> bool:
         """Whether it has an encoder, and enough of its documents have been through that."""
         if (tag := self.model.encoder_tag) is None:
             return False
-        encoded = vectors.count_encoded(self.counts.terms, tag)
+        encoded = documents_in(vectors.counters(self.counts.terms, tag))
         return encoded >= _MIN_SHARE_ENCODED * self.labels.documents
 
     @cached_property
     def sums(self) -> vectors.Sums:
         assert self.name_vectors is not None
         table, tag = self.counts.terms, self.model.encoder_tag or 0
-        return vectors.sums_of(table, tag, self.tuned.columns, self.name_vectors.shape)
+        return vectors.sums_of(table, tag, self.method.columns, self.name_vectors.shape)
 
     @cached_property
-    def meaning(self) -> Meaning:
+    def meaning(self) -> Meaning | OneVsRestMeaning:
         assert self.name_vectors is not None
-        fit, biases = None, {}
-        if self.fit and self.fit.meaning and self.fit.meaning.tag == self.model.encoder_tag:
-            fit = self.fit.meaning
-            biases = dict(zip(self.fit.label_ids, fit.biases, strict=True))
-        by_column = [biases.get(label.id, 0) for label in (*self.in_use, *self.unseen)]
-        return Meaning(self.sums, self.name_vectors, fit, np.array(by_column))
+        label_ids = np.array([label.id for label in (*self.in_use, *self.unseen)], np.int64)
+        tag, names = self.model.encoder_tag or 0, self.name_vectors
+        return self.rule.meaning(self.counts, label_ids, tag, self.sums, names, self.fit)
+
+    @cached_property
+    def can_answer(self) -> bool:
+        """By its documents alone."""
+        return self.rule.can_answer([x.documents for x in self.in_use], self.labels.documents)
 
     @cached_property
     def is_retired(self) -> NDArray[np.bool_]:
         """By column."""
         return ~np.isin(self.label_ids, [label.id for label in self.answerable])
 
+    @cached_property
+    def method(self) -> Method:
+        """`tuned`. All requests share it, as the counts can cache only one instance's weights."""
+        return self.rule.tuned(self.counts, self.label_ids, self.fit)
+
     @property
     def tuned(self) -> Tuned:
-        """Shared by all requests, because the counts can cache only one instance's weights."""
-        self._tuned = self._tuned or self.new_tuned()
-        return self._tuned
+        """The same, for callers that know that a text has one label."""
+        assert isinstance(self.method, Tuned)
+        return self.method
+
+    def add_taught_sets(self, connection: sa.Connection, lessons: Iterable[int | None]) -> None:
+        sets = store.label_sets.of(connection, self.model)
+        if sets and (new := {each for each in lessons if each and each not in self.taught_sets}):
+            self.taught_sets |= sets.among(new)
 
     def new_tuned(self) -> Tuned:
         """For the holder of a private copy, after changing its counts."""
@@ -126,7 +141,9 @@ class Mirror:
 
     @property
     def nbytes(self) -> int:
-        others = _BYTES_PER_LABEL * len(self.labels.by_id) + _BYTES_PER_LESSON * len(self.lessons)
+        others = _BYTES_PER_LABEL * len(self.labels.by_id) + _BYTES_PER_LESSON * (
+            len(self.lessons) + len(self.taught_sets)
+        )
         if self.model.encoder_tag is not None:
             others += _BYTES_PER_MEANING * len(self.in_use) + _BYTES_PER_WHITENING * bool(self.fit)
         if self.examples:
@@ -135,12 +152,15 @@ class Mirror:
 
     def _load_counts(self, connection: sa.Connection) -> Counts:
         prometheus.mirror_loads.inc()
-        counts, estimated_rows = Counts(), sum(label.size for label in self.in_use)
+        counts, estimated_rows = Counts(), self.labels.size
         for entries in store.term_counts.read(
             connection, self.model, estimated_rows=estimated_rows
         ):
             counts.apply(entries)
-        totals = [(EVERY_DOCUMENT, label.id, label.documents, 0) for label in self.in_use]
+        counted = self.labels.counted.values()
+        totals = [
+            (EVERY_DOCUMENT, label.id, label.documents, 0) for label in counted if label.documents
+        ]
         counts.apply(np.array(totals, ENTRY))
         return counts
 
@@ -148,6 +168,7 @@ class Mirror:
 def _load(connection: sa.Connection, model: ModelRow) -> Mirror:
     mirror = Mirror(connection, model)
     mirror.lessons = store.documents.lessons(connection, model.id)
+    mirror.add_taught_sets(connection, mirror.lessons.values())
     return mirror
 
 
@@ -280,7 +301,8 @@ class Mirrors:
             return None
         old.counts.apply(change.entries)
         mirror = Mirror(connection, model, old.counts)
-        mirror.lessons = old.lessons
+        mirror.lessons, mirror.taught_sets = old.lessons, old.taught_sets
+        mirror.add_taught_sets(connection, change.lessons.values())
         mirror.example_vectors = old.example_vectors if model.settings.base else {}
         for fingerprint, label_id in change.lessons.items():
             if label_id is None:

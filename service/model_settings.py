@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.text.content import TEXT
 from service.clock import DAY
+from service.decision.multi_label import MULTI_LABEL
 from service.decision.rules import MARK, ONE_LABEL, DecisionRule
+from service.errors import InvalidError
 
 METHODS = ["auto", *TEXTBOOK, "tuned"]
 _AFFECT_EVALUATION = (
@@ -19,6 +21,7 @@ _AFFECT_EVALUATION = (
     "priors",
     "thresholds",
     "ordinal",
+    "multi_label",
     "allowed_labels",
     "encoder",
     "base",
@@ -34,6 +37,7 @@ class ModelSettings(Struct, frozen=True):
     min_probability: float = 0.0
     min_coverage: float | None = None
     ordinal: bool = False
+    multi_label: bool = False
     allowed_labels: list[str] | None = None
     retention_days: int | None = None
     format: str = TEXT
@@ -42,7 +46,7 @@ class ModelSettings(Struct, frozen=True):
 
     @property
     def rule(self) -> DecisionRule:
-        return MARK if self.ordinal else ONE_LABEL
+        return MULTI_LABEL if self.multi_label else MARK if self.ordinal else ONE_LABEL
 
     @property
     def is_textbook(self) -> bool:
@@ -53,7 +57,7 @@ class ModelSettings(Struct, frozen=True):
     def answers_by_names(self) -> bool:
         """Whether the model can answer before it has any document."""
         return bool(
-            self.encoder and self.rule.scores_meaning and len(self.allowed_labels or ()) > 1
+            self.encoder and self.rule.answers_by_names and len(self.allowed_labels or ()) > 1
         )
 
     def oldest_retained(self, now: int) -> int:
@@ -61,7 +65,14 @@ class ModelSettings(Struct, frozen=True):
         return 0 if self.retention_days is None else now - self.retention_days * DAY
 
     def evaluates_like(self, other: Self) -> bool:
-        return all(getattr(self, name) == getattr(other, name) for name in _AFFECT_EVALUATION)
+        names = (*_AFFECT_EVALUATION, *self.rule.also_evaluated_by)
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def check(self) -> None:
+        """Raise an error if any of them do not combine."""
+        for name, reason in self.rule.refused_settings.items():
+            if getattr(self, name) != getattr(_DEFAULTS, name):
+                raise InvalidError.of(name, reason)
 
     def with_label_renamed(self, old: str, new: str, *, merged: bool) -> Self:
         """In a merge, the labels' priors are added up, and the old one's threshold goes."""
@@ -80,3 +91,6 @@ class ModelSettings(Struct, frozen=True):
         for name, prior in self.priors.items():
             priors[renamed(name)] += prior
         return replace(settings, priors=dict(priors))
+
+
+_DEFAULTS = ModelSettings()

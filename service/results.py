@@ -9,10 +9,20 @@ def doc(description: str) -> Meta:
     return Meta(description=description)
 
 
+def quoted(target: "Target") -> str:
+    """Such as "the labels 'a' and 'b'", for a message."""
+    names = list(map(repr, [target] if isinstance(target, str) else target))
+    if len(names) > 1:
+        return f"the labels {', '.join(names[:-1])} and {names[-1]}"
+    return f"the label {names[0]}" if names else "no labels"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+# What a text is labelled with: a label or, in a multi-label model, a list of them.
+Target = str | list[str]
 Version = Annotated[int, doc("The model's version, which every change raises.")]
 Timestamp = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 NextCursor = Annotated[str | None, doc("The `cursor` of the next page, if there is one.")]
@@ -23,3 +33,19 @@ class WithExtras(Struct, kw_only=True):
 
     format: Annotated[str, doc("`html` or `email`. Left out for plain text.")] | UnsetType = UNSET
     fields: Annotated[dict[str, str], doc("Only if it has any.")] | UnsetType = UNSET
+
+
+OneLabel = Annotated[str, doc("As the model spells it. Not in a multi-label model.")] | UnsetType
+SeveralLabels = Annotated[list[str], doc("Only in a multi-label model.")] | UnsetType
+
+
+def label_fields(target: Target) -> tuple[OneLabel, SeveralLabels]:
+    """The values of a result's `label` and `labels`, of which it shows one."""
+    return (target, UNSET) if isinstance(target, str) else (UNSET, target)
+
+
+def target_of(label: OneLabel, labels: SeveralLabels) -> Target:
+    if labels is not UNSET:
+        return labels
+    assert label is not UNSET
+    return label

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
+from more_itertools import collapse
 from msgspec import Struct, field
 
 from service.bayes.compiled import Integers
 from service.decision.results import Result
+from service.results import Target
 from service.word_mix import WordMix
 
 RECENT_ANSWERS = 400
@@ -22,7 +24,7 @@ _MANY_KEYS, _MAX_KEYS, _LARGE_REQUESTS_SAMPLED = 2000, 16_000, 4
 
 class Answer(NamedTuple):
     time: float  # In seconds since 1970.
-    label: str | None
+    label: Target | None
     probability: float  # Of the likeliest label, even where the model abstained.
     coverage: float
     abstained: str | None
@@ -42,7 +44,7 @@ class Totals(Struct):
     def of(cls, figures: list[Any]) -> Self:
         """`figures` are the fields of some answers, end to end."""
         labels, probabilities, coverages, reasons = (figures[at::_WIDTH] for at in range(1, _WIDTH))
-        counted = Counter(filter(None, labels)), Counter(filter(None, reasons))
+        counted = Counter(_each_label(labels)), Counter(filter(None, reasons))
         return cls(len(labels), sum(probabilities), sum(coverages), *map(dict, counted))
 
     def __add__(self, other: "Totals") -> "Totals":
@@ -77,11 +79,11 @@ class Meter:
         sample.append(keys[-_MAX_KEYS:].copy() if is_large else keys)
         del sample[: -_LARGE_REQUESTS_SAMPLED if is_large else -RECENT_ANSWERS]
         for each in results:
-            if each.label is None:
-                best = each.scores[0].probability if each.scores else 0.0
-                figures += now, None, best, each.coverage, each.abstained
-            else:
+            if each.label:
                 figures += now, each.label, each.probability, each.coverage, None
+            else:
+                best = each.scores[0].probability if each.scores else 0.0
+                figures += now, each.labels or None, best, each.coverage, each.abstained
         if len(figures) > _MAX_UNSUMMED:
             self._sum(model_id)
 
@@ -114,6 +116,11 @@ class Meter:
             day = int(recent[-1].time // _SECONDS_PER_DAY)
             totals = Totals.of(figures)
             self.add(model_id, Unsaved({day: totals}, recent, WordMix.of(totals.texts, keys)))
+
+
+def _each_label(targets: list[Any]) -> Iterable[str]:
+    given = filter(None, targets)
+    return collapse(given) if list in set(map(type, targets)) else given
 
 
 def latest(answers: Iterable[Answer]) -> list[Answer]:

@@ -51,6 +51,17 @@ class LabelName(fields.Field[str]):
         raise ValidationError("Must be a string, a number or a boolean.")
 
 
+class LabelNames(fields.List[str]):
+    def __init__(self, description: str, **options: Any) -> None:
+        super().__init__(LabelName(), metadata=about(description), **options)
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        if not isinstance(value, list):
+            raise ValidationError('Must be a list, such as ["billing", "urgent"], or [] for none.')
+        # The use case refuses a list of this length, so a longer one need not be validated.
+        return super()._deserialize(value[: inputs.MAX_LABELS_PER_TEXT + 1], *arguments, **options)
+
+
 class Format(Text):
     def __init__(
         self, description: str = "How to read the text. The model's `format` unless given."
@@ -190,6 +201,26 @@ class RequestSchema(Schema):
         return super().load(data, **options)
 
 
+class LabelledSchema(RequestSchema):
+    """It loads `labels` as `label`, and `if_labels` as `if_label`."""
+
+    label = LabelName("Its label. Needed, unless the model is multi-label.")
+    labels = LabelNames("For a multi-label model: all that apply, which may be none.")
+
+    # Not a hook of marshmallow's, which would slow the loading of a large batch.
+    def load(self, data: Any, **options: Any) -> Any:
+        if isinstance(data, dict) and not ("label" in data or "labels" in data):
+            errors = self.validate(data) if len(data) <= _MAX_FIELDS else {}
+            raise ValidationError({"label": ["Missing data for required field."], **errors})
+        loaded = super().load(data, **options)
+        for name in ("label", "if_label"):
+            if f"{name}s" in loaded:
+                if name in loaded:
+                    raise ValidationError({name: [f"Give this or `{name}s`, and not both."]})
+                loaded[name] = loaded.pop(f"{name}s")
+        return loaded
+
+
 class Cursor(fields.Field[int]):
     def __init__(self) -> None:
         pattern = "^[0-9]{1,18}$"
@@ -239,6 +270,8 @@ def load_query(schema: RequestSchema | None, query_string: str) -> Json:
         if len(values) > 1 and not repeatable:
             raise InvalidError.of(name, "Given more than once.")
         data[name] = values if repeatable else values[0]
+        if values == [""] and isinstance(schema.fields.get(name), LabelNames):
+            data[name] = []
     return schema.checked(data)
 
 

@@ -41,10 +41,13 @@ def with_result(data: bytes, result: Result) -> Reply:
 
 
 def _value(result: Result, line_end: str) -> str:
-    if result.label is None:
+    if (target := result.target) is None:
         return f"(none); abstained={result.abstained}"
-    label = result.label
-    if not label.isascii():
-        # RFC 2047 wants a space after an encoded word.
-        label = Header(label, "utf-8").encode(linesep=line_end) + " "
-    return f"{label}; probability={result.probability:.4f}"
+    if isinstance(target, list):
+        return ", ".join(_encoded(label, line_end) for label in target) or "(none)"
+    return f"{_encoded(target, line_end)}; probability={result.probability:.4f}"
+
+
+def _encoded(label: str, line_end: str) -> str:
+    # RFC 2047 wants a space after an encoded word.
+    return label if label.isascii() else Header(label, "utf-8").encode(linesep=line_end) + " "

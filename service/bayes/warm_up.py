@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from service.bayes.counts.counts import Counts, entries_of
+from service.bayes.counts.counts import ALL_LABELS, Counts, entries_of
 from service.bayes.methods.base import rank
 from service.bayes.methods.correction import Correction, ExampleIndex, softmax
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
 from service.bayes.methods.typicality import Typicality
+from service.bayes.one_vs_rest.textbook import Bernoulli
+from service.bayes.one_vs_rest.tuned import TunedOneVsRest
 from service.bayes.text.terms import extract
 
 
@@ -27,3 +29,6 @@ def warm_up() -> None:
     examples, answers = ExampleIndex(terms), softmax(tuned.score(terms).log_scores)
     correction = Correction(examples, labels - 1, answers, answers[0], labels > 0)
     correction.scores(answers, examples.among_themselves)
+    counts.apply(entries_of(terms, np.full_like(labels, ALL_LABELS), np.ones_like(labels)))
+    for method in (TunedOneVsRest(counts, labels, None), Bernoulli(counts, labels)):
+        method.score(terms)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Struct, UnsetType
 
-from service.results import doc
+from service.results import Target, doc
 
 
 class Score(Struct, gc=False):
@@ -19,7 +19,7 @@ class ExplainedTerm(Struct):
 
 
 class Explanation(Struct):
-    against: Annotated[str, doc("The second-best label.")]
+    against: Annotated[str | None, doc("The second-best label. Null in a multi-label model.")]
     log_odds: Annotated[float, doc("The best label's lead: the sum of all the parts below.")]
     baseline: Annotated[
         float, doc("The part that no term accounts for, such as the priors or a base.")
@@ -38,11 +38,18 @@ _REASONS = (
 
 
 class Result(Struct):
-    label: Annotated[str | None, doc("Null when the model abstains.")]
-    probability: float | None
+    label: (
+        Annotated[str | None, doc("Null when the model abstains. Not in a multi-label model.")]
+        | UnsetType
+    )
+    probability: Annotated[float | None, doc("Of that label.")] | UnsetType
     abstained: Annotated[str | None, doc(_REASONS)]
     scores: Annotated[list[Score], doc("Best first.")]
     coverage: Annotated[float, doc("The share of the text's words that the model knows.")]
+    labels: (
+        Annotated[list[str], doc("In a multi-label model: those that apply, likeliest first.")]
+        | UnsetType
+    ) = UNSET
     expected: Annotated[float | None, doc("The mean mark, if labels are marks.")] | UnsetType = (
         UNSET
     )
@@ -50,7 +57,18 @@ class Result(Struct):
         UNSET
     )
     explanation: Explanation | UnsetType | None = UNSET
+    explanations: (
+        Annotated[dict[str, Explanation], doc("With `explain`: one for each of `labels`.")]
+        | UnsetType
+    ) = UNSET
     id: Annotated[str, doc("With `remember`.")] | UnsetType = UNSET
+
+    @property
+    def target(self) -> Target | None:
+        """The label or the labels, or None if the model abstained."""
+        if self.labels is UNSET:
+            return self.label or None
+        return None if self.abstained else self.labels
 
     def abstain(self, reason: str) -> None:
         self.label, self.probability, self.abstained = None, None, reason

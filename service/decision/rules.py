@@ -2,20 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from service.bayes.compiled import Floats, Integers
-from service.bayes.methods.base import Scores, rank
+from service.bayes.counts.counts import Counts
+from service.bayes.counts.vectors import Sums, Vectors
+from service.bayes.methods.base import Method, Scores, rank
+from service.bayes.methods.meaning import Meaning
+from service.bayes.methods.textbook import TEXTBOOK, Textbook
+from service.bayes.methods.tuned import Fit, Tuned
+from service.bayes.one_vs_rest.meaning import OneVsRestMeaning
+from service.bayes.one_vs_rest.textbook import Multinomial as OneVsRestTextbook
 from service.bayes.tuning import metrics
 from service.bayes.tuning.fitting import Penalties
 from service.decision import thresholds
 from service.decision.results import Result, Score
 from service.errors import InvalidError
+from service.results import Target
 
 _NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,15})?|\.[0-9]{1,15})")
 # Soft hyphens, zero-width spaces and marks of direction, which come along with pasted text.
@@ -36,6 +44,7 @@ class Cutoffs(NamedTuple):
     min_probability: float
     min_coverage: float
     thresholds: Floats | None = None  # By column, and NaN for a label that has none.
+    cut: float = Method.cut
 
 
 class DecisionRule:
@@ -52,8 +61,39 @@ class DecisionRule:
     known_words_only = False
     # Whether an encoder takes part in the scores, and not only in telling what is off topic.
     scores_meaning = True
+    # Whether an encoder can answer a label that has no documents.
+    answers_by_names = True
+    needs_to_answer = "documents of at least two labels"
+    textbook_methods: Mapping[str, type[Textbook | OneVsRestTextbook]] = TEXTBOOK
+    # Settings that must keep their defaults, and why; and those that matter only to its figures.
+    refused_settings: ClassVar[Mapping[str, str]] = {}
+    also_evaluated_by: Sequence[str] = ()
     # The fields of a `Result` that are added to a classified file.
     file_columns: Sequence[str] = ("label", "probability")
+
+    def can_answer(self, sizes: Sequence[int], documents: int) -> bool:
+        """Whether there is anything to tell apart, given each label's documents and the model's."""
+        return len(sizes) > 1
+
+    def tuned(self, counts: Counts, labels: Integers, fit: Fit | None) -> Method:
+        return Tuned(counts, labels, fit, self.known_words_only)
+
+    def meaning(
+        self,
+        counts: Counts,
+        labels: Integers,
+        tag: int,
+        sums: Sums,
+        names: Vectors,
+        fit: Fit | None,
+    ) -> Meaning | OneVsRestMeaning:
+        """`labels` are the ids of the rows of `sums` and `names`."""
+        if not (fit and fit.meaning and fit.meaning.tag == tag):
+            return Meaning(sums, names, None, np.zeros(len(labels)))
+        biases = dict(zip(fit.label_ids, fit.meaning.biases, strict=True))
+        return Meaning(
+            sums, names, fit.meaning, np.array([biases.get(x, 0) for x in labels.tolist()])
+        )
 
     def label_key(self, name: str) -> str:
         """Names with the same key mean the same label."""
@@ -82,7 +122,7 @@ class DecisionRule:
     ) -> list[Result]:
         """A result for each text. `names` and `values` describe the columns of the scores."""
         coverages = scores.coverage.tolist()
-        top, min_probability, min_coverage, limits = cutoffs
+        top, min_probability, min_coverage, limits, _ = cutoffs
         if not top:
             results = [Result(None, None, "untrained", [], coverage) for coverage in coverages]
             return self._with_expected(results, [None] * len(results))
@@ -107,12 +147,17 @@ class DecisionRule:
             thresholds.apply(results, names, (columns, probabilities), limits, min_probability)
         return self._with_expected(results, means.tolist())
 
-    def overrule(self, result: Result, label: str, top: int) -> None:
-        """Make it certain of the label that feedback gave the text."""
+    def overrule(self, result: Result, target: Target, top: int) -> None:
+        """Make it certain of what feedback said of the text."""
+        label = str(target)
         others = [Score(each.label, 0.0) for each in result.scores if each.label != label]
         result.label, result.probability, result.abstained, result.taught = label, 1.0, None, True
         result.scores = [Score(label, 1.0), *others[: max(top - 1, 0)]]
         self._with_expected([result], self.label_values([label]).tolist())
+
+    def margin(self, scores: Sequence[Score]) -> float:
+        """How sure an answer is, from 0 to 1. Here that is the best label's lead on the second."""
+        return scores[0].probability - scores[1].probability if len(scores) > 1 else 0.0
 
     def agreement(
         self, values: Floats, truths: Integers, means: Floats, weights: Floats
@@ -135,7 +180,7 @@ class Mark(DecisionRule):
     # Otherwise padding an essay with made-up words would change its mark.
     known_words_only = True
     # An encoder reads only an essay's start, and says what it is about, not how good it is.
-    scores_meaning = False
+    scores_meaning = answers_by_names = False
     file_columns = (*DecisionRule.file_columns, "expected", "abstained")
 
     def label_key(self, name: str) -> str:

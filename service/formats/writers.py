@@ -39,7 +39,7 @@ class Mark(str):
 class ExportedDocument(NamedTuple):
     id: str
     text: str
-    label: str
+    label: str | list[str]
     source: str | None
     created_at: str
     format: str = TEXT
@@ -52,9 +52,13 @@ def export_documents(
     """The file piece by piece, in one of `EXPORT_MEDIA_TYPES`."""
     columns = EXPORT_COLUMNS + EXTRA_COLUMNS * with_extras
     if format == "csv":
-        rows = ([*each[:-1], orjson.dumps(each.fields).decode()] for each in documents)
+        rows = ([_as_cell(value) for value in each] for each in documents)
         return csv_chunks(chain([columns], (row[: len(columns)] for row in rows)))
     return (orjson.dumps(dict(zip(columns, each, strict=False))) + b"\n" for each in documents)
+
+
+def _as_cell(value: str | list[str] | Mapping[str, str] | None) -> Cell:
+    return value if isinstance(value, str | None) else orjson.dumps(value).decode()
 
 
 def csv_chunks(

@@ -7,15 +7,17 @@ from typing import Literal, get_args
 
 import numpy as np
 import sqlalchemy as sa
-from more_itertools import map_reduce, sliced
+from more_itertools import constrained_batches, map_reduce, sliced
 
 from service.bayes.compiled import Records
 from service.bayes.counts import vectors
-from service.bayes.counts.counts import entries_of
+from service.bayes.counts.counts import ALL_LABELS, entries_of
 from service.bayes.text import Content
 from service.clock import DAY
+from service.config import MIB
 from service.store import filters, packing
 from service.store.engine import bulk
+from service.store.label_sets import Members, SetsById
 from service.store.schema import ContentText, documents
 
 # `feedback` answers a prediction that an app showed; `review` was picked from the queue.
@@ -41,7 +43,7 @@ class DocumentRow:
 
 
 _FIELDS: tuple[str, ...] = DocumentRow.__match_args__
-_ROWS_PER_READ = 200
+_ROWS_PER_READ, _TERM_BYTES_PER_PIECE = 200, MIB
 # Texts that differ only in case or punctuation share a fingerprint, so a few more are read.
 _MAX_LOOK_ALIKES = 100
 _OF_MODEL = documents.c.model_id == sa.bindparam("model")
@@ -97,17 +99,42 @@ def ids_like(connection: sa.Connection, model_id: int, pattern: str) -> Sequence
     return connection.scalars(query, {"model": model_id}).all()
 
 
-def counts_of(some: Sequence[DocumentRow], copies: int = 1) -> Records:
-    """The counts of the terms and vectors that they were stored with. Negative copies subtract."""
-    terms = packing.unpack_terms([document.terms for document in some])
-    label_ids = np.array([document.label_id for document in some], np.int64)
-    pieces = [entries_of(terms, label_ids, np.full(len(some), copies))]
-    encoded = [(at, each.vector) for at, each in enumerate(some) if each.vector]
-    for tag, pairs in map_reduce(encoded, lambda pair: packing.tag_of(pair[1]) or 0).items():
-        rows, packed = zip(*pairs, strict=True)
-        quantised = packing.unpack_vectors(packed)
-        pieces.append(vectors.entries_of(tag, quantised, label_ids[list(rows)], copies))
-    return np.concatenate(pieces) if encoded else pieces[0]
+def counts_of(
+    some: Sequence[DocumentRow], sets: SetsById | None, copies: int = 1
+) -> Iterator[Records]:
+    """In pieces, the counts of the terms and vectors that they were stored with.
+
+    `sets` is for a multi-label model. Negative copies subtract.
+    """
+    for batch in in_batches(some, sets, _TERM_BYTES_PER_PIECE):
+        terms = packing.unpack_terms([document.terms for document in batch])
+        packed_vectors = [document.vector for document in batch]
+        label_ids = np.array([document.label_id for document in batch], np.int64)
+        if sets is not None:
+            pairs = [(at, x) for at, each in enumerate(batch) for x in _counted_under(each, sets)]
+            rows, label_ids = np.array(pairs, np.int64).T.copy()
+            terms, packed_vectors = terms.take(rows), [packed_vectors[row] for row in rows.tolist()]
+        yield entries_of(terms, label_ids, np.full(len(terms), copies))
+        encoded = [(at, vector) for at, vector in enumerate(packed_vectors) if vector]
+        for tag, found in map_reduce(encoded, lambda pair: packing.tag_of(pair[1]) or 0).items():
+            places, packed = zip(*found, strict=True)
+            quantised = packing.unpack_vectors(packed)
+            yield vectors.entries_of(tag, quantised, label_ids[list(places)], copies)
+
+
+def in_batches(
+    some: Sequence[DocumentRow], sets: SetsById | None, term_bytes: int
+) -> Iterator[Sequence[DocumentRow]]:
+    """A document's terms count once for each label that they are counted under."""
+
+    def size(document: DocumentRow) -> int:
+        return len(document.terms) * (1 if sets is None else len(_counted_under(document, sets)))
+
+    return constrained_batches(some, term_bytes, get_len=size, strict=False)
+
+
+def _counted_under(document: DocumentRow, sets: SetsById) -> Members:
+    return ALL_LABELS, *sets[document.label_id]
 
 
 def insert(connection: sa.Connection, model_id: int, new: Sequence[DocumentRow]) -> None:
@@ -152,11 +179,16 @@ def count_distinct(connection: sa.Connection, model_id: int, limit: int) -> int:
 
 
 def sample(
-    connection: sa.Connection, model_id: int, label_ids: list[int], size: int, *, feedback: bool
+    connection: sa.Connection,
+    model_id: int,
+    label_ids: list[int] | None,
+    size: int,
+    *,
+    feedback: bool,
 ) -> Sequence[int]:
     """Positions of a repeatable random sample without duplicates: the lowest fingerprints."""
     # Adding 0 keeps the planner on the index of fingerprints, which is already in order.
-    of_labels = bulk.among(documents.c.label_id + 0, "labels")
+    of_labels = sa.true() if label_ids is None else bulk.among(documents.c.label_id + 0, "labels")
     query = (
         sa.select(sa.func.min(documents.c.position))
         .where(documents.c.model_id == model_id, of_labels)
@@ -165,7 +197,17 @@ def sample(
         .order_by(documents.c.fingerprint)
         .limit(size)
     )
-    return connection.scalars(query, {"labels": bulk.listed(label_ids)}).all()
+    return connection.scalars(query, {"labels": bulk.listed(label_ids or [])}).all()
+
+
+def shuffled(
+    connection: sa.Connection, model_id: int, label_ids: list[int]
+) -> Sequence[sa.Row[int, int, int]]:
+    """The fingerprint, label id and position of each such document, in the order of `sample`."""
+    columns = documents.c["fingerprint", "label_id", "position"]
+    query = sa.select(*columns).where(_OF_MODEL, bulk.among(documents.c.label_id, "labels"))
+    among = {"model": model_id, "labels": bulk.listed(label_ids)}
+    return connection.execute(query.order_by(*columns), among).all()
 
 
 def sample_of_each(

@@ -18,7 +18,7 @@ _PAGE_BYTES = 4 << 20
 class Filter:
     """Each part that is given must match."""
 
-    label_id: int | None = None
+    label_ids: frozenset[int] | None = None  # Any of them.
     source: str | None = None
     since: int | None = None
     until: int | None = None
@@ -27,7 +27,7 @@ class Filter:
     def has_label_and_time(self, row: Any) -> bool:
         """Whether a document that has been read already matches those parts."""
         return (
-            self.label_id in (None, row.label_id)
+            (self.label_ids is None or row.label_id in self.label_ids)
             and (self.since is None or row.created_at >= self.since)
             and (self.until is None or row.created_at < self.until)
         )
@@ -117,8 +117,12 @@ def pages(
 
 def _conditions(table: sa.Table, model_id: int, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
     yield table.c.model_id == model_id
-    if wanted.label_id is not None:
-        yield table.c.label_id == wanted.label_id if "label_id" in table.c else sa.false()
+    if wanted.label_ids is not None:
+        # Written into the statement, since there may be more than it can have parameters.
+        ids: sa.BindParameter[Any] = sa.bindparam(
+            "label_ids", sorted(wanted.label_ids), expanding=True, literal_execute=True
+        )
+        yield table.c.label_id.in_(ids) if "label_id" in table.c else sa.false()
     if wanted.source is not None:
         yield table.c.source == wanted.source
     if wanted.since is not None:

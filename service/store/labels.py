@@ -1,18 +1,20 @@
 """The `labels` table, and how a name finds its label."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
 import msgspec
 import orjson
 import sqlalchemy as sa
+from more_itertools import chunked
 
+from service.bayes.counts.counts import ALL_LABELS
 from service.decision.rules import DecisionRule
 from service.errors import NotFoundError
 from service.model_settings import ModelSettings
 from service.store.engine import bulk
 from service.store.models import ModelRow
-from service.store.schema import documents, labels, review_items
+from service.store.schema import documents, labels, review_items, revisions
 
 # Every write reads all of the labels. As one JSON value that is several times as fast as by rows.
 _TOTALS = "documents, words, size, tuned_documents"
@@ -24,6 +26,7 @@ _OF_MODEL = {
     dialect: sa.text(f"SELECT CAST({rows} AS text) FROM labels WHERE model_id = :model_id")
     for dialect, rows in _AS_JSON.items()
 }
+_IDS_PER_UPDATE = 1000
 _REPLACE = (
     "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
     "former_names = excluded.former_names, documents = excluded.documents, "
@@ -47,12 +50,24 @@ class LabelIndex:
     def __init__(self, rows: Sequence[LabelRow], rule: DecisionRule) -> None:
         self._key = rule.label_key
         self.by_id = {label.id: label for label in rows}
-        self._by_name = {label.name: label for label in rows if label.documents}
+        # The totals of a multi-label model's documents. It is no label, and empty in other models.
+        self.overall = self.by_id.pop(ALL_LABELS, LabelRow(ALL_LABELS, ""))
+        self._by_name = {label.name: label for label in self.by_id.values() if label.documents}
         self._by_key: dict[str, LabelRow] | None = None
 
     @property
     def documents(self) -> int:
-        return sum(label.documents for label in self.by_id.values())
+        return self.overall.documents or sum(label.documents for label in self.by_id.values())
+
+    @property
+    def counted(self) -> dict[int, LabelRow]:
+        """By id, all that counts can be kept under."""
+        return {ALL_LABELS: self.overall, **self.by_id}
+
+    @property
+    def size(self) -> int:
+        """At least the number of its counts."""
+        return sum(label.size for label in self.counted.values())
 
     def add(self, label: LabelRow) -> None:
         self.by_id[label.id] = self._keyed()[self._key(label.name)] = label
@@ -140,7 +155,11 @@ def delete(connection: sa.Connection, model_id: int, old: Iterable[LabelRow]) ->
     connection.execute(statement, {"ids": bulk.listed([label.id for label in old])})
 
 
-def move_predictions(connection: sa.Connection, model_id: int, old_id: int, new_id: int) -> None:
-    for table in (documents, review_items):
-        predicted = (table.c.model_id == model_id) & (table.c.predicted_label_id == old_id)
-        connection.execute(table.update().where(predicted).values(predicted_label_id=new_id))
+def replace_ids(connection: sa.Connection, model_id: int, new_ids: Mapping[int, int]) -> None:
+    """In histories and predictions. The documents' own labels have counts, and are not touched."""
+    predictions = (table.c.predicted_label_id for table in (documents, review_items, revisions))
+    for column in (revisions.c.label_id, *predictions):
+        for some in map(dict, chunked(new_ids.items(), _IDS_PER_UPDATE)):
+            rows = (column.table.c.model_id == model_id) & column.in_(list(some))
+            values = {column: sa.case(some, value=column)}
+            connection.execute(sa.update(column.table).where(rows).values(values))

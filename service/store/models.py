@@ -57,6 +57,7 @@ class ModelRow:
     recounted_to: int | None = None
     encoder_tag: int | None = None
     encode_after: int | None = None
+    last_label_set_id: int = 0
 
     @property
     def is_due_for_tuning(self) -> bool:

@@ -24,9 +24,13 @@ def pack_terms(terms: Terms) -> list[bytes]:
     return [_FORMAT + packed[start:end] for start, end in pairwise(bounds)]
 
 
+def count_terms(value: bytes) -> int:
+    return len(value) // _TERM.itemsize
+
+
 def unpack_terms(values: Sequence[bytes]) -> Terms:
     records = np.frombuffer(_contents(values), _TERM)
-    sizes = (len(value) // _TERM.itemsize for value in values)
+    sizes = map(count_terms, values)
     return Terms(
         np.array(list(accumulate(sizes, initial=0)), np.int64),
         records["key"].astype(np.int64),

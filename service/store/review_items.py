@@ -132,3 +132,15 @@ def delete_older(connection: sa.Connection, model: ModelRow, oldest: int) -> Non
 def models_with_older(connection: sa.Connection, oldest: int) -> Sequence[str]:
     owners = sa.select(review_items.c.model_id).where(review_items.c.created_at < oldest)
     return connection.scalars(sa.select(models.c.name).where(models.c.id.in_(owners))).all()
+
+
+def predictions(connection: sa.Connection, model_id: int, limit: int) -> Sequence[int]:
+    """The distinct ids that the items' predictions have."""
+    column = review_items.c.predicted_label_id
+    query = sa.select(column).where(_OF_MODEL, column.is_not(None)).distinct().limit(limit)
+    return connection.scalars(query, {"model": model_id}).all()
+
+
+def forget_predictions(connection: sa.Connection, model_id: int) -> None:
+    statement = review_items.update().where(_OF_MODEL).values(predicted_label_id=None)
+    connection.execute(statement, {"model": model_id})

@@ -1,7 +1,7 @@
 """The `revisions` table: the histories of the documents that have changed."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -116,17 +116,11 @@ def models_with_superseded_before(connection: sa.Connection, time: int) -> Seque
     return connection.scalars(query).all()
 
 
-def labels_among(connection: sa.Connection, model_id: int, label_ids: Sequence[int]) -> set[int]:
+def labels_among(connection: sa.Connection, model_id: int, label_ids: Collection[int]) -> set[int]:
     """Those that an undo could bring back."""
     query = sa.select(revisions.c.label_id).distinct()
     query = query.where(_OF_MODEL, bulk.among(revisions.c.label_id, "ids"))
-    return set(connection.scalars(query, {"model": model_id, "ids": bulk.listed(label_ids)}))
-
-
-def move_label(connection: sa.Connection, model_id: int, old_id: int, new_id: int) -> None:
-    for column in revisions.c["label_id", "predicted_label_id"]:
-        of_label = revisions.update().where(revisions.c.model_id == model_id, column == old_id)
-        connection.execute(of_label.values({column: new_id}))
+    return set(connection.scalars(query, {"model": model_id, "ids": bulk.listed(list(label_ids))}))
 
 
 def _positions(model_id: int) -> sa.Select[int]:

@@ -118,6 +118,7 @@ models = sa.Table(
     sa.Column("encode_after", sa.BigInteger),
     # A copy of that setting, so that a query can follow it.
     sa.Column("base", sa.Text, index=True),
+    _required("last_label_set_id", sa.Integer, server_default="0"),
     # Housekeeping looks for these every second.
     _index_where_set("backlog_after"),
     _index_where_set("encode_after"),
@@ -147,6 +148,17 @@ labels = sa.Table(
     _required("words"),
     _required("size"),  # Each document's number of distinct terms, summed.
     _required("tuned_documents", server_default="0"),  # How many it had at the last tuning.
+)
+
+# In a multi-label model, the other tables' `label_id` and `predicted_label_id` refer to these.
+# Those of `term_counts` stay labels, with the id 0 for the sum over all documents.
+label_sets = sa.Table(
+    "label_sets",
+    metadata,
+    _model_id(),
+    _key("id", sa.Integer),
+    _required("members", sa.Text),  # Label ids, between spaces.
+    sa.Index(None, "model_id", "members", unique=True),
 )
 
 # No foreign key, because PostgreSQL would check it for every row. The model's lock already stops

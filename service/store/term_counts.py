@@ -11,17 +11,17 @@ from itertools import pairwise
 
 import numpy as np
 import sqlalchemy as sa
-from more_itertools import constrained_batches
 
 from service.bayes.compiled import Integers, Records
+from service.bayes.counts.counts import documents_in
 from service.bayes.counts.hash_table import ENTRY, HashTable
 from service.bayes.counts.vectors import VECTOR_KEYS, counter_key
 from service.bayes.text import Spellings, in_batches, terms_of
 from service.bayes.text.terms import TERM_KEYS, WORD_KEYS, is_word
-from service.config import MIB
-from service.store import documents
+from service.store import documents, label_sets
 from service.store.documents import DocumentRow
 from service.store.engine import bulk
+from service.store.label_sets import SetsById
 from service.store.models import ModelRow
 from service.store.schema import term_counts
 
@@ -54,7 +54,8 @@ _AS_STRINGS = sa.select(
 class PendingCounts:
     """Counts on their way into the table, summed in memory so that each row is written once."""
 
-    def __init__(self) -> None:
+    def __init__(self, sets: SetsById | None) -> None:
+        self._sets = sets
         self._table: HashTable | None = None
         self.spellings = Spellings()
 
@@ -64,8 +65,7 @@ class PendingCounts:
 
     def add(self, some: Sequence[DocumentRow], copies: int = 1) -> None:
         """Negative copies subtract."""
-        for batch in constrained_batches(some, MIB, None, lambda each: len(each.terms), False):
-            entries = documents.counts_of(batch, copies)
+        for entries in documents.counts_of(some, self._sets, copies):
             self._table = self._table or HashTable(len(entries))
             self._table.add(entries)
 
@@ -99,7 +99,7 @@ def read(
             for field, string in zip(_COLUMNS, strings, strict=True):
                 entries[field] = np.fromstring(string, np.int64, sep=",")
             yield entries
-    for entries in map(documents.counts_of, _backlog(connection, model)):
+    for entries in _backlog_counts(connection, model):
         found = entries["key"]
         yield entries[(found >= max(keys.start, TERM_KEYS.start)) & (found < keys.stop)]
 
@@ -113,7 +113,7 @@ def spellings(connection: sa.Connection, model: ModelRow, keys: Integers) -> dic
 
 def vocabulary(connection: sa.Connection, model: ModelRow) -> int:
     """The number of distinct words."""
-    keys = [documents.counts_of(waiting)["key"] for waiting in _backlog(connection, model)]
+    keys = [entries["key"] for entries in _backlog_counts(connection, model)]
     if not keys:
         return model.vocabulary
     terms = np.unique(np.concatenate(keys))
@@ -124,8 +124,7 @@ def vocabulary(connection: sa.Connection, model: ModelRow) -> int:
 def count_encoded(connection: sa.Connection, model: ModelRow) -> int:
     """How many documents have a vector from the model's encoder."""
     key = counter_key(model.encoder_tag or 0)
-    pieces = read(connection, model, range(key, key + 1))
-    return sum(int(entries["documents"].sum()) for entries in pieces)
+    return sum(map(documents_in, read(connection, model, range(key, key + 1))))
 
 
 def spellings_in(some: Sequence[DocumentRow]) -> Spellings:
@@ -137,7 +136,7 @@ def spellings_in(some: Sequence[DocumentRow]) -> Spellings:
 
 def settle_backlog(connection: sa.Connection, model: ModelRow) -> None:
     if model.backlog_after is not None:
-        pending = PendingCounts()
+        pending = PendingCounts(label_sets.of(connection, model))
         for waiting in _backlog(connection, model):
             pending.add(waiting)
             pending.spellings.update(spellings_in(waiting))
@@ -153,6 +152,12 @@ def clear(connection: sa.Connection, model: ModelRow) -> None:
 def _backlog(connection: sa.Connection, model: ModelRow) -> Iterator[list[DocumentRow]]:
     if model.backlog_after is not None:
         yield from documents.scan(connection, model.id, after=model.backlog_after)
+
+
+def _backlog_counts(connection: sa.Connection, model: ModelRow) -> Iterator[Records]:
+    sets = label_sets.of(connection, model)
+    for waiting in _backlog(connection, model):
+        yield from documents.counts_of(waiting, sets)
 
 
 def add(

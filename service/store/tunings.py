@@ -22,5 +22,9 @@ def evaluation(connection: sa.Connection, model_id: int) -> Any:
 
 
 def save(connection: sa.Connection, model_id: int, fit: Fit | None, evaluation: Any) -> None:
-    connection.execute(tunings.delete().where(_OF_MODEL), {"model": model_id})
+    delete(connection, model_id)
     connection.execute(tunings.insert().values(model_id=model_id, fit=fit, evaluation=evaluation))
+
+
+def delete(connection: sa.Connection, model_id: int) -> None:
+    connection.execute(tunings.delete().where(_OF_MODEL), {"model": model_id})

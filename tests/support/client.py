@@ -22,6 +22,15 @@ for statuses, codes in re.findall(r"^\| ([\d, ]+) \| (`.*?) \|", _API_PAGE, re.M
         DOCUMENTED_CODES[int(status)].update(re.findall(r"`(\w+)`", codes))
 
 
+def labelled(target):
+    """The field of a request that gives one label, or a list of them."""
+    return {"labels" if isinstance(target, list) else "label": target}
+
+
+def target_in(reply):
+    return reply["labels"] if "labels" in reply else reply["label"]
+
+
 class Answer(NamedTuple):
     status: int
     headers: object
@@ -76,7 +85,7 @@ class Client:
 
     def learn(self, pairs, model="default", **shared):
         """Learn (text, label) pairs as one batch."""
-        documents = [{"text": text, "label": label, **shared} for text, label in pairs]
+        documents = [{"text": text, **labelled(label), **shared} for text, label in pairs]
         return self.post(f"/models/{model}/documents/batch", documents=documents)
 
     def classify(self, text, model="default", **options):

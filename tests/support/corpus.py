@@ -45,3 +45,24 @@ def essays(count, seed=0):
         ]
         pairs.append((" ".join(words), mark))
     return pairs
+
+
+TOPICS = {
+    "billing": ["invoice", "refund", "charged", "payment", "receipt", "price"],
+    "bug": ["crash", "error", "freezes", "broken", "blank", "glitch"],
+    "delivery": ["parcel", "courier", "tracking", "shipped", "package", "late"],
+    "urgent": ["immediately", "emergency", "today", "asap", "hurry", "deadline"],
+}
+_FILLERS = ["hello", "please", "thanks", "the", "my", "is", "about", "we", "have", "again", "team"]
+
+
+def tickets(count, seed=0):
+    """Pairs of a text and its labels, of which it may have none or several."""
+    generator, made = random.Random(seed), []
+    for _ in range(count):
+        labels = [label for label in TOPICS if generator.random() < 0.3]
+        words = [word for label in labels for word in generator.sample(TOPICS[label], 2)]
+        words += generator.choices(_FILLERS, k=5)
+        generator.shuffle(words)
+        made.append((" ".join(words), labels))
+    return made

@@ -184,7 +184,7 @@ def _remember(
     contents: list[Content],
     results: list[Result],
 ) -> None:
-    items = list(zip(ids, contents, (result.label for result in results), strict=True))
+    items = list(zip(ids, contents, (result.target for result in results), strict=True))
     source = request.body.get("source")
     item_ids, _ = review_queue.remember(request.service, request.model_name, items, source)
     for result, item_id in zip(results, item_ids, strict=True):

@@ -11,7 +11,9 @@ from service.api.fields import (
     Fields,
     Format,
     Id,
+    LabelledSchema,
     LabelName,
+    LabelNames,
     Moment,
     PastMoment,
     RequestSchema,
@@ -32,8 +34,7 @@ from service.usecases.train.planning import Learned
 routes = Routes("Documents", per_model=True)
 
 
-class AboutDocument(RequestSchema):
-    label = LabelName(required=True)
+class AboutDocument(LabelledSchema):
     id = Id("Your own id. Sending it again replaces the document.", allow_none=True)
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
     created_at = PastMoment("When it came about, if not now.", allow_none=True)
@@ -49,10 +50,10 @@ class NewDocuments(RequestSchema):
     documents = Batch(fields.Nested(NewDocument), required=True)
 
 
-class Relabelling(RequestSchema):
-    label = LabelName(required=True)
+class Relabelling(LabelledSchema):
     source = Text(allow_none=True, metadata=about("Who relabelled it, to undo that by."))
     if_label = LabelName("Refuse with 409 if the document has another label by now.")
+    if_labels = LabelNames("The same, for a multi-label model.")
 
 
 class Filters(RequestSchema):

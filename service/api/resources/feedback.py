@@ -10,7 +10,9 @@ from service.api.fields import (
     Flag,
     Format,
     Id,
+    LabelledSchema,
     LabelName,
+    LabelNames,
     RequestSchema,
     Text,
     about,
@@ -26,14 +28,14 @@ from service.usecases.feedback import feedback, ranking, review_queue
 routes = Routes("Feedback", per_model=True)
 
 
-class FeedbackQuery(RequestSchema):
-    label = LabelName("The right label.", required=True)
+class FeedbackQuery(LabelledSchema):
     id = Id("From a classification with `remember`, or a review item's.", allow_none=True)
     source = Text(allow_none=True, metadata=about("Where it came from, to find or forget it by."))
     if_label = LabelName(
         "Refuse with 409 if the text is a document with another label. With null, with any.",
         allow_none=True,
     )
+    if_labels = LabelNames("The same, for a multi-label model.", allow_none=True)
 
 
 class Feedback(FeedbackQuery):

@@ -92,6 +92,9 @@ class ScoringSettings(RequestSchema):
 
 class ModelSettingsSchema(ScoringSettings):
     ordinal = Flag(metadata=about("Labels are numbers on a scale, such as marks."))
+    multi_label = Flag(
+        metadata=about("A text has any number of labels. Only an empty model can change this.")
+    )
     allowed_labels = Batch(
         LabelName(), allow_none=True, metadata=about("Learn and answer no other label.")
     )

@@ -2,7 +2,18 @@
 
 from msgspec import Struct
 
-from service.api.fields import Flag, Id, LabelName, RequestSchema, Text, about, page_of, paged
+from service.api.fields import (
+    Flag,
+    Id,
+    LabelledSchema,
+    LabelName,
+    LabelNames,
+    RequestSchema,
+    Text,
+    about,
+    page_of,
+    paged,
+)
 from service.api.routing import ApiRequest, Routes
 from service.results import NextCursor
 from service.usecases.quality import suspects, tuning
@@ -18,9 +29,10 @@ class SuspectsQuery(RequestSchema):
     limit, cursor = paged(100, maximum=suspects.MAX_SUSPECTS)
 
 
-class SuspectConfirmation(RequestSchema):
+class SuspectConfirmation(LabelledSchema):
     id = Id("The document's id.", required=True)
-    label = LabelName("Its label. Refused with 409 if it has another by now.", required=True)
+    label = LabelName("Its label. Refused with 409 if it has another by now.")
+    labels = LabelNames("The same, for a multi-label model.")
     source = Text(allow_none=True, metadata=about("Who confirmed it, to undo that by."))
     confirmed = Flag(metadata=about("False takes a confirmation back.", example=True))
 

@@ -11,6 +11,8 @@ from service.bayes.text import Terms, is_word
 
 # A reserved key that no term has. Its entries count each label's documents.
 EVERY_DOCUMENT = 1
+# A reserved label id. A multi-label model counts every document under it, beside its own labels.
+ALL_LABELS = 0
 _FIRST_VECTOR_KEY = VECTOR_KEYS.start
 
 
@@ -27,6 +29,12 @@ def entries_of(terms: Terms, labels: Integers, copies: Integers) -> Records:
     entries = np.empty(len(terms.keys) + len(terms), ENTRY)
     _fill_entries(terms.offsets, terms.keys, terms.occurrences, labels, copies, entries)
     return entries
+
+
+def documents_in(cells: Records) -> int:
+    """How many documents have one key, given its cells or entries. Each counts once."""
+    overall = cells["documents"][cells["label"] == ALL_LABELS].sum()
+    return int(overall or cells["documents"].sum())
 
 
 def totals_of(entries: Records) -> Totals:
@@ -114,8 +122,8 @@ def _move_in_histograms(
 ) -> tuple[int, int]:
     """Move each word from its old histogram bin to its new one. Also counts the new words.
 
-    In the histograms' table, a row's key is a label id, `label` is the bin, and `documents` is the
-    number of words in it.
+    In the histograms' table, a row's key is a label id plus 1, `label` is the bin, and `documents`
+    is the number of words in it.
     """
     moved = new_words = 0
     for index, entry in enumerate(entries):
@@ -124,7 +132,7 @@ def _move_in_histograms(
             for bin_, words in ((before[index], -1), (before[index] + entry["documents"], 1)):
                 if bin_ > 0:
                     move = moves[moved]
-                    move["key"], move["label"] = entry["label"], bin_
+                    move["key"], move["label"] = entry["label"] + 1, bin_
                     move["documents"], move["occurrences"] = words, 0
                     moved += 1
     return moved, new_words

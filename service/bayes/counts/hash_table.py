@@ -30,6 +30,7 @@ _SLOT = np.dtype(
     [("key", "i8"), ("start", "i4"), ("size", "i4"), ("generation", "i4"), ("dense", "i4")]
 )
 _CELL = np.dtype([("label", "i4"), ("documents", "i4"), ("occurrences", "i8"), ("weight", "f8")])
+_CELL_WITH_TWO_WEIGHTS = np.dtype([*_CELL.descr[:-1], ("light", "f4"), ("heavy", "f4")])
 FREE = 0
 _SLOTS_USED, _CELLS_USED = range(2)
 
@@ -78,6 +79,11 @@ class HashTable:
         self.slots = np.zeros(2 * rows + 64, _SLOT)
         self.cells = np.empty(cells + cells // 2 + 2 * longest_row + 64, _CELL)
         self._used[:] = rows, _copy_rows(old_slots, old_cells, self.slots, self.cells, SLOT_SEED)
+
+
+def with_two_weights(cells: Records) -> Records:
+    """A view for a method that caches two numbers in each cell, in place of `weight`."""
+    return cells.view(_CELL_WITH_TWO_WEIGHTS)
 
 
 @inlined

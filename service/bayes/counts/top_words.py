@@ -3,6 +3,7 @@
 import numpy as np
 
 from service.bayes.compiled import Floats, Integers, Records
+from service.bayes.counts.counts import ALL_LABELS
 
 
 def top_entries(
@@ -14,13 +15,16 @@ def top_entries(
     ratio times the difference in frequency, so it must be both common here and rare elsewhere.
     """
     _, word = np.unique(entries["key"], return_inverse=True)
-    everywhere = np.bincount(word, entries["documents"])[word]
+    # A multi-label model counts a document under several labels, but once under `ALL_LABELS`.
+    counts_once = (entries["label"] == ALL_LABELS) | (documents[ALL_LABELS] == 0)
+    everywhere = np.bincount(word, entries["documents"] * counts_once)[word]
+    total = documents[ALL_LABELS] or documents.sum()
     chosen = np.isin(entries["label"], labels)
     entries, everywhere = entries[chosen], everywhere[chosen]
 
     own = documents[entries["label"]]
     here = entries["documents"] / own
-    elsewhere = (everywhere - entries["documents"] + 0.5) / (documents.sum() - own + 1)
+    elsewhere = (everywhere - entries["documents"] + 0.5) / (total - own + 1)
     log_odds = np.log(here / elsewhere)
     relevance = np.where(log_odds > 0, log_odds * (here - elsewhere), log_odds)
 

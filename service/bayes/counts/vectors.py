@@ -56,16 +56,18 @@ def entries_of(tag: int, vectors: Quantised, labels: Integers, copies: int) -> R
     return entries.ravel()
 
 
-def count_encoded(table: HashTable, tag: int) -> int:
-    return int(_cells(table, tag, 0)["documents"].sum())
+def counters(table: HashTable, tag: int) -> Records:
+    """Each label's cell under `counter_key`."""
+    cells: Records = _cells(table, tag, 0)[0]
+    return cells
 
 
 def sums_of(table: HashTable, tag: int, columns: Integers, shape: tuple[int, ...]) -> Sums:
-    """`columns` gives each label id's row in the result, which has that shape."""
+    """`columns` gives each label id's row in the result, which has that shape, or the next."""
     labels, dimensions = shape
-    cells, sums = _cells(table, tag, dimensions), np.zeros((labels, 1 + dimensions), np.int64)
+    cells, sums = _cells(table, tag, dimensions), np.zeros((labels + 1, 1 + dimensions), np.int64)
     sums[columns[cells[0]["label"]]] = cells["occurrences"].T
-    return Sums(dequantise(sums[:, 1:]), sums[:, 0].astype(np.float32))
+    return Sums(dequantise(sums[:-1, 1:]), sums[:-1, 0].astype(np.float32))
 
 
 def _cells(table: HashTable, tag: int, dimensions: int) -> Records:

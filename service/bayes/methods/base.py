@@ -30,6 +30,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     calibrated = False
+    cut = 0.5  # For a multi-label model: the probability from which a label applies.
 
     def __init__(self, counts: Counts, labels: Integers) -> None:
         """`labels` are the ids of all labels with documents, in the order of the columns."""

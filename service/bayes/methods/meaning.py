@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.vectors import Sums, Vectors
-from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL
+from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL, Method
 
 # Of the four features, and then of the tuned method's score.
 STARTING_WEIGHTS = np.array([0.5, 0.5, 0, 0.3, 0.5])
@@ -137,6 +137,8 @@ class Centroids:
 class Meaning:
     """Combines meaning with the tuned method's scores. Labels without documents come last."""
 
+    cut = Method.cut
+
     def __init__(self, sums: Sums, names: Vectors, fit: MeaningFit | None, biases: Floats) -> None:
         whitening = Whitening.unpacked(fit.whitening, names.shape[1]) if fit else None
         self._centroids, self._biases = Centroids(sums, names, whitening), biases
@@ -164,6 +166,11 @@ class Meaning:
             offsets = _log_sum((scores + self._biases)[:, others]) - _log_sum(unfitted[:, others])
             scores[:, self._is_scarce] = unfitted[:, self._is_scarce] + offsets
         return scores
+
+    def parts(self, of_terms: Floats, vector: Vectors, columns: Integers) -> tuple[Floats, Floats]:
+        """What one text's terms, and its meaning, add to the combined scores in these columns."""
+        of_meaning = self.scores(vector[None])[0, columns].astype(np.float64)
+        return self.weight_of_counts * of_terms, of_meaning
 
     def combined(
         self, log_scores: Floats, vectors: Vectors, left_out: Duplicates | None = None

@@ -83,7 +83,7 @@ class Bernoulli(Textbook):
 
     def baseline(self) -> Floats:
         histograms = self.counts.histograms
-        return self.log_priors() + _log_all_absent(
+        return self.log_priors() + log_all_absent(
             (histograms.slots, histograms.cells, SLOT_SEED),
             self.labels,
             self.documents,
@@ -168,7 +168,7 @@ def _score(
 
 
 @kernel
-def _log_all_absent(
+def log_all_absent(
     histograms: tuple[Records, Records, int],
     labels: Integers,
     documents: Integers,
@@ -179,7 +179,7 @@ def _log_all_absent(
     slots, cells, seed = histograms
     sums = np.zeros(len(labels))
     for column, label in enumerate(labels):
-        row = slots[find_slot(slots, seed, label)]
+        row = slots[find_slot(slots, seed, label + 1)]
         unseen_words = vocabulary
         for place in range(row["start"], row["start"] + row["size"]):
             seen_in, words = cells[place]["label"], cells[place]["documents"]

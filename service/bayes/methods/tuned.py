@@ -37,6 +37,7 @@ from service.bayes.counts.hash_table import FREE, find_cell, row_at
 from service.bayes.counts.lookup import find_any_spelling
 from service.bayes.methods.base import Method, Scores, word_coverage
 from service.bayes.methods.meaning import MeaningFit
+from service.bayes.methods.regressions import Regressions
 from service.bayes.methods.typicality import MeaningTopic, Topic
 from service.bayes.text.terms import KIND_SHIFT, PAIR, STEM, WORD, Terms, is_variant
 
@@ -66,6 +67,8 @@ class Fit(Struct, frozen=True):
     topic: Topic | None = None
     meaning: MeaningFit | None = None
     meaning_topic: MeaningTopic | None = None
+    # A multi-label model has these in place of weights, biases, slopes and lengths.
+    regressions: Regressions | None = None
 
 
 STARTING_FIT = Fit(STARTING_WEIGHTS.tolist(), [], [], [], [0.0, 0.0, 0.0], 0.0)

@@ -71,6 +71,13 @@ class Terms:
             np.concatenate([text.occurrences for text in texts]),
         )
 
+    def take(self, texts: Integers) -> "Terms":
+        """The texts at these indices, which may repeat."""
+        starts, sizes = self.offsets[texts], np.diff(self.offsets)[texts]
+        offsets = np.append(0, np.cumsum(sizes))
+        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+        return Terms(offsets, self.keys[places], self.occurrences[places])
+
     def one_by_one(self) -> "Terms":
         """Each term as a text of its own."""
         return Terms(np.arange(len(self.keys) + 1), self.keys, self.occurrences)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,13 @@ MAX_CANDIDATES, _SAMPLED_LABELS = 160, 32
 _DOCUMENTS_PER_HELD_OUT, _MAX_HELD_OUT = 1000, 32
 # How many of a text's likeliest labels are kept for the evaluation.
 MAX_RANKED = 16
+
+
+class Learned(Protocol):
+    @property
+    def terms(self) -> Terms: ...
+    @property
+    def duplicates(self) -> Mapping[int, int]: ...
 
 
 class Example(NamedTuple):
@@ -72,7 +79,7 @@ class Evidence(_PerExample):
 
 
 @contextmanager
-def held_out(counts: Counts, examples: Sequence[Example]) -> Iterator[Terms]:
+def held_out(counts: Counts, examples: Sequence[Learned]) -> Iterator[Terms]:
     """Take examples and their duplicates out of the counts for a moment. Yields their terms."""
     duplicates = [(each.terms, *pair) for each in examples for pair in each.duplicates.items()]
     terms, labels, copies = zip(*duplicates, strict=True)

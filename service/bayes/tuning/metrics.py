@@ -1,6 +1,6 @@
 """How good predictions were. Labels are column numbers here, and each example has a weight."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,11 @@ class PerLabel(NamedTuple):
     recall: Floats  # NaN for a label that was never the truth.
     f1: Floats
 
+    @classmethod
+    def of(cls, support: Integers, actual: Floats, claimed: Floats, right: Floats) -> Self:
+        with np.errstate(invalid="ignore"):
+            return cls(support, right / claimed, right / actual, 2 * right / (actual + claimed))
+
 
 class Bins(NamedTuple):
     """Predictions grouped by their probability. Empty bins are left out."""
@@ -36,11 +41,9 @@ class Bins(NamedTuple):
 
 
 def per_label(truths: Integers, predicted: Integers, weights: Floats, labels: int) -> PerLabel:
-    actual, claimed = (np.bincount(columns, weights, labels) for columns in (truths, predicted))
-    right = np.bincount(truths, weights * (truths == predicted), labels)
-    support = np.bincount(truths, minlength=labels)
-    with np.errstate(invalid="ignore"):
-        return PerLabel(support, right / claimed, right / actual, 2 * right / (actual + claimed))
+    actual, claimed = (sums_by(columns, weights, labels) for columns in (truths, predicted))
+    right = sums_by(truths, weights * (truths == predicted), labels)
+    return PerLabel.of(np.bincount(truths, minlength=labels), actual, claimed, right)
 
 
 def curves(
@@ -51,7 +54,7 @@ def curves(
     cells = columns * steps + np.searchsorted(CURVE_THRESHOLDS, probabilities, side="right")
 
     def reaching(counted: Booleans) -> Floats:
-        sums = _sums(cells.ravel(), (weights[:, None] * counted).ravel(), labels * steps)
+        sums = sums_by(cells.ravel(), (weights[:, None] * counted).ravel(), labels * steps)
         return np.cumsum(sums.reshape(labels, steps)[:, :0:-1], axis=1)[:, ::-1]
 
     right, claimed = reaching(columns == truths[:, None]), reaching(np.ones_like(columns, bool))
@@ -62,7 +65,7 @@ def curves(
 def reliability(probabilities: Floats, right: Booleans, weights: Floats) -> Bins:
     bins = np.minimum((probabilities * _BINS).astype(np.int64), _BINS - 1)
     _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
-    total, claimed, found = (_sums(bins, weights * x) for x in (1, probabilities, right))
+    total, claimed, found = (sums_by(bins, weights * x) for x in (1, probabilities, right))
     return Bins(sizes, total, claimed / total, found / total)
 
 
@@ -89,7 +92,7 @@ def threshold(
     return float(-negated[possible[-1]]), float(answered[possible[-1]] / answered[-1])
 
 
-def _sums(groups: Integers, weights: Floats, size: int = 0) -> Floats:
+def sums_by(groups: Integers, weights: Floats, size: int = 0) -> Floats:
     return np.bincount(groups, weights, size).astype(np.float64)
 
 

@@ -55,7 +55,7 @@ def relabel(page: PageRequest) -> Response:
     if isinstance(result, relabelling.Clash):
         outcome, label = "clashed", result.label
     else:
-        outcome, label = "saved", result[0].label
+        outcome, label = "saved", str(result[0].label)
     document = {"id": page.id, "label": label}
     return page.render("document_label.html", document=document, outcome=outcome)
 

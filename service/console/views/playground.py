@@ -7,6 +7,7 @@ from service.console import highlighting
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
 from service.usecases.classify import classifying
+from service.usecases.classify.explaining import WordExplanation
 from service.usecases.classify.scorer import Options
 from service.usecases.core import contents
 from service.usecases.feedback import feedback, review_queue
@@ -49,7 +50,7 @@ def answer(page: PageRequest) -> Response:
 def correct(page: PageRequest) -> Response:
     content = _content(page)
     learned = feedback.give(page.service, page.model_name, page.chosen_label, None, content, SOURCE)
-    return _answer(page, taught=learned.label)
+    return _answer(page, taught=str(learned.label))
 
 
 @routes("POST /example", role="learn")
@@ -76,7 +77,7 @@ def _answer(page: PageRequest, taught: str | None) -> Response:
     content = _content(page)
     result = classifying.classify(page.service, page.model_name, content, options)
     pieces = None
-    if isinstance(result.explanation, classifying.WordExplanation):
+    if isinstance(result.explanation, WordExplanation):
         shown = cut(content.visible.text, _MAX_HIGHLIGHTED_CHARACTERS)
         pieces = highlighting.highlight(shown, result.explanation.words)
     return page.render("playground_answer.html", answer=result, pieces=pieces, taught=taught)

@@ -94,7 +94,7 @@ def relabel(page: PageRequest) -> Response:
     if written_at is None and learned.label == shown:
         return confirm(page)  # Choosing the label that was shown says that it is right.
     written_at = written_at or relabelling.written_by_first_try(page)
-    return _verdict(page, "changed", learned.label, shown, written_at)
+    return _verdict(page, "changed", str(learned.label), shown, written_at)
 
 
 @routes("POST /confirm", role="learn")
@@ -120,7 +120,7 @@ def undo(page: PageRequest) -> Response:
     except ConflictError as error:
         return _verdict(page, "not undone", relabelling.clash_of(error).label, page.field("label"))
     label = documents.read(page.service, page.model_name, page.id).label
-    return _verdict(page, "undone", label, page.field("suggested"))
+    return _verdict(page, "undone", str(label), page.field("suggested"))
 
 
 def _verdict(

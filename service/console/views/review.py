@@ -75,7 +75,7 @@ def label(page: PageRequest) -> Response:
     overruled = page.field("if_label") if given.status == "updated" else ""
     if written_at is None and (written_at := relabelling.written_by_first_try(page)):
         overruled = page.field("if_label")
-    step = _Step(given.id, given.label, written_at, overruled or None)
+    step = _Step(given.id, str(given.label), written_at, overruled or None)
     return _render(page, "review_card.html", [*trail, step])
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import alembic.config
 
 # The newest migration. Named here so that an up-to-date database opens without loading Alembic.
-REVISION = "0009"
+REVISION = "0010"
 
 
 def open_database(config: Config) -> Database:

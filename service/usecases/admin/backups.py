@@ -23,6 +23,7 @@ from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.history import Revision
 from service.store.imports import ImportRow
+from service.store.label_sets import LabelSets
 from service.store.labels import LabelRow
 from service.store.models import WILDCARD, ModelRow
 from service.store.review_items import ReviewItemRow
@@ -37,6 +38,7 @@ _MODEL_FIELDS = (
     "uid",
     "version",
     "last_label_id",
+    "last_label_set_id",
     "last_position",
     "edits",
     "tune_at",
@@ -150,6 +152,7 @@ def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
     saved = {
         **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
         "labels": sorted([label.id, label.name, label.former_names] for label in labels),
+        "label_sets": sorted(LabelSets(connection, model).all().items()),
         "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
         "fit": store.tunings.fit(connection, model.id),
         "evaluation": store.tunings.evaluation(connection, model.id),
@@ -212,7 +215,8 @@ def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry])
     labels = [LabelRow(*label) for label in saved["labels"]]
     for label in labels:
         label.tuned_documents = saved.get("tuned_documents", {}).get(str(label.id), 0)
-    builder = ModelBuilder(model, labels)
+    sets = {set_id: tuple(members) for set_id, members in saved.get("label_sets", ())}
+    builder = ModelBuilder(model, labels, sets)
     yield from builder.start(area)
     for kind, rows in entries:
         if kind == "documents":

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from service import store
 from service.errors import InvalidError
-from service.store.models import ModelRow
 from service.usecases.admin import backups
-from service.usecases.core import Edit, Service, inputs
+from service.usecases.core import Edit, ModelView, Service, inputs
 from service.usecases.core.staging import staging
 from service.usecases.quality import fit
+
+# A statement can have only so many parameters. The queue forgets any other predictions.
+_MAX_PREDICTIONS = 10_000
 
 
 def copy(
@@ -39,17 +41,24 @@ def copy(
                 require_model(new.settings.base or "")
             new.uid = old[0].uid if old else store.models.new_stamp()
             for replaced in old:
-                label_ids = _same_labels(Edit(service, connection, new), replaced)
+                label_ids = _same_predictions(
+                    Edit(service, connection, new), ModelView(service, connection, replaced)
+                )
                 store.review_items.move(connection, replaced, new, label_ids)
             area.swap(connection, old, [new])
     return not old
 
 
-def _same_labels(new: Edit, replaced: ModelRow) -> dict[int, int]:
-    """The id that each label of the replaced model has in the new one, if that has the label."""
+def _same_predictions(new: Edit, old: ModelView) -> dict[int, int]:
+    """The id that each prediction in the old queue has in the new model, if that has its labels."""
     of_base, ids = set(new.names_from_base), {}
-    for label in store.labels.read(new.connection, replaced).by_id.values():
-        name = new.spelt(label.name)
-        if new_id := new.id_of_prediction(name) if name in of_base else new.labels.id_of(name):
-            ids[label.id] = new_id
+    for old_id in store.review_items.predictions(old.connection, old.model.id, _MAX_PREDICTIONS):
+        predicted = old.targets.prediction(old_id)
+        if isinstance(predicted, str) and (name := new.spelt(predicted)) in of_base:
+            new_id = new.id_of_prediction(name)
+        else:
+            new_id = new.targets.id_of_prediction(predicted)
+        if new_id:
+            ids[old_id] = new_id
+    new.save_label_sets()
     return ids

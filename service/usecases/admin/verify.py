@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from service import store
-from service.bayes.counts.counts import EVERY_DOCUMENT, totals_of
+from service.bayes.counts.counts import ALL_LABELS, EVERY_DOCUMENT, totals_of
 from service.bayes.counts.hash_table import HashTable
 from service.bayes.text import is_word
 from service.usecases.core import Service, editing, reading
@@ -41,7 +41,11 @@ def check(service: Service, model_name: str) -> CheckResult:
     with reading(service, model_name) as view:
         connection, model = view.connection, view.model
         documents = store.documents.scan(connection, model.id)
-        difference = HashTable.sum_of(map(store.documents.counts_of, documents))
+        difference = HashTable.sum_of(
+            piece
+            for page in documents
+            for piece in store.documents.counts_of(page, view.label_sets)
+        )
         totals = np.array(totals_of(difference.entries())).T.tolist()
         vocabulary = np.count_nonzero(is_word(difference.slots["key"]))
         wrong_counts = int(vocabulary != store.term_counts.vocabulary(connection, model))
@@ -55,11 +59,11 @@ def check(service: Service, model_name: str) -> CheckResult:
 
     counted, nothing = dict(enumerate(totals)), [0, 0, 0]
     stated = {
-        id_: [each.documents, each.words, each.size] for id_, each in view.labels.by_id.items()
+        id_: [each.documents, each.words, each.size] for id_, each in view.labels.counted.items()
     }
     wrong_labels = sum(
         stated.get(id_, nothing) != counted.get(id_, nothing) for id_ in stated | counted
     )
-    total = sum(count for count, _, _ in totals)
+    total = totals[ALL_LABELS][0] or sum(count for count, _, _ in totals)
     is_ok = not (wrong_counts or wrong_labels)
     return CheckResult(model_name, total, wrong_counts, wrong_labels, is_ok)

@@ -1,22 +1,22 @@
 """Classifying texts with a model as it is now."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from msgspec import UNSET, Struct
-from msgspec.structs import asdict, astuple
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from service import prometheus
-from service.bayes.compiled import Floats, Integers
+from service.bayes.compiled import Integers
 from service.bayes.counts.vectors import Vectors, dequantise
-from service.bayes.text import Content, SpelledTerms, in_batches
-from service.decision.results import ExplainedTerm, Explanation, Result
+from service.bayes.text import Content, in_batches
+from service.decision.results import Result
 from service.encoders import Encoder
 from service.errors import TooLargeError, UnavailableError, WouldBlock
 from service.results import Version, doc
 from service.store.models import base_stamp
+from service.usecases.classify.explaining import explain
 from service.usecases.classify.scorer import (
     DEFAULT_OPTIONS,
     MAX_LABELS_SCORED_AT_ONCE,
@@ -28,7 +28,6 @@ from service.usecases.classify.tenant import Tenant
 from service.usecases.core import Service, budget, encoding, inputs, reading
 
 MAX_SCORES = 1_000_000
-_MAX_TERMS_EXPLAINED = 20
 _NO_KEYS = np.zeros(0, np.int64)
 
 # With its share of the reply's JSON.
@@ -51,10 +50,6 @@ class Classifications(Struct):
     method: _Method
     calibrated: _Calibrated
     version: Version
-
-
-class WordExplanation(Explanation, kw_only=True):
-    words: dict[str, float]  # Each term's log odds, shared out among its words.
 
 
 def classify(
@@ -172,7 +167,9 @@ def _answer(
         if options.explain:
             for text, result in enumerate(decided):
                 read = terms.of_text(text), None if of_batch is None else of_batch[text]
-                _explain(result, scorer, *read, scores.log_scores[text], options)
+                explain(
+                    result, scorer, *read, scores.log_scores[text], by_word=options.explain_words
+                )
         results += decided
         keys = terms.keys
     return results, keys
@@ -182,45 +179,3 @@ def _count_abstentions(results: list[Result]) -> None:
     for result in results:
         if result.abstained:
             prometheus.abstentions.labels(result.abstained).inc()
-
-
-def _explain(
-    result: Result,
-    scorer: Scorer | Tenant,
-    terms: SpelledTerms,
-    vector: Vectors | None,
-    log_scores: Floats,
-    options: Options,
-) -> None:
-    """Add to a result its log scores, and how the label listed first compares with the next."""
-    if not result.scores or np.isfinite(log_scores).sum() < 2:
-        result.explanation = None
-        return
-    order = np.argsort(-log_scores, kind="stable")
-    if result.taught:
-        first = scorer.names.index(result.scores[0].label)
-        order = np.concatenate([[first], order[order != first]])
-    for score, log_score in zip(result.scores, log_scores[order].tolist(), strict=False):
-        score.log_score = log_score
-    of_terms, of_meaning = scorer.parts(terms, vector, order[:2])
-    evidence = of_terms[:, 0] - of_terms[:, 1]
-    meaning = UNSET if of_meaning is None else float(of_meaning[0] - of_meaning[1])
-    strongest = np.argsort(-np.abs(evidence), kind="stable")[: np.count_nonzero(evidence)]
-    listed, others = np.split(strongest, [_MAX_TERMS_EXPLAINED])
-    log_odds = float(log_scores[order[0]] - log_scores[order[1]])
-    result.explanation = Explanation(
-        against=scorer.names[order[1]],
-        log_odds=log_odds,
-        baseline=log_odds - float(evidence.sum()) - (meaning or 0),
-        terms=[ExplainedTerm(terms.spelling(index), float(evidence[index])) for index in listed],
-        other_terms=float(evidence[others].sum()),
-        meaning=meaning,
-    )
-    if options.explain_words:
-        by_word: dict[str, float] = defaultdict(float)
-        for index in strongest.tolist():
-            prefix = terms.field_prefix(index)
-            words = [prefix + word for word in terms.words_of(index) if word]
-            for word in words:
-                by_word[word] += float(evidence[index]) / len(words)
-        result.explanation = WordExplanation(**asdict(result.explanation), words=by_word)

@@ -21,6 +21,7 @@ from service.decision.rules import Cutoffs
 from service.errors import InvalidError
 from service.mirrors import Mirror
 from service.model_settings import ModelSettings
+from service.results import Target
 from service.store.labels import LabelRow
 
 # A few milliseconds' work, for a caller that must not block.
@@ -65,25 +66,34 @@ def uses_encoder(mirror: Mirror, options: Options) -> bool:
 class Scorer:
     def __init__(self, mirror: Mirror, options: Options) -> None:
         settings = replace(mirror.model.settings, **options.overrides)
+        settings.check()
         self._rule, fit, encoded = mirror.rule, mirror.fit, uses_encoder(mirror, options)
         self.method = _method(mirror, settings, options.overrides)
         unseen = mirror.unseen if encoded else []
         self.names = [*mirror.names, *(label.name for label in unseen)]
         self._values = self._rule.label_values(self.names) if unseen else mirror.label_values
-        has_meaning = encoded and self._rule.scores_meaning and len(self.names) > 1
+        can_answer = len(self.names) > 1 if unseen else mirror.can_answer
+        has_meaning = encoded and self._rule.scores_meaning and can_answer
         self.meaning = mirror.meaning if has_meaning else None
         self.calibrated = self.method.calibrated and (not self.meaning or self.meaning.is_fitted)
         for name in {"priors", "thresholds"} & options.overrides.keys():
             _require_labels(mirror, options.overrides[name], name, unseen)
         self._shift = score_shift(mirror, settings, self.method, unseen)
-        top = min(options.top, len(mirror.answerable) + len(unseen)) if len(self.names) > 1 else 0
+        top = min(options.top, len(mirror.answerable) + len(unseen)) if can_answer else 0
         limits = thresholds_by_column(mirror, settings, unseen) if settings.thresholds else None
-        self.cutoffs = Cutoffs(top, settings.min_probability, settings.min_coverage or 0.0, limits)
+        self.cutoffs = Cutoffs(
+            top,
+            settings.min_probability,
+            settings.min_coverage or 0.0,
+            limits,
+            (self.meaning or self.method).cut,
+        )
         self._topic = fit.topic if fit and settings.min_coverage is None else None
         topic = fit.meaning_topic if fit and encoded else None
         self._meaning_topic = topic if topic and topic.tag == mirror.model.encoder_tag else None
         uses_lessons = options.use_lessons and self.method.name == "tuned"
         self._lessons = mirror.lessons if uses_lessons else {}
+        self._taught_sets = mirror.taught_sets
         self._answerable = {each.id: each.name for each in mirror.answerable if self._lessons}
 
     @staticmethod
@@ -128,9 +138,17 @@ class Scorer:
                     results[text].abstain("below_min_coverage")
         if self._lessons:
             for result, fingerprint in zip(results, terms.fingerprints().tolist(), strict=True):
-                if label := self._answerable.get(self._lessons.get(fingerprint, 0)):
-                    self._rule.overrule(result, label, self.cutoffs.top)
+                if (target := self._taught(fingerprint)) is not None:
+                    self._rule.overrule(result, target, self.cutoffs.top)
         return scored, scores, results
+
+    def _taught(self, fingerprint: int) -> Target | None:
+        """What feedback said of a text, without any label that is retired."""
+        if (lesson := self._lessons.get(fingerprint)) is None:
+            return None
+        if (members := self._taught_sets.get(lesson)) is None:
+            return self._answerable.get(lesson)
+        return sorted(filter(None, map(self._answerable.get, members)))
 
     def parts(
         self, terms: SpelledTerms, vector: Vectors | None, columns: Integers
@@ -143,8 +161,7 @@ class Scorer:
         of_terms[:, has_counts] = self.method.term_scores(terms, columns[has_counts])
         if not self.meaning or vector is None or not vector.any():
             return of_terms, np.zeros(len(columns)) if self.meaning else None
-        of_meaning = self.meaning.scores(vector[None])[0, columns].astype(np.float64)
-        return self.meaning.weight_of_counts * of_terms, of_meaning
+        return self.meaning.parts(of_terms, vector, columns)
 
 
 def score_shift(
@@ -171,7 +188,9 @@ def thresholds_by_column(
 
 def textbook_method(mirror: Mirror, settings: ModelSettings, name: str) -> Method:
     smooth = settings.unknown_words == "smooth"
-    return TEXTBOOK[name](mirror.counts, mirror.label_ids, settings.alpha, smooth)
+    return mirror.rule.textbook_methods[name](
+        mirror.counts, mirror.label_ids, settings.alpha, smooth
+    )
 
 
 def _is_retired(mirror: Mirror, unseen: Sequence[LabelRow]) -> NDArray[np.bool_]:
@@ -206,7 +225,7 @@ def _require_labels(
     mirror: Mirror, given: str | Mapping[str, float], field: str, unseen: Sequence[LabelRow]
 ) -> None:
     """A model's settings may name labels ahead of their documents, but a request may not."""
-    if not isinstance(given, str) and len(mirror.names) + len(unseen) > 1:
+    if not isinstance(given, str) and (mirror.can_answer or unseen):
         for name in given:
             if not ((label := mirror.labels.find(name)) and (label.documents or label in unseen)):
                 raise InvalidError.of(field, f"The model has no label {name!r}.")
@@ -227,4 +246,4 @@ def _method(mirror: Mirror, settings: ModelSettings, overrides: Mapping[str, Any
         raise InvalidError.of(options[0], reason)
     if overrides.get("unknown_words") == "smooth" and name != "multinomial":
         raise InvalidError.of("unknown_words", f"`smooth` is for multinomial, and this is {name}.")
-    return mirror.tuned if name == "tuned" else textbook_method(mirror, settings, name)
+    return mirror.method if name == "tuned" else textbook_method(mirror, settings, name)

@@ -139,6 +139,8 @@ def require_unused(connection: sa.Connection, locked: ModelRow) -> None:
 def _why_no_base(model: ModelRow) -> str | None:
     if model.settings.base is not None:
         return "has a base of its own"
+    if model.settings.multi_label:
+        return "is multi-label"
     return "has marks for labels" if model.settings.ordinal else None
 
 

@@ -1,4 +1,4 @@
-"""Reading or changing one model in one transaction. `Edit` is the unit of work for every change."""
+"""Changing one model in one transaction. `Edit` is the unit of work for every change."""
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from more_itertools import constrained_batches
 
 from service import prometheus, store
 from service.bayes.compiled import Records
@@ -17,14 +16,14 @@ from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
 from service.clock import SECOND, now
 from service.config import MIB
+from service.results import Target
 from service.store import packing
 from service.store.documents import DocumentRow
 from service.store.history import History
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
-from service.usecases.core.bases import JointLabels
-from service.usecases.core.label_resolver import LabelResolver
 from service.usecases.core.service import Service
+from service.usecases.core.view import ModelView
 
 LEASE = 60 * SECOND
 _SHORT_LOCK_TIMEOUT_SECONDS = 1
@@ -38,13 +37,6 @@ _REFIT_FACTOR = 1.5
 # Documents are mostly taken back for being wrong, and a few wrong ones spoil a fit. So towards the
 # next tuning each counts as this many new ones.
 _WEIGHT_OF_TAKING_BACK = 10
-
-
-@contextmanager
-def reading(service: Service, model_name: str) -> Iterator["ModelView"]:
-    """A model as of one moment. It takes no lock."""
-    with service.database.snapshot() as connection:
-        yield ModelView(service, connection, store.models.get(connection, model_name))
 
 
 @contextmanager
@@ -77,62 +69,6 @@ def add_to_totals(labels: Mapping[int, LabelRow], entries: Records) -> list[Labe
     return changed
 
 
-class ModelView:
-    """A model as one transaction sees it."""
-
-    def __init__(self, service: Service, connection: sa.Connection, model: ModelRow) -> None:
-        self.connection, self.model, self.config = connection, model, service.config
-        self.labels = store.labels.read(connection, model)
-        base = model.settings.base
-        self.base = store.models.get(connection, base) if base else None
-        self.joint_labels = self.base and JointLabels.read(connection, self.labels, self.base)
-        self._resolver: LabelResolver | None = None
-
-    @property
-    def resolver(self) -> LabelResolver:
-        self._resolver = self._resolver or LabelResolver(
-            self.labels, self.model, self.config, self.spelt
-        )
-        return self._resolver
-
-    @property
-    def unseen_labels(self) -> list[LabelRow]:
-        return self.labels.unseen(self.model.settings)
-
-    @property
-    def names_from_base(self) -> list[str]:
-        """The labels that the base answers, as this model calls them."""
-        return self.joint_labels.names[: self.joint_labels.known] if self.joint_labels else []
-
-    @property
-    def base_labels(self) -> list[str]:
-        """The labels that the model has from its base, and has no documents of."""
-        names = self.names_from_base
-        return names and sorted(set(names) - {x.name for x in self.labels.in_use()})
-
-    def spelt(self, name: str) -> str:
-        """A label of the base is spelt as the model answers it."""
-        return self.joint_labels.spelt(name) if self.joint_labels else name
-
-    def present_name(self, name: str) -> str:
-        """What that label is called now, after any rename or merge here or in the base."""
-        return self.spelt(label.name if (label := self.labels.find(name)) else name)
-
-    def name_of_prediction(self, label_id: int | None) -> str | None:
-        name = self.labels.name_of(label_id)
-        return name and self.spelt(name)
-
-    def id_of_prediction(self, name: str | None) -> int | None:
-        return self.labels.id_of(name)
-
-    def documents(self, ids: Sequence[str]) -> dict[str, DocumentRow]:
-        return store.documents.by_ids(self.connection, self.model.id, ids)
-
-    def histories(self, documents: Sequence[DocumentRow]) -> dict[int, History]:
-        """By position."""
-        return store.revisions.read(self.connection, self.model.id, documents)
-
-
 class Edit(ModelView):
     """Keeps the counts, the labels' totals, the version and the feed in step with any change.
 
@@ -149,7 +85,7 @@ class Edit(ModelView):
         # A group commit sets this, so that each of its writes gets a version of its own.
         self.version_step = 1
         self._before = copy.copy(model)
-        self._pending = store.term_counts.PendingCounts()
+        self._pending = store.term_counts.PendingCounts(self.label_sets)
         self._has_changed = self._has_started_over = self._may_have_freed_labels = False
         self._recounted: set[int] = set()  # The ids of the labels whose totals have changed.
         self._retaught: set[int] = set()  # The fingerprints whose lessons may have changed.
@@ -170,11 +106,12 @@ class Edit(ModelView):
         """
         if not new:
             return
+        self.save_label_sets()
         self._remove(replacing)
         if defer and not self._has_changed:
             if self.model.backlog_after is None:
                 self.model.backlog_after = new[0].position - 1
-            self._record_counts(store.documents.counts_of(new))
+            self._record_counts(np.concatenate([*store.documents.counts_of(new, self.label_sets)]))
         else:
             self.settle_backlog()
             self._count(new, spellings)
@@ -215,18 +152,22 @@ class Edit(ModelView):
         store.revisions.insert(self.connection, self.model.id, histories)
         self._may_have_freed_labels |= bool(histories) and not are_new
 
-    def id_of_prediction(self, name: str | None) -> int | None:
+    def id_of_prediction(self, predicted: Target | None) -> int | None:
         """A model can answer a label that it has no row for, such as its base's. That gets one."""
-        if name and self.labels.find(name) is None:
-            label = self.labels.add_new(self.model, name)
+        if isinstance(predicted, str) and self.labels.find(predicted) is None:
+            label = self.labels.add_new(self.model, predicted)
             store.labels.save(self.connection, self.model.id, [label])
-        return self.labels.id_of(name)
+        return super().id_of_prediction(predicted)
 
     def save_labels(self, changed: Sequence[LabelRow]) -> None:
         for label in changed:
             self.labels.add(label)
         store.labels.save(self.connection, self.model.id, changed)
         self._note_change()
+
+    def save_label_sets(self) -> None:
+        if self.label_sets:
+            self.label_sets.save()
 
     def add_unseen_labels(self) -> None:
         """Give each label that is answered by name a row, which predictions of it can refer to."""
@@ -243,19 +184,26 @@ class Edit(ModelView):
     def merge_label(self, old: LabelRow, target: LabelRow) -> None:
         """Give all of a label's documents and predictions to another, and delete it."""
         self.settle_backlog()
-        of_label = store.filters.Filter(label_id=old.id)
-        for found in store.documents.scan(self.connection, self.model.id, of_label):
-            store.documents.set_label(self.connection, self.model.id, found, target.id)
-            self._pending.add(found, -1)
-            for document in found:
-                document.label_id = target.id
-            self._pending.add(found)
-            self._note_taken_back(found)
+        new_ids = self.targets.after_merge(old.id, target.id)
+        for old_id, new_id in new_ids.items():
+            wanted = store.filters.Filter(label_ids=frozenset([old_id]))
+            for found in store.documents.scan(self.connection, self.model.id, wanted):
+                store.documents.set_label(self.connection, self.model.id, found, new_id)
+                self._pending.add(found, -1)
+                for document in found:
+                    document.label_id = new_id
+                self._pending.add(found)
+                self._note_taken_back(found)
         self._flush()
-        store.revisions.move_label(self.connection, self.model.id, old.id, target.id)
-        store.labels.move_predictions(self.connection, self.model.id, old.id, target.id)
+        store.labels.replace_ids(self.connection, self.model.id, new_ids)
         store.labels.delete(self.connection, self.model.id, [self.labels.by_id.pop(old.id)])
         self._note_change()
+
+    def change_kind(self) -> None:
+        """For an empty model that becomes or stops being multi-label, so its ids change meaning."""
+        store.review_items.forget_predictions(self.connection, self.model.id)
+        store.tunings.delete(self.connection, self.model.id)
+        self._start_over()
 
     def save_tuning(self, fit: Fit | None, evaluation: Any, documents: Mapping[int, int]) -> None:
         """`documents` are those that the tuning saw, by label id."""
@@ -268,15 +216,19 @@ class Edit(ModelView):
         if fit != store.tunings.fit(self.connection, self.model.id):
             self._note_change()
         store.tunings.save(self.connection, self.model.id, fit, evaluation)
+        if self.model.last_label_set_id:
+            store.label_sets.delete_unused(self.connection, self.model.id)
 
     def recount(self) -> None:
         """Rebuild the counts and the labels' totals from the documents."""
         self._start_over()
-        for label in self.labels.by_id.values():
+        counted = [x for x in self.labels.counted.values() if x.documents or x.words or x.size]
+        for label in counted:
             label.documents = label.words = label.size = 0
-        self.save_labels(list(self.labels.by_id.values()))
+        store.labels.save(self.connection, self.model.id, counted)
         for found in store.documents.scan(self.connection, self.model.id):
-            for label_id in {document.label_id for document in found} - self.labels.by_id.keys():
+            label_ids = self.targets.label_ids(document.label_id for document in found)
+            for label_id in label_ids - self.labels.by_id.keys():
                 self.labels.add(LabelRow(label_id, f"lost label {label_id}"))
             self._count(found)
 
@@ -296,6 +248,7 @@ class Edit(ModelView):
 
     def finish(self) -> None:
         model, before = self.model, self._before
+        self.save_label_sets()
         self._flush()
         if model.settings != before.settings:
             self.add_unseen_labels()
@@ -361,15 +314,13 @@ class Edit(ModelView):
 
     def _start_over(self) -> None:
         store.term_counts.clear(self.connection, self.model)
-        self._pending, self._feed = store.term_counts.PendingCounts(), None
+        self._pending, self._feed = store.term_counts.PendingCounts(self.label_sets), None
         self._has_changed = self._has_started_over = True
         self.model.lease_ends_at = 0
         self.tune_soon()
 
     def _count(self, documents: Sequence[DocumentRow], spellings: Spellings | None = None) -> None:
-        for batch in constrained_batches(
-            documents, _TERM_BYTES_PER_CHECK, get_len=lambda each: len(each.terms), strict=False
-        ):
+        for batch in store.documents.in_batches(documents, self.label_sets, _TERM_BYTES_PER_CHECK):
             self._pending.add(batch)
             self._pending.spellings.update(spellings or store.term_counts.spellings_in(batch))
             self._flush(beyond_bytes=MAX_PENDING_BYTES)
@@ -380,7 +331,7 @@ class Edit(ModelView):
 
     def _record_counts(self, entries: Records) -> None:
         """Add counts to the labels' totals, and to this edit's entry in the feed."""
-        changed = add_to_totals(self.labels.by_id, entries)
+        changed = add_to_totals(self.labels.counted, entries)
         store.labels.save(self.connection, self.model.id, changed)
         self._recounted.update(label.id for label in changed)
 
@@ -401,7 +352,8 @@ class Edit(ModelView):
             key=lambda label: (not label.former_names, label.id not in self._recounted, -label.id)
         )
         if surplus := emptied[MAX_EMPTIED_LABELS:]:
-            ids = [label.id for label in surplus]
-            needed = store.revisions.labels_among(self.connection, self.model.id, ids)
+            ids = {each for label in surplus for each in self.targets.having(label.id)}
+            named = store.revisions.labels_among(self.connection, self.model.id, ids)
+            needed = self.targets.label_ids(named)
             unneeded = (label for label in surplus if label.id not in needed)
             store.labels.delete(self.connection, self.model.id, unneeded)

@@ -12,9 +12,11 @@ from service.bayes.text.content import EMAIL
 from service.clock import now
 from service.config import Config
 from service.errors import InvalidError, TooLargeError
+from service.results import Target
 
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 MAX_SOURCE_LENGTH = 255
+MAX_LABELS_PER_TEXT = 50
 MAX_FIELDS = MAX_FIELD_NAME_LENGTH = 100
 NO_WORDS = "The text has no words to learn from."
 
@@ -50,6 +52,15 @@ def label(name: str, config: Config, field: str = "label") -> str:
     if len(name) > config.max_label_characters:
         raise InvalidError.of(field, f"Longer than {config.max_label_characters} characters.")
     return _printable(name, field)
+
+
+def target(given: Target, config: Config, field: str = "label") -> Target:
+    """A list is blamed on the field's plural."""
+    if isinstance(given, str):
+        return label(given, config, field)
+    if len(given) > MAX_LABELS_PER_TEXT:
+        raise InvalidError.of(f"{field}s", f"A text can have at most {MAX_LABELS_PER_TEXT} labels.")
+    return [label(name, config, f"{field}s") for name in given]
 
 
 def document_id(value: str, config: Config, field: str = "id") -> str:

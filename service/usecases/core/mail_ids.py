@@ -14,7 +14,7 @@ from service.config import Config
 from service.markup import mail
 from service.store.documents import DocumentRow
 from service.store.review_items import ReviewItemRow
-from service.usecases.core.edit import ModelView
+from service.usecases.core.view import ModelView
 
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]+>")
 

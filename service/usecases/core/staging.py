@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from more_itertools import constrained_batches, sliced
 
 from service import store
+from service.bayes.counts.counts import ALL_LABELS
 from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
 from service.errors import UnavailableError
@@ -21,6 +22,7 @@ from service.store import pieces
 from service.store.documents import DocumentRow
 from service.store.history import History
 from service.store.imports import ImportRow
+from service.store.label_sets import Members
 from service.store.labels import LabelRow
 from service.store.models import ModelRow
 from service.store.review_items import ReviewItemRow
@@ -106,12 +108,21 @@ class Staging:
 class ModelBuilder:
     """Makes the steps that fill a new hidden model. Its row has an id once the first has run."""
 
-    def __init__(self, model: ModelRow, labels: Sequence[LabelRow]) -> None:
-        self._model, self._labels = model, {label.id: label for label in labels}
-        self._pending = store.term_counts.PendingCounts()
+    def __init__(
+        self, model: ModelRow, labels: Sequence[LabelRow], sets: Mapping[int, Members]
+    ) -> None:
+        self._model, self._labels, self._sets = model, {label.id: label for label in labels}, sets
+        self._pending = store.term_counts.PendingCounts(None)
+        if model.settings.multi_label:
+            self._labels[ALL_LABELS] = LabelRow(ALL_LABELS, "")
+            self._pending = store.term_counts.PendingCounts(sets)
 
     def start(self, area: Staging) -> Iterator[Step]:
+        def insert(connection: sa.Connection, rows: Sequence[tuple[int, Members]]) -> None:
+            store.label_sets.insert(connection, self._model.id, dict(rows))
+
         yield Step(partial(store.models.insert_hidden, model=self._model, staging_id=area.id))
+        yield from _in_pieces(insert, list(self._sets.items()), lambda row: 0)
 
     def add_documents(self, new: Sequence[DocumentRow], spellings: Spellings) -> Iterator[Step]:
         def insert(connection: sa.Connection, rows: Sequence[DocumentRow]) -> None:

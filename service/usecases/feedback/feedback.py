@@ -13,7 +13,7 @@ from service import store
 from service.bayes.text import Content, terms_of
 from service.clock import now
 from service.errors import ConflictError, InvalidError, NotFoundError
-from service.results import doc
+from service.results import Target, doc, quoted
 from service.store.documents import DocumentRow
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
@@ -30,17 +30,17 @@ _MAX_TRIES = 5
 
 
 class LearnedFeedback(Learned):
-    predicted: Annotated[str | None, doc("What the model had said.")]
+    predicted: Annotated[Target | None, doc("What the model had said.")]
 
 
 def give(
     service: Service,
     model_name: str,
-    label: str,
+    label: Target,
     id: str | MailId | None = None,
     content: Content | None = None,
     source: str | None = None,
-    if_label: str | UnsetType | None = UNSET,
+    if_label: Target | UnsetType | None = UNSET,
     may_replace: bool = True,
     dry_run: bool = False,
 ) -> LearnedFeedback:
@@ -56,8 +56,8 @@ def label_item(
     service: Service,
     model_name: str,
     item_id: str,
-    label: str,
-    if_label: str | None = None,
+    label: Target,
+    if_label: Target | None = None,
     source: str | None = None,
 ) -> tuple[Learned, int | None]:
     """Label a review item, unless someone else has. `if_label` is theirs, to overrule them.
@@ -110,9 +110,9 @@ def take_back(
         if top.written_at < written_at:
             return  # An earlier try has taken it back.
         if top.written_at > written_at:
-            label = edit.labels.by_id[document.label_id].name
+            label = edit.targets[document.label_id]
             reason = (
-                f"Someone else has labelled that text {label!r} since, so it was left as it is."
+                f"Someone else has given that text {quoted(label)} since, so it was left as it is."
             )
             raise ConflictError(reason, "label_changed", label=label)
         revising.apply(edit, [revising.Revised(document, earlier)])
@@ -159,20 +159,20 @@ def _drafts(
         inputs.check_content(content, service.config)
         with reading(service, model_name) as view:
             copies = _copies(view, content)
+            predicted = view.targets.prediction(copies[0].predicted_label_id if copies else None)
         if copies:
             drafts = [Draft(x.content, "", x.id, source, was_looked_up=True) for x in copies]
             # However many copies there are, it was one prediction.
             drafts[0].arrival = "feedback"
-            drafts[0].predicted = (
-                view.name_of_prediction(copies[0].predicted_label_id)
-                or classifying.classify(service, model_name, content).label
-            )
+            if predicted is None:
+                predicted = classifying.classify(service, model_name, content).target
+            drafts[0].predicted = predicted
             return drafts
         id = review_queue.id_of(content)
     with reading(service, model_name) as view:
         known = _under_id(service, view, inputs.document_id(id, service.config))
+        predicted = view.targets.prediction(known.predicted_label_id if known else None)
     if known is not None and content in (None, known.content):
-        predicted = view.name_of_prediction(known.predicted_label_id)
         draft = Draft(known.content, "", id, source, known.arrival, predicted)
         draft.was_looked_up, draft.was_waiting = True, isinstance(known, ReviewItemRow)
         return [draft]
@@ -180,7 +180,7 @@ def _drafts(
         reason = f"Nothing is remembered under the id {id!r}, or it has expired."
         advice = "Send the feedback again with the text."
         raise NotFoundError(reason, "review_item_not_found", advice=advice)
-    predicted = classifying.classify(service, model_name, content).label
+    predicted = classifying.classify(service, model_name, content).target
     return [Draft(content, "", id, source, "feedback", predicted, mail_id=mail_id)]
 
 
@@ -210,4 +210,4 @@ def _learn(service: Service, model_name: str, drafts: list[Draft], dry_run: bool
         check(draft, service.config)
     learned, version = learning.learn_checked(service, model_name, drafts)
     first = next((each for each in learned if each.status == "updated"), learned[0])
-    return Learned(first.id, first.label, first.status, version)
+    return Learned(first.id, first.label, first.labels, first.status, version)

@@ -1,14 +1,16 @@
 """Ranking the review queue by uncertainty sampling: the most useful texts to label come first."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from service import store
 from service.bayes.text import Content, in_batches, is_word, terms_of
 from service.config import MIB
 from service.decision.results import Score
-from service.results import WithExtras
+from service.results import WithExtras, doc
 from service.store.filters import Row
 from service.store.models import ModelRow
 from service.usecases.classify import classifying
@@ -24,13 +26,14 @@ _BYTES_PER_ITEM = 2000
 _MIN_SIMILARITY = 0.6
 _MAX_RECENT_COMPARED = 50
 # Encoding thousands of texts for each page of the queue would take seconds.
-_BEST_TWO_BY_COUNTS = Options(top=2, use_lessons=False, use_encoder=False)
+_BY_COUNTS = Options(top=3, use_lessons=False, use_encoder=False)
 
 
 class ReviewItem(WithExtras):
     id: str
     text: str
     scores: list[Score]
+    labels: Annotated[list[str], doc("In a multi-label model: its answer.")] | UnsetType = UNSET
 
 
 def ranked(service: Service, model_name: str, limit: int) -> tuple[list[ReviewItem], int]:
@@ -49,7 +52,7 @@ def ranked(service: Service, model_name: str, limit: int) -> tuple[list[ReviewIt
         service, model_name, [row.content for row in chosen], DEFAULT_OPTIONS, model.stamp
     ).results
     items = [
-        ReviewItem(row.id, row.content.text, result.scores, **row.content.extras)
+        ReviewItem(row.id, row.content.text, result.scores, result.labels, **row.content.extras)
         for row, result in zip(chosen, results, strict=True)
     ]
     return items, model.review_items
@@ -66,10 +69,8 @@ def _within_budget(rows: Iterator[Row], oldest: int) -> Iterator[Row]:
 
 
 def _margins(service: Service, model: ModelRow, contents: list[Content]) -> list[float]:
-    """By how much each text's best label leads its second."""
-    found = classifying.classify_checked(service, model.name, contents, _BEST_TWO_BY_COUNTS)
-    best = ([score.probability for score in each.scores] for each in found.results)
-    return [two[0] - two[1] if len(two) == 2 else 0.0 for two in best]
+    found = classifying.classify_checked(service, model.name, contents, _BY_COUNTS)
+    return [model.settings.rule.margin(each.scores) for each in found.results]
 
 
 def _diverse(contents: list[Content], order: list[int], limit: int) -> list[int]:

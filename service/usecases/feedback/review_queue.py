@@ -10,7 +10,7 @@ from service import store
 from service.bayes.text import Content
 from service.clock import DAY, now
 from service.errors import ConflictError, InvalidError, NotFoundError
-from service.results import doc
+from service.results import Target, doc
 from service.store.documents import Arrival
 from service.store.review_items import ReviewItemRow
 from service.usecases.classify import classifying
@@ -30,7 +30,7 @@ class Queued(Struct):
 def remember(
     service: Service,
     model_name: str,
-    items: Sequence[tuple[str | MailId | None, Content, str | None]],
+    items: Sequence[tuple[str | MailId | None, Content, Target | None]],
     source: str | None,
     arrival: Arrival = "feedback",
 ) -> tuple[list[str], int]:
@@ -72,7 +72,7 @@ def enqueue(
     given_ids = checked_ids(service, ids, len(contents))
     results = classifying.classify_checked(service, model_name, contents, BEST_ONLY).results
     kept = [index for index, content in enumerate(contents) if content.has_words]
-    items = [(given_ids[index], contents[index], results[index].label) for index in kept]
+    items = [(given_ids[index], contents[index], results[index].target) for index in kept]
     new_ids, dropped = remember(service, model_name, items, source, "review")
     by_index = dict(zip(kept, new_ids, strict=True))
     return Queued(len(kept), *skipped_and_ids(by_index, len(contents)), dropped)

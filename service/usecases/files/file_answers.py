@@ -122,7 +122,9 @@ def evaluate_file(
         for record in records:
             truth = view.labels.find(record.label)
             if truth is None or truth.name not in known:
-                truth = view.resolver.get_or_create(record.label, f"row {record.row}, label")
+                truth = view.targets.resolver.get_or_create(
+                    record.label, f"row {record.row}, label"
+                )
             true_columns.append(column_of(truth.name))
         parts.append(_as_predictions(batch.results, column_of))
         abstained += sum(bool(result.abstained) for result in batch.results)

@@ -139,7 +139,9 @@ class Import:
 
     def _note_effects(self, drafts: Sequence[Draft]) -> None:
         self._kept += sum(draft.is_overruled for draft in drafts)
-        self.relabellings.update(draft.relabels for draft in drafts if draft.relabels)
+        self.relabellings.update(
+            (str(x.relabels[0]), str(x.relabels[1])) for x in drafts if x.relabels
+        )
         self.sources.update(draft.source for draft in drafts if draft.written_at)
 
     def _require_going_on(self, edit: Edit) -> None:

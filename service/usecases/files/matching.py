@@ -15,6 +15,7 @@ from service import store
 from service.bayes.text import Content, terms_of
 from service.errors import ConflictError
 from service.formats import Record, spell_option
+from service.results import Target
 from service.store import history
 from service.store.documents import DocumentRow
 from service.usecases.core import Edit, ModelView
@@ -35,9 +36,9 @@ def digest(content: Content) -> str:
     return hashlib.blake2b(content.identity.encode(), digest_size=12).hexdigest()
 
 
-def label_order(name: str) -> int:
+def label_order(target: Target) -> int:
     """A text's repeats are numbered in this order of their labels, and not of their rows."""
-    return zlib.crc32(name.encode())
+    return zlib.crc32((target if isinstance(target, str) else "\n".join(target)).encode())
 
 
 def match_by_text(
@@ -115,7 +116,7 @@ def _by_repeat(view: ModelView, copies: Sequence[DocumentRow]) -> dict[int, Docu
     prefix = f"{digest(copies[0].content)}-"
     own = {copy.id for copy in copies if copy.id.startswith(prefix)}
     others = [copy for copy in copies if copy.id not in own]
-    others.sort(key=lambda copy: label_order(view.labels.by_id[copy.label_id].name))
+    others.sort(key=lambda copy: label_order(view.targets[copy.label_id]))
     repeats = (repeat for repeat in count() if f"{prefix}{repeat + 1}" not in own)
     return dict(zip(repeats, others, strict=False))
 

@@ -33,7 +33,7 @@ class RowChecker:
             check(draft, config)
             inputs.check_content(draft.content, config, f"{prefix}text")
             if draft.content.has_words:
-                return self._view.resolver.get_or_create(draft.label, f"{prefix}label")
+                return self._view.targets.resolver.get_or_create(str(draft.label), f"{prefix}label")
         except BayesdError as error:
             field = error.location[0].removeprefix(prefix)
             if error.code == "too_many_labels":  # Skipping would keep whichever labels came first.

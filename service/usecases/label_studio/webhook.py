@@ -231,7 +231,7 @@ def _task_tombstone(project: int | None, task: int) -> str:
 def _draft_problem(edit: Edit, draft: Draft) -> str | None:
     try:
         check(draft, edit.config)
-        edit.resolver.get_or_create(draft.label)
+        edit.targets.get_or_create(draft.label)
     except InvalidError as error:
         return error.detail
     return None

@@ -36,10 +36,11 @@ def on_data(index: LabelIndex, settings: ModelSettings, missing: int) -> list[st
         return [ON_A_BASE]
     if settings.answers_by_names and len(index.answerable(settings.allowed_labels)) < 2:
         return ["Learn a few documents of each label. So far it goes mostly by the names."]
-    if len(index.in_use()) < 2:
-        return ["Learn documents of at least two labels. Until then the model cannot answer."]
-    if len(labels := index.answerable(settings.allowed_labels)) < 2:
-        return ["The setting allowed_labels leaves fewer than two labels that have documents."]
+    rule, labels = settings.rule, index.answerable(settings.allowed_labels)
+    if not rule.can_answer([label.documents for label in index.in_use()], index.documents):
+        return [f"Learn {rule.needs_to_answer}. Until then the model cannot answer."]
+    if not rule.can_answer([label.documents for label in labels], index.documents):
+        return ["The setting allowed_labels leaves too few labels that have documents."]
     advice = []
     if missing:
         advice.append(
@@ -60,6 +61,13 @@ def on_scarce_sample(rule: DecisionRule) -> str:
         f"The model cannot tell its accuracy until {rule.min_sample} distinct documents belong to "
         f"labels that have at least {MIN_DOCUMENTS_PER_LABEL} each, and "
         f"{rule.min_outside_commonest} of them to other labels than the commonest."
+    )
+
+
+def on_scarce_cases(needed: int) -> str:
+    return (
+        f"The model cannot tell its accuracy until its labels have been given {needed} times in "
+        f"all, and withheld as often. A label counts from {MIN_DOCUMENTS_PER_LABEL} documents."
     )
 
 
@@ -111,7 +119,7 @@ def _on_missed_labels(labels: list[LabelQuality], curves: Mapping[str, Curve]) -
             continue
         sentence = f"“{label.label}” is rare, and only {recall:.0%} of its documents are caught."
         # The curve's figures are rounded, so the present recall can be among them a little higher.
-        better = [point for point in curves[label.label] if point.recall > recall + 0.001]
+        better = [point for point in curves.get(label.label, ()) if point.recall > recall + 0.001]
         if best := max(better, key=lambda point: point.f1, default=None):
             setting = orjson.dumps({label.label: best.threshold}).decode()
             sentence += (

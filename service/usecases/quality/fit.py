@@ -1,7 +1,8 @@
 """Fitting the tuned method to a sample of a model's documents, and evaluating every method."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -34,6 +35,13 @@ _MIN_CONFIRMED, _MAX_ACCURACY_GAP = 1 / 3, 0.10
 _MAX_CORRECTIONS = 0.15
 
 
+class Arrived(Protocol):
+    @property
+    def arrival(self) -> str: ...
+    @property
+    def confirmed(self) -> bool | None: ...
+
+
 class Outcome(NamedTuple):
     fit: Fit | None
     figures: report.Figures
@@ -45,7 +53,7 @@ class Outcome(NamedTuple):
 def reserve_memory(service: Service, model_name: str) -> None:
     """For a private copy of the model's counts, and the work on it."""
     with reading(service, model_name) as view:
-        counted = sum(label.size for label in view.labels.in_use())
+        counted = view.labels.size
     budget.reserve(_WORKING_BYTES + _BYTES_PER_COUNTED_TERM * counted)
 
 
@@ -59,7 +67,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     sums = mirror.sums if mirror.is_encoded else None
     mirror.counts.terms = HashTable()  # Frees memory for fitting, which needs only the totals.
     right_unfitted = fitting.predict_unfitted(evidence, len(mirror.names)) == columns
-    chosen = _unbiased(sample, right_unfitted, rule.min_sample)
+    chosen = unbiased(sample, right_unfitted, rule.min_sample)
     left_out = len(sample) - len(chosen)
     sentences = [advice.CORRECTIONS_ONLY] if left_out else []
     reviewed = sum(sample[index].arrival == "review" for index in chosen)
@@ -77,7 +85,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     if sums:
         examples = [sample[index] for index in chosen]
         fit = _with_meaning(mirror, fit, examples, (evidence, parameters), sums, by_method["tuned"])
-    if left_out > _MAX_CORRECTIONS * mirror.labels.documents:
+    if has_many_corrections(mirror, left_out):
         # Corrections can bias the sample and invert the weights. So if the accuracy of the starting
         # weights has fallen, the old fit is kept.
         majority_share = np.bincount(columns).max() / len(columns)
@@ -126,7 +134,11 @@ def _shift(mirror: Mirror, method: Method) -> Floats:
     return np.zeros(len(mirror.names)) if shift is None else shift
 
 
-def _unbiased(sample: list[Sampled], right: Booleans, min_sample: int) -> Integers:
+def has_many_corrections(mirror: Mirror, left_out: int) -> bool:
+    return left_out > _MAX_CORRECTIONS * mirror.labels.documents
+
+
+def unbiased(sample: Sequence[Arrived], right: Booleans, min_sample: int) -> Integers:
     """The indices to use. Feedback is left out if people seem to have reported only mistakes."""
     is_feedback = np.array([each.arrival == "feedback" for each in sample])
     feedback = (each for each in sample if each.arrival == "feedback")

@@ -1,7 +1,7 @@
 """The evaluation that users read: figures from held-out predictions."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -53,8 +53,13 @@ class Figures(Struct, kw_only=True):
     version: Annotated[int, doc("The version that was judged.")]
     sample: Annotated[int, doc("How many documents it was judged on, each left out in turn.")]
     method: Annotated[str | None, doc("The method that the figures are for.")] = None
-    accuracy: float | None = None
+    accuracy: Annotated[float | None, doc("With several labels, all must be right.")] = None
+    micro_f1: Annotated[float | None, doc("For a multi-label model.")] | UnsetType = UNSET
     macro_f1: float | None = None
+    cut: (
+        Annotated[float | None, doc("For a multi-label model: from where a label applies.")]
+        | UnsetType
+    ) = UNSET
     calibration_error: float | None = None
     kappa: Annotated[float | None, doc("Quadratic weighted, for marks.")] | UnsetType = UNSET
     adjacent_agreement: Annotated[float | None, doc("For marks.")] | UnsetType = UNSET
@@ -125,7 +130,6 @@ def figures(
     confusion = Counter((names[a], names[b]) for a, b in zip(true_columns, answers, strict=True))
     values = rule.label_values(names)
     extra: dict[str, Any] = rule.agreement(values, true_columns, predictions.means, weights)
-    shown = bins.sizes, bins.probabilities, bins.accuracies
     return Figures(
         version=version,
         sample=len(true_columns),
@@ -133,30 +137,46 @@ def figures(
         accuracy=truths.accuracy(predictions),
         macro_f1=float(np.nanmean(per_label.f1)),
         calibration_error=bins.calibration_error(),
-        labels=[_label_quality(names, per_label, column) for column in rule.display_order(names)],
+        labels=by_label(names, per_label, rule.display_order(names)),
         confusion=[Confusion(*pair, count) for pair, count in sorted(confusion.items())],
         methods={name: truths.accuracy(each) for name, each in by_method.items()},
         thresholds=[
             Threshold(each, *metrics.threshold(*best, each) or (None, 0.0)) for each in PRECISIONS
         ],
-        reliability=list(map(ReliabilityBin, *(column.tolist() for column in shown))),
+        reliability=reliability(bins),
         **extra,
     )
 
 
 def curves(truths: Truths, predicted: Predictions) -> dict[str, Curve]:
-    """For each label in the sample. A threshold that no text reaches is left out."""
     ranking = predicted.columns, predicted.probabilities
     found = metrics.curves(truths.columns, *ranking, truths.weights, len(truths.names))
+    return as_curves(truths.names, found, truths.columns)
+
+
+def as_curves(
+    names: Sequence[str], found: tuple[Floats, Floats], in_sample: Integers
+) -> dict[str, Curve]:
+    """For each label in the sample. A threshold that no text reaches is left out."""
     precisions, recalls = np.round(found, _CURVE_DECIMALS)
-    by_label = {}
-    for column in np.unique(truths.columns).tolist():
+    by_name = {}
+    for column in np.unique(in_sample).tolist():
         points = np.column_stack([metrics.CURVE_THRESHOLDS, precisions[column], recalls[column]])
-        reached = points[~np.isnan(precisions[column])].tolist()
-        by_label[truths.names[column]] = [CurvePoint(*point) for point in reached]
-    return by_label
+        reached = points[~np.isnan(points).any(axis=1)].tolist()
+        by_name[names[column]] = [CurvePoint(*point) for point in reached]
+    return by_name
 
 
-def _label_quality(names: Sequence[str], per_label: metrics.PerLabel, column: int) -> LabelQuality:
-    support, *shares = (figure[column].item() for figure in per_label)
-    return LabelQuality(names[column], support, *(None if np.isnan(x) else x for x in shares))
+def by_label(
+    names: Sequence[str], per_label: metrics.PerLabel, order: Iterable[int]
+) -> list[LabelQuality]:
+    def of(column: int) -> LabelQuality:
+        support, *shares = (figure[column].item() for figure in per_label)
+        return LabelQuality(names[column], support, *(None if np.isnan(x) else x for x in shares))
+
+    return list(map(of, order))
+
+
+def reliability(bins: metrics.Bins) -> list[ReliabilityBin]:
+    shown = bins.sizes, bins.probabilities, bins.accuracies
+    return list(map(ReliabilityBin, *(column.tolist() for column in shown)))

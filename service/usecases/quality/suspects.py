@@ -17,11 +17,12 @@ from service.bayes.methods.tuned import Tuned
 from service.bayes.text import Terms
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
-from service.results import Version, WithExtras, doc
+from service.results import OneLabel, SeveralLabels, Target, Version, WithExtras, doc, label_fields
 from service.store import history, packing, schema
 from service.store.history import History, Revision
 from service.usecases.core import Service, editing, encoding, inputs
 from service.usecases.quality import fit, sampling
+from service.usecases.quality.multi_label.suspects import contradicted
 from service.usecases.train import documents, planning, revising
 
 MAX_SUSPECTS = 500
@@ -37,14 +38,18 @@ _Pages = Iterable[Sequence[Sequence[Any]]]
 class Suspect(WithExtras):
     id: str
     text: str
-    label: str
-    suggested: str
-    probability: Annotated[float, doc("Of the suggested label.")]
+    label: OneLabel
+    labels: SeveralLabels
+    suggested: Target
+    probability: Annotated[
+        float, doc("Of the suggested label or, where there are several, of the likeliest change.")
+    ]
 
 
 class Confirmation(Struct):
     id: str
-    label: str
+    label: OneLabel
+    labels: SeveralLabels
     confirmed: bool
     version: Version
 
@@ -54,8 +59,25 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
     fit.reserve_memory(service, model_name)
     suspects = []
     with service.mirrors.private_copy(model_name) as (connection, mirror):
-        if len(mirror.in_use) < 2 or not mirror.answerable or mirror.model.settings.base:
+        if not mirror.can_answer or not mirror.answerable or mirror.model.settings.base:
             return []
+        if mirror.model.settings.multi_label:
+            if mirror.is_encoded:
+                encoding.prepare(service, mirror)
+            found = sorted(
+                contradicted(connection, mirror, _SHORTLIST), key=lambda x: (-x[0], x[1].position)
+            )
+            return [
+                Suspect(
+                    row.id,
+                    row.content.text,
+                    *label_fields(own),
+                    better,
+                    chance,
+                    **row.content.extras,
+                )
+                for _, row, own, better, chance in found[:MAX_SUSPECTS]
+            ]
         retired = np.where(mirror.is_retired, -np.inf, 0)
         shortlist = _shortlist(connection, mirror)
         meaning = None
@@ -81,7 +103,7 @@ def worst(service: Service, model_name: str) -> list[Suspect]:
                 suspect = Suspect(
                     row.id,
                     row.content.text,
-                    label.name,
+                    *label_fields(label.name),
                     suggested,
                     probability,
                     **row.content.extras,
@@ -94,7 +116,7 @@ def confirm(
     service: Service,
     model_name: str,
     id: str,
-    label: str,
+    label: Target,
     source: str | None = None,
     confirmed: bool = True,
 ) -> tuple[Confirmation, int | None]:
@@ -102,12 +124,12 @@ def confirm(
 
     Also returns the time of the revision, or None if none was added.
     """
-    id, label = inputs.document_id(id, service.config), inputs.label(label, service.config)
+    id, label = inputs.document_id(id, service.config), inputs.target(label, service.config)
     source = inputs.source(source)
     with editing(service, model_name) as edit:
         if (document := edit.documents([id]).get(id)) is None:
             raise documents.not_found(id)
-        planning.require_label(edit, document, label)
+        planning.require_label(edit, document, label, "label")
         (stack,) = edit.histories([document]).values()
         earlier, written_at = history.confirmations(stack), None
         if not confirmed:
@@ -116,8 +138,8 @@ def confirm(
             written_at = planning.time_after(stack)
             stack = [*stack, history.confirmation(written_at, document.label_id, source)]
         revising.apply(edit, [revising.Revised(document, stack)])
-        name = edit.labels.by_id[document.label_id].name
-    return Confirmation(id, name, confirmed, edit.model.version), written_at
+        fields = label_fields(edit.targets[document.label_id])
+    return Confirmation(id, *fields, confirmed, edit.model.version), written_at
 
 
 def _without_confirmations(stack: History, taken_back: list[Revision]) -> History:

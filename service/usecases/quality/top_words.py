@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from service import store
 from service.bayes.compiled import Records
+from service.bayes.counts.counts import ALL_LABELS
 from service.bayes.counts.hash_table import HashTable
 from service.bayes.counts.top_words import top_entries
 from service.bayes.text import Content, terms_of
@@ -46,7 +47,11 @@ def counts_of_word(service: Service, model_name: str, word: str) -> tuple[str, l
     key = int(terms.keys[words[0]])
     with reading(service, model_name) as view:
         entries = _read(view, range(key, key + 1)).tolist()
-    counts = [WordCounts(view.labels.by_id[label].name, *rest) for _, label, *rest in entries]
+    counts = [
+        WordCounts(view.labels.by_id[label].name, *rest)
+        for _, label, *rest in entries
+        if label != ALL_LABELS
+    ]
     return terms.spelling(words[0]), sorted(counts, key=lambda each: (-each.documents, each.label))
 
 
@@ -55,14 +60,14 @@ def by_label(
 ) -> dict[str, list[TellingWord]]:
     """The top words of one label, or of every label, by its name."""
     with reading(service, model_name) as view:
-        words_counted = sum(each.words for each in view.labels.in_use())
+        words_counted = sum(each.words for each in view.labels.counted.values())
     budget.reserve(_BYTES_PER_WORD_COUNTED * words_counted)
     with reading(service, model_name) as view:
-        in_use = view.labels.in_use()
+        in_use, counted = view.labels.in_use(), view.labels.counted
         wanted = in_use if label is None else [view.labels.require(label)]
-        entries = _read(view, WORD_KEYS, estimated_rows=sum(each.words for each in in_use))
+        entries = _read(view, WORD_KEYS, estimated_rows=words_counted)
         documents = np.zeros(view.model.last_label_id + 1, np.int64)
-        documents[[each.id for each in in_use]] = [each.documents for each in in_use]
+        documents[list(counted)] = [each.documents for each in counted.values()]
         best, log_odds = top_entries(entries, documents, [each.id for each in wanted], limit)
         spellings = store.term_counts.spellings(view.connection, view.model, best["key"])
 

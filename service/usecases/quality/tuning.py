@@ -1,7 +1,8 @@
 """When a model is tuned, by which process, and how the result is saved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict
 
 from service import prometheus, store
+from service.bayes.compiled import Integers
 from service.bayes.methods.tuned import Fit
 from service.clock import now, to_rfc3339
 from service.errors import EncoderUnavailableError, UnavailableError
@@ -20,6 +22,8 @@ from service.store.models import ModelRow
 from service.usecases.core import ModelView, Service, editing, encoding, inputs, reading
 from service.usecases.feedback import live
 from service.usecases.quality import advice, english, fit, report, sampling
+from service.usecases.quality.multi_label import fit as multi_label_fit
+from service.usecases.quality.multi_label import sampling as multi_label_sampling
 from service.word_mix import WordMix
 
 # A model is tuned again once one in this many of its documents has changed.
@@ -177,13 +181,14 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         # Loaded again, since copying the shared mirror would hold up its readers.
         mirror = Mirror(connection, store.models.get(connection, model_name))
         missing = _documents_missing(connection, mirror.model)
-        sample = [] if missing else sampling.draw(connection, mirror)
-    if sample and mirror.is_encoded:
+        keys, fit_and_evaluate = _draw_sample(connection, mirror, is_enough=not missing)
+    if keys and mirror.is_encoded:
         encoding.prepare(service, mirror)
-    new_fit, figures, curves, sentences, coverage = fit.fit_and_evaluate(mirror, sample)
+    new_fit, figures, curves, sentences, coverage = fit_and_evaluate()
     if mirror.model.settings.base is not None:  # Those figures are of its own fit alone.
         figures, curves, sentences, coverage = report.no_figures(mirror.model), {}, [], None
-    if missing or len(mirror.answerable) < 2:
+    sizes = [label.documents for label in mirror.answerable]
+    if missing or not mirror.rule.can_answer(sizes, mirror.labels.documents):
         sentences = []  # The advice on the data says what is lacking.
     model, documents = mirror.model, {label.id: label.documents for label in mirror.in_use}
     stored = StoredEvaluation(
@@ -192,11 +197,24 @@ def _compute(service: Service, model_name: str) -> _Tuning:
         edits=model.edits,
         curves=curves,
         coverage=coverage,
-        words=WordMix.of(len(sample), [each.example.terms.keys for each in sample]),
+        words=WordMix.of(len(keys), keys),
         measured_at=time,
     )
     wait = missing or max(mirror.labels.documents // _REFIT_AFTER_ONE_IN, 1)
     return _Tuning(model, documents, new_fit, stored, wait)
+
+
+def _draw_sample(
+    connection: sa.Connection, mirror: Mirror, is_enough: bool
+) -> tuple[list[Integers], Callable[[], fit.Outcome]]:
+    """Each sampled document's terms, and the rest of the work, which needs no connection."""
+    if mirror.model.settings.multi_label:
+        examples = multi_label_sampling.draw(connection, mirror) if is_enough else []
+        keys = [each.terms.keys for each in examples]
+        return keys, partial(multi_label_fit.fit_and_evaluate, mirror, examples)
+    sample = sampling.draw(connection, mirror) if is_enough else []
+    keys = [each.example.terms.keys for each in sample]
+    return keys, partial(fit.fit_and_evaluate, mirror, sample)
 
 
 def _documents_missing(connection: sa.Connection, model: ModelRow) -> int:

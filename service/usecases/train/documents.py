@@ -13,7 +13,17 @@ from service.bayes.text.content import TEXT
 from service.config import MIB
 from service.errors import InvalidError, NotFoundError
 from service.formats import EXPORT_MEDIA_TYPES, ExportedDocument, export_documents
-from service.results import NextCursor, Timestamp, WithExtras, doc
+from service.results import (
+    NextCursor,
+    OneLabel,
+    SeveralLabels,
+    Target,
+    Timestamp,
+    WithExtras,
+    doc,
+    label_fields,
+    target_of,
+)
 from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.filters import Filter, Row
@@ -25,8 +35,6 @@ from service.usecases.train.planning import Learned
 _LISTED_COLUMNS = ("id", "content", "label_id", "source", "created_at", "arrival")
 _MAX_PAGE_CHARACTERS = 16 * MIB
 _BYTES_PER_WORD = 24  # As a row, in the reply's JSON, and on its way out.
-# No label has this id, so a filter on it matches nothing.
-_NO_LABEL_ID = 0
 
 
 class Search(Struct):
@@ -42,10 +50,15 @@ class Search(Struct):
 class Document(WithExtras):
     id: str
     text: str
-    label: str
+    label: OneLabel
+    labels: SeveralLabels
     source: str | None
     created_at: Timestamp
     arrival: Annotated[str, doc("`direct`, `feedback` or `review`.")]
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.label, self.labels)
 
 
 class DocumentsPage(Struct):
@@ -56,7 +69,8 @@ class DocumentsPage(Struct):
 
 class DocumentRevision(WithExtras):
     written_at: Timestamp
-    label: str
+    label: OneLabel
+    labels: SeveralLabels
     source: str | None
     import_: Annotated[str | None, doc("The import's id.")] = field(name="import")
     feedback: bool
@@ -71,19 +85,19 @@ def read(service: Service, model_name: str, document_id: str) -> DocumentWithHis
     with reading(service, model_name) as view:
         document = _require(view, document_id)
         (stack,) = view.histories([document]).values()
-    revisions = [
-        DocumentRevision(
-            clock.to_rfc3339(each.written_at),
-            view.labels.by_id[each.label_id].name,
-            each.source,
-            None if each.import_id is None else str(each.import_id),
-            each.teaches,
-            UNSET if each.content is None else each.content.text,
-            **(each.content.extras if each.content else {}),
-        )
-        for each in stack
-    ]
-    return DocumentWithHistory(**asdict(_to_document(view, document)), history=revisions)
+        revisions = [
+            DocumentRevision(
+                clock.to_rfc3339(each.written_at),
+                *label_fields(view.targets[each.label_id]),
+                each.source,
+                None if each.import_id is None else str(each.import_id),
+                each.teaches,
+                UNSET if each.content is None else each.content.text,
+                **(each.content.extras if each.content else {}),
+            )
+            for each in stack
+        ]
+        return DocumentWithHistory(**asdict(_to_document(view, document)), history=revisions)
 
 
 def page(
@@ -122,7 +136,7 @@ def export(service: Service, model_name: str, search: Search, format: str) -> It
     def exported(view: ModelView) -> Iterator[ExportedDocument]:
         for row in _matching(view, search):
             each = _to_document(view, row)
-            plain = each.id, each.text, each.label, each.source, each.created_at
+            plain = each.id, each.text, each.target, each.source, each.created_at
             yield ExportedDocument(*plain, **row.content.extras)
 
     def pieces() -> Iterator[bytes]:
@@ -141,26 +155,27 @@ def relabel(
     service: Service,
     model_name: str,
     document_id: str,
-    label: str,
+    label: Target,
     source: str | None = None,
-    if_label: str | UnsetType = UNSET,
+    if_label: Target | UnsetType = UNSET,
 ) -> tuple[Learned, int | None]:
     """Also returns the time of the revision, or None if the document had that label already."""
-    label, source = inputs.label(label, service.config), inputs.source(source)
+    label, source = inputs.target(label, service.config), inputs.source(source)
     if if_label is not UNSET:
-        if_label = inputs.label(if_label, service.config, "if_label")
+        if_label = inputs.target(if_label, service.config, "if_label")
     with editing(service, model_name) as edit:
         document = _require(edit, document_id)
         planning.require_label(edit, document, if_label)
-        new = edit.resolver.get_or_create(label)
+        new_id = edit.targets.get_or_create(label)
         written_at = None
-        if new.id != document.label_id:
+        if new_id != document.label_id:
             (stack,) = edit.histories([document]).values()
             written_at = planning.time_after(stack)
-            revision = Revision(written_at, new.id, source)
+            revision = Revision(written_at, new_id, source)
             revising.apply(edit, [revising.Revised(document, [*stack, revision])])
+        fields = label_fields(edit.targets[new_id])
     status = "unchanged" if written_at is None else "updated"
-    return Learned(document_id, new.name, status, edit.model.version), written_at
+    return Learned(document_id, *fields, status, edit.model.version), written_at
 
 
 def _matching(
@@ -179,13 +194,14 @@ def _matching(
 
 
 def to_filter(view: ModelView, search: Search) -> Filter:
-    label_id = None
+    label_ids = None
     if search.label is not None:
-        label_id = view.labels.id_of(inputs.not_blank(search.label, "label")) or _NO_LABEL_ID
+        label_id = view.labels.id_of(inputs.not_blank(search.label, "label"))
+        label_ids = frozenset(view.targets.having(label_id) if label_id else ())
     if search.contains is not None:
         inputs.not_blank(search.contains, "contains")
     since, until = clock.from_datetime(search.since), clock.from_datetime(search.until)
-    return Filter(label_id, inputs.source(search.source), since, until, search.contains)
+    return Filter(label_ids, inputs.source(search.source), since, until, search.contains)
 
 
 def _require(view: ModelView, document_id: str) -> DocumentRow:
@@ -200,7 +216,7 @@ def not_found(document_id: str) -> NotFoundError:
 
 
 def _to_document(view: ModelView, row: DocumentRow | Row) -> Document:
-    label, created_at = view.labels.by_id[row.label_id].name, clock.to_rfc3339(row.created_at)
+    fields, created_at = label_fields(view.targets[row.label_id]), clock.to_rfc3339(row.created_at)
     return Document(
-        row.id, row.content.text, label, row.source, created_at, row.arrival, **row.content.extras
+        row.id, row.content.text, *fields, row.source, created_at, row.arrival, **row.content.extras
     )

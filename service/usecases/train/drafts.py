@@ -10,6 +10,7 @@ from service import store
 from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.config import Config
 from service.errors import TooLargeError
+from service.results import Target
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
 from service.usecases.core import ModelView, Service, encoding, inputs
@@ -21,11 +22,11 @@ class Draft:
     """A document as it was given, on its way into a model."""
 
     content: Content
-    label: str
+    label: Target
     id: str | None = None
     source: str | None = None
     arrival: Arrival = "direct"
-    predicted: str | None = None
+    predicted: Target | None = None
     # Whether this is feedback, whose label the text is answered with from now on.
     teaches: bool = False
     # Whether the content was read from the model under this id, and so must still be there.
@@ -34,7 +35,7 @@ class Draft:
     created_at: int | None = None
     import_id: int | None = None
     # The label that the document must have by now, if it exists. None means that it must not.
-    if_label: str | UnsetType | None = UNSET
+    if_label: Target | UnsetType | None = UNSET
     may_replace: bool = True  # Whether it may take the id of a document that has another text.
     # Whether the text counts as this write's own even if the document has it already.
     owns_text: bool = False
@@ -48,15 +49,15 @@ class Draft:
     vector: bytes | None = None  # Filled in by `prepare`, if the model has an encoder.
     # Filled in by writing it: the time of its revision, if it changed anything.
     written_at: int | None = None
-    relabels: tuple[str, str] | None = None  # The label that it replaced, and its own.
+    relabels: tuple[Target, Target] | None = None  # The label that it replaced, and its own.
     is_overruled: bool = False  # A file's row that a later correction has overruled.
 
 
 def check(draft: Draft, config: Config) -> None:
     """Validate the label, id and source, and trim the label."""
-    draft.label = inputs.label(draft.label, config, f"{draft.field_prefix}label")
-    if isinstance(draft.if_label, str):
-        draft.if_label = inputs.label(draft.if_label, config, "if_label")
+    draft.label = inputs.target(draft.label, config, f"{draft.field_prefix}label")
+    if isinstance(draft.if_label, str | list):
+        draft.if_label = inputs.target(draft.if_label, config, "if_label")
     inputs.source(draft.source, f"{draft.field_prefix}source")
     if draft.id is not None:
         inputs.document_id(draft.id, config, f"{draft.field_prefix}id")
@@ -89,11 +90,14 @@ def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings
     spellings, remaining, counted = Spellings(), iter(drafts), 0
     for batch in in_batches([draft.content for draft in drafts]):
         terms = terms_of(batch)
-        if (counted := counted + len(terms.keys)) > max_terms:
-            raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
+        counted += len(terms.keys)
         fingerprints = terms.fingerprints().tolist()
         for packed, fingerprint in zip(packing.pack_terms(terms), fingerprints, strict=True):
             draft = next(remaining)
             draft.terms, draft.fingerprint = packed, fingerprint
+            if isinstance(draft.label, list):  # Its terms are counted again for each label.
+                counted += packing.count_terms(packed) * len(draft.label)
+        if counted > max_terms:
+            raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
         spellings.note(terms)
     return spellings

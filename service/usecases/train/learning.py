@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from service import store
 from service.bayes.text import Spellings
@@ -56,7 +57,7 @@ def dry_run(service: Service, model_name: str, drafts: Sequence[Draft]) -> list[
         place_mails(view, drafts)
         ids = [draft.id for draft in drafts if draft.id]
         plan = Plan(view, drafts, store.review_items.by_ids(view.connection, view.model.id, ids))
-    return [Learned(each.id, each.label, each.status, view.model.version) for each in plan.learned]
+    return [replace(each, version=view.model.version) for each in plan.learned]
 
 
 def learn_batch(service: Service, model_name: str, drafts: Sequence[Draft]) -> LearnedBatch:

@@ -78,7 +78,9 @@ def put(
         if require_model and changes.get("base") not in (None, old.base):
             require_model(changes["base"])
         edit.model.settings = changed_settings(edit, changes)
-        if (edit.model.settings.base, edit.model.settings.ordinal) != (old.base, old.ordinal):
+        if edit.model.settings.multi_label != old.multi_label and not edit.is_new:
+            edit.change_kind()
+        if (edit.model.settings.base, edit.model.settings.rule) != (old.base, old.rule):
             bases.check_links(edit.connection, [edit.model])
         if edit.is_new and edit.model.settings.base is not None:
             # Put off the first tuning until there is enough to fit, as tenants may be many.
@@ -117,6 +119,12 @@ def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettin
         distinct = {settings.rule.label_key(name): name for name in checked}
         settings = replace(settings, allowed_labels=list(distinct.values()))
     _checked_encoder(changes, config)
+    if settings.multi_label != view.model.settings.multi_label and view.labels.documents:
+        reason = "Can be changed only while the model is empty."
+        error = InvalidError.of("multi_label", reason, "model_not_empty")
+        error.advice = "Make a new model with the setting, and let it learn this one's export."
+        raise error
+    settings.check()
     bases.check_settings(settings)
     if settings.base is not None and settings.base != view.model.settings.base:
         base = bases.require_usable(view.connection, settings.base, view.model.name)

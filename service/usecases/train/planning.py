@@ -9,7 +9,16 @@ from msgspec import UNSET, Struct, UnsetType
 from service import store
 from service.clock import now
 from service.errors import ConflictError
-from service.results import Version, doc
+from service.results import (
+    OneLabel,
+    SeveralLabels,
+    Target,
+    Version,
+    doc,
+    label_fields,
+    quoted,
+    target_of,
+)
 from service.store import history
 from service.store.documents import DocumentRow
 from service.store.history import History, Revision
@@ -27,9 +36,14 @@ class ChangedMeanwhile(ConflictError):  # noqa: N818
 
 class Learned(Struct):
     id: str
-    label: Annotated[str, doc("As the model spells it.")]
+    label: OneLabel
+    labels: SeveralLabels
     status: Annotated[str, doc("`created`, `updated` or `unchanged`.")]
     version: Version
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.label, self.labels)
 
 
 class Plan:
@@ -57,17 +71,18 @@ class Plan:
                     reason, "id_taken", advice="Only the role learn may replace it."
                 )
             require_label(view, old, draft.if_label)
-            label = view.resolver.get_or_create(draft.label, f"{draft.field_prefix}label")
+            label_id = view.targets.get_or_create(draft.label, f"{draft.field_prefix}label")
+            target = view.targets[label_id]
             draft.written_at, draft.relabels, draft.is_overruled = None, None, False
             if old is None:
-                document_id, status = self._create(draft, label.id, item), "created"
+                document_id, status = self._create(draft, label_id, item), "created"
             else:
                 stack = histories[old.position]
-                document_id, status = old.id, self._revise(old, stack, draft, label.id, item)
-                if status == "updated" and label.id != old.label_id:
-                    draft.relabels = view.labels.by_id[old.label_id].name, label.name
+                document_id, status = old.id, self._revise(old, stack, draft, label_id, item)
+                if status == "updated" and label_id != old.label_id:
+                    draft.relabels = view.targets[old.label_id], target
             version = view.model.version + (draft.written_at is not None)
-            self.learned.append(Learned(document_id, label.name, status, version))
+            self.learned.append(Learned(document_id, *label_fields(target), status, version))
 
     def _create(self, draft: Draft, label_id: int, item: ReviewItemRow | None) -> str:
         model = self._view.model
@@ -164,12 +179,17 @@ def time_after(stack: History) -> int:
 
 
 def require_label(
-    view: ModelView, document: DocumentRow | None, expected: str | UnsetType | None
+    view: ModelView,
+    document: DocumentRow | None,
+    expected: Target | UnsetType | None,
+    field: str = "if_label",
 ) -> None:
     """Raise an error if the document exists, and has another label than `if_label`."""
-    if expected is not UNSET and document and view.labels.id_of(expected) != document.label_id:
-        label = view.labels.by_id[document.label_id].name
-        reason = f"The document has the label {label!r} by now, so nothing was changed."
+    if expected is UNSET or document is None:
+        return
+    if view.targets.find(expected, field) != document.label_id:
+        label = view.targets[document.label_id]
+        reason = f"The document has {quoted(label)} by now, so nothing was changed."
         raise ConflictError(reason, "label_changed", label=label)
 
 

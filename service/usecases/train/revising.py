@@ -45,7 +45,9 @@ def _tokenise(documents: Sequence[DocumentRow]) -> None:
 
 def _check_labels(edit: Edit, label_ids: set[int]) -> None:
     """The model may have been made ordinal since a document had its earlier label."""
-    for name in (edit.labels.by_id[label_id].name for label_id in label_ids):
+    for name in (
+        edit.labels.by_id[label_id].name for label_id in edit.targets.label_ids(label_ids)
+    ):
         if not edit.model.settings.rule.accepts(name):
             reason = f"That would bring back the label {name!r}, and the model is ordinal."
             raise InvalidError(reason, "label_not_numeric", advice="Turn that off.", label=name)

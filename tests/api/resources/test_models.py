@@ -14,6 +14,7 @@ DEFAULTS = {
     "min_probability": 0,
     "min_coverage": None,
     "ordinal": False,
+    "multi_label": False,
     "allowed_labels": None,
     "retention_days": None,
     "format": "text",

@@ -23,12 +23,13 @@ from service.usecases.admin import housekeeping, verify
 from service.usecases.core.edit import editing
 from service.usecases.train import learning
 from service.usecases.train.drafts import Draft, tokenise
+from tests.support.client import labelled, target_in
 from tests.support.reference import reference_terms
 
 TEXTS = st.lists(
     st.sampled_from(["win", "winner", "noon", "a", "é", "免", "!"]), min_size=1, max_size=4
 ).map(" ".join)
-LABELS = st.sampled_from("wxyz")
+NAMES = st.sampled_from("wxyz")
 IDS = st.sampled_from("12345")
 QUICK = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
 
@@ -43,13 +44,27 @@ def mirrored(api, name):
                 if key != 1
             },
             "histograms": counts.histograms.entries().tolist(),
-            "lessons": {key: mirror.labels.name_of(label) for key, label in mirror.lessons.items()},
+            "lessons": {
+                key: (id_, mirror.taught_sets.get(id_)) for key, id_ in mirror.lessons.items()
+            },
             "vocabulary": counts.vocabulary,
             "totals": [total[mirror.label_ids].tolist() for total in counts.totals],
         }
 
 
-def machine(api, follower, newcomer):
+def names_in(target):
+    return target if isinstance(target, list) else [target]
+
+
+def renamed(target, rename):
+    return sorted(set(map(rename, target))) if isinstance(target, list) else rename(target)
+
+
+def machine(api, follower, newcomer, multi_label):
+    targets = st.lists(NAMES, max_size=3) if multi_label else NAMES
+    # A multi-label model also counts every document under an id that has no name.
+    overall = [None] * multi_label
+
     class Model(RuleBasedStateMachine):
         @initialize(name=st.sampled_from(["default", "other"]))
         def choose(self, name):
@@ -60,18 +75,18 @@ def machine(api, follower, newcomer):
         @rule()
         def delete_and_create(self):
             api.delete(self.path)
-            api.put(self.path)
+            api.put(self.path, multi_label=multi_label)
             self.documents, self.now_called = {}, {}
 
         def called(self, label):
-            return self.now_called.get(label, label)
+            return renamed(label, lambda name: self.now_called.get(name, name))
 
-        @rule(document_id=IDS, text=TEXTS, label=LABELS)
+        @rule(document_id=IDS, text=TEXTS, label=targets)
         def learn(self, document_id, text, label):
-            api.post(f"{self.path}/documents", id=document_id, text=text, label=label)
+            api.post(f"{self.path}/documents", id=document_id, text=text, **labelled(label))
             self.documents[document_id] = (text, self.called(label))
 
-        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
+        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, targets), min_size=2))
         def learn_into_the_backlog(self, batch):
             drafts = [Draft(Content(text), label, key) for key, (text, label) in batch.items()]
             spellings = tokenise(drafts)
@@ -81,21 +96,21 @@ def machine(api, follower, newcomer):
                 key: (text, self.called(label)) for key, (text, label) in batch.items()
             }
 
-        @rule(document_id=IDS, text=TEXTS, label=LABELS)
+        @rule(document_id=IDS, text=TEXTS, label=targets)
         def give_feedback(self, document_id, text, label):
-            api.post(f"{self.path}/feedback", id=document_id, text=text, label=label)
+            api.post(f"{self.path}/feedback", id=document_id, text=text, **labelled(label))
             self.documents[document_id] = (text, self.called(label))
             answer = follower.classify(text, self.name)
-            assert (answer["label"], answer["taught"]) == (self.called(label), True)
+            assert (target_in(answer), answer["taught"]) == (self.called(label), True)
 
         @rule()
         def settle(self):
             housekeeping.settle_backlogs(api.service)
 
-        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=2))
+        @rule(batch=st.dictionaries(IDS, st.tuples(TEXTS, targets), min_size=2))
         def learn_batch(self, batch):
             documents = [
-                {"id": key, "text": text, "label": label} for key, (text, label) in batch.items()
+                {"id": key, "text": text, **labelled(label)} for key, (text, label) in batch.items()
             ]
             api.post(f"{self.path}/documents/batch", documents=documents)
             self.documents |= {
@@ -103,10 +118,10 @@ def machine(api, follower, newcomer):
             }
 
         @precondition(lambda self: self.documents)
-        @rule(data=st.data(), label=LABELS)
+        @rule(data=st.data(), label=targets)
         def relabel(self, data, label):
             document_id = data.draw(st.sampled_from(sorted(self.documents)))
-            api.patch(f"{self.path}/documents/{document_id}", label=label)
+            api.patch(f"{self.path}/documents/{document_id}", **labelled(label))
             self.documents[document_id] = (self.documents[document_id][0], self.called(label))
 
         @precondition(lambda self: self.documents)
@@ -116,21 +131,32 @@ def machine(api, follower, newcomer):
             api.delete(f"{self.path}/documents/{document_id}")
             del self.documents[document_id]
 
-        @rule(label=LABELS)
+        @rule(label=NAMES)
         def forget_label(self, label):
             api.delete(f"{self.path}/documents", label=self.called(label))
             self.documents = {
-                key: pair for key, pair in self.documents.items() if pair[1] != self.called(label)
+                key: pair
+                for key, pair in self.documents.items()
+                if self.called(label) not in names_in(pair[1])
             }
 
-        @precondition(lambda self: self.documents)
-        @rule(data=st.data(), new=LABELS)
+        def in_use(self):
+            return sorted(
+                {name for _, label in self.documents.values() for name in names_in(label)}
+            )
+
+        @rule()
+        def tune(self):
+            api.post(f"{self.path}/tune")
+
+        @precondition(lambda self: self.in_use())
+        @rule(data=st.data(), new=NAMES)
         def rename_or_merge(self, data, new):
-            in_use = sorted({label for _, label in self.documents.values()})
+            in_use = self.in_use()
             old = data.draw(st.sampled_from(in_use))
             api.patch(f"{self.path}/labels", label=old, rename_to=new, merge=new in in_use)
             self.documents = {
-                key: (text, new if label == old else label)
+                key: (text, renamed(label, lambda name: new if name == old else name))
                 for key, (text, label) in self.documents.items()
             }
             self.now_called = {
@@ -143,8 +169,11 @@ def machine(api, follower, newcomer):
             documents, occurrences = Counter(), Counter()
             for text, label in self.documents.values():
                 for key, times in reference_terms(text).items():
-                    documents[key, label] += 1
-                    occurrences[key, label] += times
+                    for name in names_in(label) + overall:
+                        documents[key, name] += 1
+                        occurrences[key, name] += times
+            listed = api.get(f"{self.path}/documents")["documents"]
+            assert {x["id"]: (x["text"], target_in(x)) for x in listed} == self.documents
             recount = {cell: (documents[cell], occurrences[cell]) for cell in documents}
             with api.service.database.snapshot() as connection:
                 model = models.get(connection, self.name)
@@ -170,8 +199,10 @@ def machine(api, follower, newcomer):
     return Model
 
 
-@pytest.mark.parametrize("changes_bytes", [1 << 20, 500])
-def test_counts_mirrors_and_a_recount_agree(make_api, changes_bytes):
+@pytest.mark.parametrize(
+    ("changes_bytes", "multi_label"), [(1 << 20, False), (500, False), (1 << 20, True)]
+)
+def test_counts_mirrors_and_a_recount_agree(make_api, changes_bytes, multi_label):
     workers = (make_api(changes_bytes=changes_bytes) for _ in range(3))
 
-    run_state_machine_as_test(machine(*workers), settings=QUICK)
+    run_state_machine_as_test(machine(*workers, multi_label), settings=QUICK)

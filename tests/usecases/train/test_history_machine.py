@@ -1,8 +1,11 @@
 """After any undo, a model equals one that is sent only the writes that were not undone."""
 
+import io
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -15,11 +18,11 @@ from hypothesis.stateful import (
 )
 
 from service.usecases.admin import housekeeping, verify
-from tests.support.client import upload
+from tests.support.client import labelled, target_in
 
 IDS = st.sampled_from("abcd")
 TEXTS = st.sampled_from(["win now", "win big", "noon", "café 免"])
-LABELS = st.sampled_from("xyz")
+NAMES = st.sampled_from("xyz")
 SOURCES = st.sampled_from(["s", "t"])
 LONG_AGO = "2001-01-01T00:00:00Z"
 QUICK = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])
@@ -28,7 +31,7 @@ QUICK = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate
 @dataclass(eq=False)
 class Write:
     id: str
-    label: str
+    label: str | list[str]
     source: str | None
     text: str | None = None  # None for a relabelling by id.
     of: "Write | None" = None  # The first of the run of writes about one text.
@@ -45,13 +48,16 @@ def state(api, name):
         entries = mirror.counts.terms.entries().tolist()
         return {
             "documents": {
-                x["id"]: (x["text"], x["label"], x["created_at"] < "2002") for x in documents
+                x["id"]: (x["text"], target_in(x), x["created_at"] < "2002") for x in documents
             },
             "counts": {(key, name_of(label)): numbers for key, label, *numbers in entries},
         }
 
 
-def machine(api, follower):
+def machine(api, follower, multi_label):
+    targets = st.lists(NAMES, max_size=2) if multi_label else NAMES
+    api.put("/models/default", multi_label=multi_label)
+
     class History(RuleBasedStateMachine):
         @initialize()
         def start(self):
@@ -60,7 +66,7 @@ def machine(api, follower):
             for name in ("one", "two"):
                 api.put(f"/models/{name}")
                 api.delete(f"/models/{name}")
-            api.put("/models/one", retention_days=30)
+            api.put("/models/one", retention_days=30, multi_label=multi_label)
 
         def path(self, rest):
             return f"/models/{self.name}{rest}"
@@ -72,7 +78,7 @@ def machine(api, follower):
 
         def send(self, method, path, write, **body):
             write.after, before = datetime.now(UTC), api.get(self.path(""))["version"]
-            reply = api.succeed(method, self.path(path), {"label": write.label, **body})
+            reply = api.succeed(method, self.path(path), labelled(write.label) | body)
             if reply["version"] > before:
                 self.record(write)
 
@@ -88,7 +94,7 @@ def machine(api, follower):
         def held(self, data):
             return data.draw(st.sampled_from(sorted({each.id for each in self.writes})))
 
-        @rule(id=IDS, text=TEXTS, label=LABELS, source=SOURCES, is_old=st.booleans())
+        @rule(id=IDS, text=TEXTS, label=targets, source=SOURCES, is_old=st.booleans())
         def learn(self, id, text, label, source, is_old):
             write = Write(id, label, source, text, created_at=LONG_AGO if is_old else None)
             given = {"id": id, "text": text, "source": source, "created_at": write.created_at}
@@ -96,11 +102,14 @@ def machine(api, follower):
                 write.created_at = None  # It is not backdated past its retention.
             self.send("POST", "/documents", write, **given)
 
-        @rule(rows=st.dictionaries(IDS, st.tuples(TEXTS, LABELS), min_size=1))
+        @rule(rows=st.dictionaries(IDS, st.tuples(TEXTS, targets), min_size=1))
         def import_file(self, rows):
             self.files += 1
-            name, after = f"{self.files}.csv", datetime.now(UTC)
-            file = upload([(id, *row) for id, row in rows.items()], name)
+            name, after = f"{self.files}.jsonl", datetime.now(UTC)
+            lines = ({"id": id, "text": x, **labelled(label)} for id, (x, label) in rows.items())
+            file = {
+                "data": {"file": (io.BytesIO("\n".join(map(json.dumps, lines)).encode()), name)}
+            }
             query = "/documents/import?replace=true&id_column=id"
             import_id = api.succeed("POST", self.path(query), **file)["import"]
             for id, (text, label) in rows.items():
@@ -108,7 +117,7 @@ def machine(api, follower):
                     self.record(Write(id, label, name, text, import_id=import_id, after=after))
 
         @precondition(lambda self: self.writes)
-        @rule(data=st.data(), label=LABELS, source=SOURCES | st.none(), teach=st.booleans())
+        @rule(data=st.data(), label=targets, source=SOURCES | st.none(), teach=st.booleans())
         def relabel(self, data, label, source, teach):
             write = Write(self.held(data), label, source, is_feedback=teach)
             if teach:
@@ -175,9 +184,11 @@ def machine(api, follower):
             for each in self.writes:
                 if each.text:
                     text, time = each.text, each.created_at
-                    api.post("/documents", id=each.id, text=text, label=each.label, created_at=time)
+                    api.post(
+                        "/documents", id=each.id, text=text, created_at=time, **labelled(each.label)
+                    )
                 else:
-                    api.patch(f"/documents/{each.id}", label=each.label)
+                    api.patch(f"/documents/{each.id}", **labelled(each.label))
 
             assert state(follower, self.name) == state(api, "default")
             assert verify.check(api.service, self.name).ok
@@ -188,5 +199,6 @@ def machine(api, follower):
     return History
 
 
-def test_undoing_leaves_a_model_that_never_saw_those_writes(make_api):
-    run_state_machine_as_test(machine(make_api(), make_api()), settings=QUICK)
+@pytest.mark.parametrize("multi_label", [False])
+def test_undoing_leaves_a_model_that_never_saw_those_writes(make_api, multi_label):
+    run_state_machine_as_test(machine(make_api(), make_api(), multi_label), settings=QUICK)

@@ -1,0 +1,105 @@
+"""The rule by which a text has any number of labels: each that reaches its cut."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import ClassVar
+
+import numpy as np
+from msgspec import UNSET
+
+from service.bayes.compiled import Floats, Integers
+from service.bayes.counts.counts import Counts
+from service.bayes.counts.vectors import Sums, Vectors
+from service.bayes.methods.base import Method, Scores, rank
+from service.bayes.methods.tuned import Fit
+from service.bayes.one_vs_rest.base import sigmoid
+from service.bayes.one_vs_rest.meaning import OneVsRestMeaning
+from service.bayes.one_vs_rest.textbook import TEXTBOOK
+from service.bayes.one_vs_rest.tuned import TunedOneVsRest
+from service.decision.results import Result, Score
+from service.decision.rules import Cutoffs, DecisionRule
+from service.results import Target
+
+
+class MultiLabel(DecisionRule):
+    min_documents, min_sample = 50, 25
+    answers_by_names = False
+    file_columns = ("labels", "abstained")
+    needs_to_answer = "documents that differ in their labels"
+    textbook_methods = TEXTBOOK
+    also_evaluated_by = ("min_probability",)
+    refused_settings: ClassVar[Mapping[str, str]] = {
+        "ordinal": "A multi-label model cannot have marks for labels.",
+        "base": "A multi-label model cannot start from a base.",
+        "priors": "A multi-label model has no priors to share out. Use `thresholds` instead.",
+    }
+
+    def can_answer(self, sizes: Sequence[int], documents: int) -> bool:
+        return any(size < documents for size in sizes)
+
+    def tuned(self, counts: Counts, labels: Integers, fit: Fit | None) -> Method:
+        return TunedOneVsRest(counts, labels, fit)
+
+    def meaning(
+        self,
+        counts: Counts,
+        labels: Integers,
+        tag: int,
+        sums: Sums,
+        names: Vectors,
+        fit: Fit | None,
+    ) -> OneVsRestMeaning:
+        return OneVsRestMeaning(counts, labels, tag, sums, names, fit)
+
+    def decide(
+        self, scores: Scores, names: Sequence[str], values: Floats, cutoffs: Cutoffs
+    ) -> list[Result]:
+        coverages, top = scores.coverage.tolist(), cutoffs.top
+        if not top:
+            return [Result(UNSET, UNSET, "untrained", [], each, []) for each in coverages]
+        probabilities = sigmoid(scores.log_scores)
+        applies = probabilities >= limits_of(cutoffs)
+        columns, _, _ = rank(scores.log_scores, top, values)
+        at = np.arange(len(columns))[:, None], columns
+        best = list(map(names.__getitem__, columns.ravel().tolist()))
+        ranked = list(map(Score, best, probabilities[at].ravel().tolist()))
+        found = coverages, scores.known.tolist(), applies[at].tolist(), applies.sum(axis=1).tolist()
+        results = []
+        for text, (coverage, known, flags, count) in enumerate(zip(*found, strict=True)):
+            span = slice(text * top, (text + 1) * top)
+            listed, labels, reason = ranked[span], list(compress(best[span], flags)), None
+            if not known or coverage < cutoffs.min_coverage:
+                labels, reason = [], "below_min_coverage" if known else "no_known_terms"
+            elif len(labels) < count:  # Every label of the answer has its score listed.
+                order = np.argsort(-scores.log_scores[text], kind="stable")[top:]
+                for column in order[applies[text, order]].tolist():
+                    labels.append(names[column])
+                    listed.append(Score(names[column], float(probabilities[text, column])))
+            results.append(Result(UNSET, UNSET, reason, listed, coverage, labels))
+        return results
+
+    def overrule(self, result: Result, target: Target, top: int) -> None:
+        others = [Score(each.label, 0.0) for each in result.scores if each.label not in target]
+        result.labels, result.abstained, result.taught = list(target), None, True
+        result.scores = [Score(label, 1.0) for label in target] + others[
+            : max(top - len(target), 0)
+        ]
+
+    def agreement(
+        self, values: Floats, truths: Integers, means: Floats, weights: Floats
+    ) -> dict[str, float | None]:
+        """Only for a model that has no figures yet."""
+        return {"micro_f1": None, "cut": None}
+
+    def margin(self, scores: Sequence[Score]) -> float:
+        """How far from an even chance its most doubtful label is."""
+        return min((abs(2 * each.probability - 1) for each in scores), default=0.0)
+
+
+def limits_of(cutoffs: Cutoffs) -> Floats | float:
+    """From what probability a label applies: its threshold, `min_probability`, or else the cut."""
+    cut, thresholds = cutoffs.min_probability or cutoffs.cut, cutoffs.thresholds
+    return cut if thresholds is None else np.where(np.isnan(thresholds), cut, thresholds)
+
+
+MULTI_LABEL = MultiLabel()
