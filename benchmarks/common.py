@@ -31,7 +31,8 @@ def arguments(description, **more):
 def load(data, name, split):
     with gzip.open(data / name / f"{split}.jsonl.gz") as file:
         return [
-            {"text": row["text"], "label": str(row["label"])} for row in map(orjson.loads, file)
+            row if "labels" in row else {"text": row["text"], "label": str(row["label"])}
+            for row in map(orjson.loads, file)
         ]
 
 
