@@ -104,7 +104,9 @@ def speed(api, data):
             workloads = [
                 [post(f"/models/{x}/{route}", y) for y in some] for x in ("one", "several")
             ]
-            rates = [[typical_rate(api, x, SECONDS, runs=1) for x in workloads] for _ in range(ROUNDS)]
+            rates = [
+                [typical_rate(api, x, SECONDS, runs=1) for x in workloads] for _ in range(ROUNDS)
+            ]
             one, several = np.median(rates, axis=0) * (400 if "batch" in route else 1)
             cells = f"{one:,.0f}", f"{several:,.0f}", f"{several / one:.2f}"
             rows.append([name, len(sizes), f"`/{route}`", *cells])

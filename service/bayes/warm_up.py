@@ -8,6 +8,7 @@ from service.bayes.methods.correction import Correction, ExampleIndex, softmax
 from service.bayes.methods.textbook import TEXTBOOK
 from service.bayes.methods.tuned import Tuned
 from service.bayes.methods.typicality import Typicality
+from service.bayes.one_vs_rest.base import select
 from service.bayes.one_vs_rest.textbook import Bernoulli
 from service.bayes.one_vs_rest.tuned import TunedOneVsRest
 from service.bayes.text.terms import extract
@@ -31,4 +32,4 @@ def warm_up() -> None:
     correction.scores(answers, examples.among_themselves)
     counts.apply(entries_of(terms, np.full_like(labels, ALL_LABELS), np.ones_like(labels)))
     for method in (TunedOneVsRest(counts, labels, None), Bernoulli(counts, labels)):
-        method.score(terms)
+        select(method.score(terms).log_scores, 1, method.cut, np.zeros(0))

@@ -1,7 +1,6 @@
 """The rule by which a text has any number of labels: each that reaches its cut."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -10,15 +9,17 @@ from msgspec import UNSET
 from service.bayes.compiled import Floats, Integers
 from service.bayes.counts.counts import Counts
 from service.bayes.counts.vectors import Sums, Vectors
-from service.bayes.methods.base import Method, Scores, rank
+from service.bayes.methods.base import Method, Scores
 from service.bayes.methods.tuned import Fit
-from service.bayes.one_vs_rest.base import sigmoid
+from service.bayes.one_vs_rest.base import select
 from service.bayes.one_vs_rest.meaning import OneVsRestMeaning
 from service.bayes.one_vs_rest.textbook import TEXTBOOK
 from service.bayes.one_vs_rest.tuned import TunedOneVsRest
 from service.decision.results import Result, Score
 from service.decision.rules import Cutoffs, DecisionRule
 from service.results import Target
+
+_NO_THRESHOLDS = np.zeros(0)
 
 
 class MultiLabel(DecisionRule):
@@ -57,25 +58,20 @@ class MultiLabel(DecisionRule):
         coverages, top = scores.coverage.tolist(), cutoffs.top
         if not top:
             return [Result(UNSET, UNSET, "untrained", [], each, []) for each in coverages]
-        probabilities = sigmoid(scores.log_scores)
-        applies = probabilities >= limits_of(cutoffs)
-        columns, _, _ = rank(scores.log_scores, top, values)
-        at = np.arange(len(columns))[:, None], columns
-        best = list(map(names.__getitem__, columns.ravel().tolist()))
-        ranked = list(map(Score, best, probabilities[at].ravel().tolist()))
-        found = coverages, scores.known.tolist(), applies[at].tolist(), applies.sum(axis=1).tolist()
-        results = []
-        for text, (coverage, known, flags, count) in enumerate(zip(*found, strict=True)):
-            span = slice(text * top, (text + 1) * top)
-            listed, labels, reason = ranked[span], list(compress(best[span], flags)), None
+        thresholds = _NO_THRESHOLDS if cutoffs.thresholds is None else cutoffs.thresholds
+        cut = cutoffs.min_probability or cutoffs.cut
+        listed, probabilities, applying, ends = select(scores.log_scores, top, cut, thresholds)
+        ranked = list(map(Score, map(names.__getitem__, listed.tolist()), probabilities.tolist()))
+        labels = list(map(names.__getitem__, applying.tolist()))
+        results, start, first = [], 0, 0
+        each = zip(coverages, scores.known.tolist(), *ends.T.tolist(), strict=True)
+        for coverage, known, end, last in each:
+            result = Result(UNSET, UNSET, None, ranked[start:end], coverage, labels[first:last])
             if not known or coverage < cutoffs.min_coverage:
-                labels, reason = [], "below_min_coverage" if known else "no_known_terms"
-            elif len(labels) < count:  # Every label of the answer has its score listed.
-                order = np.argsort(-scores.log_scores[text], kind="stable")[top:]
-                for column in order[applies[text, order]].tolist():
-                    labels.append(names[column])
-                    listed.append(Score(names[column], float(probabilities[text, column])))
-            results.append(Result(UNSET, UNSET, reason, listed, coverage, labels))
+                result.labels = []
+                result.abstained = "below_min_coverage" if known else "no_known_terms"
+            results.append(result)
+            start, first = end, last
         return results
 
     def overrule(self, result: Result, target: Target, top: int) -> None:
@@ -94,12 +90,6 @@ class MultiLabel(DecisionRule):
     def margin(self, scores: Sequence[Score]) -> float:
         """How far from an even chance its most doubtful label is."""
         return min((abs(2 * each.probability - 1) for each in scores), default=0.0)
-
-
-def limits_of(cutoffs: Cutoffs) -> Floats | float:
-    """From what probability a label applies: its threshold, `min_probability`, or else the cut."""
-    cut, thresholds = cutoffs.min_probability or cutoffs.cut, cutoffs.thresholds
-    return cut if thresholds is None else np.where(np.isnan(thresholds), cut, thresholds)
 
 
 MULTI_LABEL = MultiLabel()

@@ -90,31 +90,34 @@ def complete_priors(given: Mapping[int, float], documents: Integers | Floats) ->
     return priors
 
 
+@inlined
+def sort_best(scores: Floats, order: Integers) -> None:
+    """Fill `order` with the best columns. Among equal scores the lower column comes first."""
+    top = len(order)
+    if top > _MAX_INSERTION_SORT:
+        sorted_columns = np.argsort(-scores, kind="mergesort")
+        for place in range(top):
+            order[place] = sorted_columns[place]
+    else:
+        for column in range(len(scores)):
+            place = min(column, top)
+            while place > 0 and scores[column] > scores[order[place - 1]]:
+                if place < top:
+                    order[place] = order[place - 1]
+                place -= 1
+            if place < top:
+                order[place] = column
+
+
 @kernel
 def rank(log_scores: Floats, top: int, values: Floats) -> tuple[Integers, Floats, Floats]:
-    """Per text: the `top` best columns, their probabilities, and the expected value of `values`.
-
-    Among equal scores the lower column comes first.
-    """
+    """Per text: the `top` best columns, their probabilities, and the expected value of `values`."""
     texts, width = log_scores.shape
     best = np.zeros((texts, top), np.int64)
     probabilities, means = np.empty((texts, top)), np.zeros(texts)
     for text in range(texts):
         scores, order = log_scores[text], best[text]
-        if top > _MAX_INSERTION_SORT:
-            sorted_columns = np.argsort(-scores, kind="mergesort")
-            for place in range(top):
-                order[place] = sorted_columns[place]
-        else:
-            for column in range(width):
-                place = min(column, top)
-                while place > 0 and scores[column] > scores[order[place - 1]]:
-                    if place < top:
-                        order[place] = order[place - 1]
-                    place -= 1
-                if place < top:
-                    order[place] = column
-
+        sort_best(scores, order)
         highest, total = scores[order[0]], 0.0
         for column in range(width):
             odds = exp(scores[column] - highest)

@@ -42,9 +42,8 @@ from service.bayes.text.terms import KIND_SHIFT, WORD, Terms, is_variant
 Features = NDArray[np.float32]
 
 _LIGHT, _HEAVY = 1.0, 8.0
-_KINDS, _SMOOTHINGS = 3, 2
-_GROUPS = _KINDS * _SMOOTHINGS
-_POSITIVE, _NEGATIVE, _GREATEST, _SUREST = range(4)
+_GROUPS = 6  # Three kinds of term, each with both smoothings.
+_POSITIVE, _NEGATIVE, _GREATEST, _SUREST = map(np.uint64, range(4))
 _PER_GROUP = 4
 _PRIOR, _LENGTH = _GROUPS * _PER_GROUP, _GROUPS * _PER_GROUP + 1
 FEATURES = _LENGTH + 1
@@ -80,12 +79,16 @@ class TunedOneVsRest(OneVsRest):
         super().__init__(counts, labels)
         if fit and (fitted := fit.regressions):
             self.calibrated, self.cut = True, fitted.of_rivals.cut
-            self._weights = fitted.of_terms.rows(labels, fit.label_ids)
+            weights = fitted.of_terms.rows(labels, fit.label_ids)
             self._rival_weights = fitted.of_rivals.rows(labels, fit.label_ids)
         else:
             self.cut = unfitted_cut(self.total)
-            self._weights = np.tile(STARTING_WEIGHTS, (len(labels), 1))
+            weights = np.tile(STARTING_WEIGHTS, (len(labels), 1))
             self._rival_weights = np.tile(STARTING_RIVAL_WEIGHTS, (len(labels), 1))
+        # By feature and label id, so that all labels are weighed at once with SIMD instructions.
+        self._weights = np.zeros((FEATURES + 1, len(counts.totals.documents)), np.float32)
+        self._weights[:, labels] = weights.T
+        self._table = counts.terms.slots, with_two_weights(counts.terms.cells), SLOT_SEED
         shares = (counts.totals.documents + 0.5) / (self.total + 1)
         self._priors = np.array([shares, np.log(shares / (1 - shares))])
         self._generations = counts.new_cache_generation(), counts.new_cache_generation()
@@ -115,7 +118,7 @@ class TunedOneVsRest(OneVsRest):
         if len(found):
             best = groups[..., _GREATEST].argmax(axis=0)
             groups[..., _GREATEST:] *= (np.arange(len(found))[:, None, None] == best)[..., None]
-        weights = self._weights[columns, :_PRIOR].reshape(len(columns), _GROUPS, _PER_GROUP)
+        weights = self._weights[:_PRIOR, self.labels[columns]].T.reshape(groups.shape[1:])
         scores: Floats = (groups * weights).sum(axis=(2, 3)) * self._rival_weights[columns, 0]
         return scores
 
@@ -126,13 +129,13 @@ class TunedOneVsRest(OneVsRest):
         features: Features,
         columns: Integers | None = None,
     ) -> Scores:
-        table, chosen = self.counts.terms, slice(None) if columns is None else columns
+        chosen = slice(None) if columns is None else columns
         return Scores(
             *_score(
-                (table.slots, with_two_weights(table.cells), SLOT_SEED),
+                self._table,
                 (terms.offsets, terms.keys, terms.occurrences),
-                (self.labels[chosen], self._weights[chosen], self._rival_weights[chosen]),
-                self._priors,
+                (self.labels[chosen], self._rival_weights[chosen]),
+                (self._weights, self._priors),
                 copies,
                 self._generations[len(copies) > 0],
                 features,
@@ -154,12 +157,98 @@ def _evidence(with_label: Any, in_all: Any, share: float, smoothing: float) -> n
     return np.float32(log((with_label + yes) * no / ((in_all - with_label + no) * yes)))
 
 
+@inlined
+def _sum_evidence(
+    table: tuple[Records, Records, int],
+    terms: tuple[Integers, Integers],
+    shares: Floats,
+    copies: NDArray[np.int32],
+    values: Features,
+) -> tuple[int, int]:
+    """Fill `values` for one text, by feature and label id. Returns its terms, and those known.
+
+    The evidence for labels that lack a term is summed once, under `ALL_LABELS`.
+    """
+    (slots, cells, generation), (keys, found) = table, terms
+    own, zero = int(copies[ALL_LABELS]) if len(copies) else 0, np.float32(0)
+    values[:_PRIOR] = 0
+    length = known = 0
+    for index in range(len(found)):
+        row, stands_in = row_at(slots, cells, found, index), is_variant(keys[index])
+        length += not stands_in
+        first, end = np.uint32(row["start"]), np.uint32(row["start"] + row["size"])
+        in_all = cells[first]["documents"] - own if row["size"] else 0
+        if in_all <= 0:
+            continue
+        known += 1
+        if row["generation"] != generation:
+            row["generation"], cached = generation, in_all + own - min(own, 1)
+            for place in range(first, end):
+                cell = cells[place]
+                count = min(cell["documents"], cached) * (place > first)
+                cell["light"] = _evidence(count, cached, shares[cell["label"]], _LIGHT)
+                cell["heavy"] = _evidence(count, cached, shares[cell["label"]], _HEAVY)
+        kind = 0 if stands_in else (keys[index] >> KIND_SHIFT) - WORD
+        absent_light, absent_heavy = cells[first]["light"], cells[first]["heavy"]
+        if own > 1:
+            absent_light = _evidence(0, in_all, 0.0, _LIGHT)
+            absent_heavy = _evidence(0, in_all, 0.0, _HEAVY)
+        # With unsigned indices, Numba leaves out its check for negative ones.
+        of_light, of_heavy = (
+            np.uint64(2 * kind * _PER_GROUP),
+            np.uint64((2 * kind + 1) * _PER_GROUP),
+        )
+        values[of_light + _NEGATIVE, ALL_LABELS] += absent_light
+        values[of_heavy + _NEGATIVE, ALL_LABELS] += absent_heavy
+        for place in range(first + np.uint32(1), end):
+            label = np.uint32(cells[place]["label"])
+            light, heavy = cells[place]["light"], cells[place]["heavy"]
+            if own > 1 or (own and copies[label]):
+                count = cells[place]["documents"] - copies[label]
+                light = _evidence(count, in_all, shares[label], _LIGHT)
+                heavy = _evidence(count, in_all, shares[label], _HEAVY)
+            for at, evidence, absent in (
+                (of_light, light, absent_light),
+                (of_heavy, heavy, absent_heavy),
+            ):
+                positive = max(evidence, zero)
+                values[at + _POSITIVE, label] += positive
+                values[at + _NEGATIVE, label] += evidence - positive - absent
+                values[at + _GREATEST, label] = max(values[at + _GREATEST, label], positive)
+    return length, known
+
+
+@inlined
+def _weigh(values: Features, length: int, known: int, weights: Features, scores: Features) -> None:
+    """Turn the sums into features, and those into `scores`. Each inner loop compiles to SIMD."""
+    width, zero, two = np.uint32(len(scores)), np.float32(0), np.float32(2)
+    norm = np.float32(1 / sqrt(length + 1))
+    for group in range(_GROUPS):
+        start = np.uint64(group * _PER_GROUP)
+        absent = values[start + _NEGATIVE, ALL_LABELS]
+        for label in range(width):
+            values[start + _POSITIVE, label] *= norm
+        for label in range(width):
+            values[start + _NEGATIVE, label] = norm * (values[start + _NEGATIVE, label] + absent)
+        for label in range(width):
+            greatest = values[start + _GREATEST, label]
+            logit = greatest + values[_PRIOR, label]
+            squareplus = (logit + np.sqrt(logit * logit + two)) / two
+            values[start + _SUREST, label] = squareplus if greatest > zero else zero
+    values[_LENGTH] = log1p(known)
+    for label in range(width):
+        scores[label] = weights[FEATURES, label]
+    for feature in range(FEATURES):
+        for label in range(width):
+            scores[label] += weights[feature, label] * values[feature, label]
+
+
 @kernel
 def _score(
     table: tuple[Records, Records, int],
     terms: tuple[Integers, Integers, Integers],
-    labels: tuple[Integers, Floats, Floats],
-    priors: Floats,
+    labels: tuple[Integers, Floats],
+    by_id: tuple[Features, Floats],
     copies: NDArray[np.int32],
     generation: int,
     features: Features,
@@ -167,83 +256,33 @@ def _score(
     """`copies` and `features` may be empty. With `copies`, the cache is for one copy left out."""
     slots, cells, seed = table
     offsets, all_keys, occurrences = terms
-    label_ids, weights, rival_weights = labels
-    texts, leaves_out = len(offsets) - 1, len(copies) > 0
-    log_odds = np.empty((texts, len(label_ids)))
+    (label_ids, rival_weights), (weights, priors) = labels, by_id
+    texts, width = len(offsets) - 1, weights.shape[1]
+    log_odds, probabilities = np.empty((texts, len(label_ids))), np.empty(len(label_ids))
     coverage, known = np.empty(texts), np.zeros(texts, np.int64)
-    # By kind and label id: the positive, negative and greatest evidence, each light and heavy.
-    sums = np.empty((_KINDS, priors.shape[1], 3, _SMOOTHINGS), np.float32)
-    values, probabilities, zero = np.empty(FEATURES), np.empty(len(label_ids)), np.float32(0)
+    values, scores = np.empty((FEATURES, width), np.float32), np.empty(width, np.float32)
+    values[_PRIOR] = priors[1]
+    no_copies = np.zeros(0, np.int32)
     for text in range(texts):
-        keys = all_keys[offsets[text] : offsets[text + 1]]
+        span = slice(offsets[text], offsets[text + 1])
+        keys = all_keys[span]
         found = find_any_spelling(slots, seed, keys)
-        own = int(copies[text, ALL_LABELS]) if leaves_out else 0
-        sums[:] = 0
-        length = 0
-        for index in range(len(found)):
-            row, stands_in = row_at(slots, cells, found, index), is_variant(keys[index])
-            length += not stands_in
-            first, end = np.uint32(row["start"]), np.uint32(row["start"] + row["size"])
-            in_all = cells[first]["documents"] - own if row["size"] else 0
-            if in_all <= 0:
-                continue
-            known[text] += 1
-            if row["generation"] != generation:
-                row["generation"], cached = generation, in_all + own - min(own, 1)
-                for place in range(first, end):
-                    cell = cells[place]
-                    count = min(cell["documents"], cached) * (place > first)
-                    cell["light"] = _evidence(count, cached, priors[0, cell["label"]], _LIGHT)
-                    cell["heavy"] = _evidence(count, cached, priors[0, cell["label"]], _HEAVY)
-            kind = 0 if stands_in else (keys[index] >> KIND_SHIFT) - WORD
-            absent_light, absent_heavy = cells[first]["light"], cells[first]["heavy"]
-            if own > 1:
-                absent_light = _evidence(0, in_all, 0.0, _LIGHT)
-                absent_heavy = _evidence(0, in_all, 0.0, _HEAVY)
-            sums[kind, ALL_LABELS, _NEGATIVE, 0] += absent_light
-            sums[kind, ALL_LABELS, _NEGATIVE, 1] += absent_heavy
-            for place in range(first + np.uint32(1), end):
-                label = np.uint32(cells[place]["label"])
-                light, heavy = cells[place]["light"], cells[place]["heavy"]
-                if leaves_out and (own > 1 or copies[text, label]):
-                    count = cells[place]["documents"] - copies[text, label]
-                    light = _evidence(count, in_all, priors[0, label], _LIGHT)
-                    heavy = _evidence(count, in_all, priors[0, label], _HEAVY)
-                sums[kind, label, _POSITIVE, 0] += max(light, zero)
-                sums[kind, label, _POSITIVE, 1] += max(heavy, zero)
-                sums[kind, label, _NEGATIVE, 0] += min(light, zero) - absent_light
-                sums[kind, label, _NEGATIVE, 1] += min(heavy, zero) - absent_heavy
-                sums[kind, label, _GREATEST, 0] = max(sums[kind, label, _GREATEST, 0], light)
-                sums[kind, label, _GREATEST, 1] = max(sums[kind, label, _GREATEST, 1], heavy)
-
-        norm, values[_LENGTH] = 1 / sqrt(length + 1), log1p(known[text])
-        for column, label_id in enumerate(label_ids):
-            values[_PRIOR] = priors[1, label_id]
-            for kind in range(_KINDS):
-                for smoothing in range(_SMOOTHINGS):
-                    at = (kind * _SMOOTHINGS + smoothing) * _PER_GROUP
-                    absent = sums[kind, ALL_LABELS, _NEGATIVE, smoothing]
-                    greatest = sums[kind, label_id, _GREATEST, smoothing]
-                    values[at + _POSITIVE] = norm * sums[kind, label_id, _POSITIVE, smoothing]
-                    negative = sums[kind, label_id, _NEGATIVE, smoothing] + absent
-                    values[at + _NEGATIVE], values[at + _GREATEST] = norm * negative, greatest
-                    logit = greatest + values[_PRIOR]
-                    values[at + _SUREST] = (greatest > 0) * (logit + sqrt(logit * logit + 2)) / 2
-            score = weights[column, FEATURES]
-            for feature in range(FEATURES):
-                score += weights[column, feature] * values[feature]
-            log_odds[text, column], probabilities[column] = score, 1 / (1 + exp(-score))
-            if len(features):
-                for feature in range(FEATURES):
-                    features[text, column, feature] = values[feature]
+        own = copies[text] if len(copies) else no_copies
+        rows = slots, cells, generation
+        length, known[text] = _sum_evidence(rows, (keys, found), priors[0], own, values)
+        _weigh(values, length, known[text], weights, scores)
+        for column in range(len(label_ids)):
+            probabilities[column] = 1 / (1 + exp(-scores[label_ids[column]]))
+            for feature in range(FEATURES if len(features) else 0):
+                features[text, column, feature] = values[feature, label_ids[column]]
         in_sum = probabilities.sum()
         for column in range(len(label_ids)):
             rivals, log_rivals = rival_features(in_sum - probabilities[column])
-            log_odds[text, column] *= rival_weights[column, 0]
-            log_odds[text, column] += rival_weights[column, 1] * rivals
-            log_odds[text, column] += (
-                rival_weights[column, 2] * log_rivals + rival_weights[column, 3]
+            log_odds[text, column] = (
+                rival_weights[column, 0] * scores[label_ids[column]]
+                + rival_weights[column, 1] * rivals
+                + rival_weights[column, 2] * log_rivals
+                + rival_weights[column, 3]
             )
-        span = slice(offsets[text], offsets[text + 1])
         coverage[text] = word_coverage(slots, found, keys, occurrences[span])
     return log_odds, coverage, known

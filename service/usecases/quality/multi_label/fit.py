@@ -18,8 +18,6 @@ from service.bayes.one_vs_rest.fitting import Pairs
 from service.bayes.tuning.leave_one_out import held_out
 from service.bayes.tuning.metrics import Booleans
 from service.bayes.tuning.stacking import FOLDS
-from service.decision.multi_label import limits_of
-from service.decision.rules import Cutoffs
 from service.mirrors import Mirror
 from service.usecases.classify.scorer import textbook_method, thresholds_by_column
 from service.usecases.quality import advice, report
@@ -203,6 +201,6 @@ def _by_text(pairs: Pairs) -> Integers:
 
 def _answers(mirror: Mirror, pairs: Pairs, log_odds: Floats, cut: float) -> Answers:
     settings, probabilities = mirror.model.settings, sigmoid(log_odds)
-    cutoffs = Cutoffs(0, settings.min_probability, 0, thresholds_by_column(mirror, settings), cut)
-    limits = np.asarray(limits_of(cutoffs))[pairs.columns]
-    return Answers(probabilities, probabilities >= limits, settings.min_probability or cut)
+    cut = settings.min_probability or cut
+    limits = np.nan_to_num(thresholds_by_column(mirror, settings), nan=cut)
+    return Answers(probabilities, probabilities >= limits[pairs.columns], cut)
