@@ -9,9 +9,13 @@ def doc(description: str) -> Meta:
     return Meta(description=description)
 
 
+def labels_of(target: "Target") -> list[str]:
+    return [target] if isinstance(target, str) else target
+
+
 def quoted(target: "Target") -> str:
     """Such as "the labels 'a' and 'b'", for a message."""
-    names = list(map(repr, [target] if isinstance(target, str) else target))
+    names = list(map(repr, labels_of(target)))
     if len(names) > 1:
         return f"the labels {', '.join(names[:-1])} and {names[-1]}"
     return f"the label {names[0]}" if names else "no labels"

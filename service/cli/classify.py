@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec import json
+from msgspec import UNSET, json
 
 from service.cli import files
 from service.cli.common import json_option, model_option, open_service, print_table, printable
@@ -14,18 +14,20 @@ from service.cli.output import output_option, require_suffix, written
 from service.errors import InvalidError
 
 if TYPE_CHECKING:
-    from service.decision.results import Result
+    from service.decision.results import Explanation, Result
     from service.formats import InputFile
+    from service.model_settings import ModelSettings
     from service.usecases.classify.scorer import Options
     from service.usecases.core import Service
 
 _ABSTENTIONS = {
-    "untrained": "the model has not learned two labels yet",
+    "untrained": "the model has yet to learn {needs}",
     "no_known_terms": "the model knows none of these words",
     "below_min_coverage": "the model knows too few of these words",
     "below_min_probability": "the model is not sure enough",
     "below_thresholds": "no label reaches its threshold",
 }
+_BY_THRESHOLDS = ", by the model's thresholds"
 
 
 @click.command()
@@ -37,7 +39,7 @@ _ABSTENTIONS = {
 @model_option
 @files.method_option
 @click.option("--top", type=click.IntRange(1), help="How many labels to list.  [default: 5]")
-@click.option("--min-probability", type=click.FloatRange(0, 1), help="Abstain below this.")
+@click.option("--min-probability", type=click.FloatRange(0, 1), help="Give no label below this.")
 @click.option("--explain", is_flag=True, help="Say which terms decided it.")
 @click.option("--field", "fields", multiple=True, help="Such as plan=gold. Repeatable.")
 @files.read_options
@@ -62,6 +64,7 @@ def classify(
     from service.usecases.classify import classifying
     from service.usecases.classify.scorer import Options
     from service.usecases.core import contents
+    from service.usecases.train import models
 
     asked = {name: given.pop(name) for name in ("method", "top", "min_probability", "explain")}
     options = Options.of({name: value for name, value in asked.items() if value is not None})
@@ -71,7 +74,7 @@ def classify(
         if asked["top"] or asked["explain"] or fields:
             raise InvalidError("--top, --explain and --field are for one text, not for --file.")
         with open_service() as service:
-            file = files.read(service, model, path, given, labelled=False)
+            file = files.read(models.settings_of(service, model), path, given, labelled=False)
             _classify_file(service, file, output, model, options, as_json)
         return
     format = given.pop("format")
@@ -81,13 +84,13 @@ def classify(
         click.echo("Classifying that name as a text. For the file's rows, use --file.", err=True)
     text = _standard_input() if text in (None, "-") else str(text)
     with open_service() as service:
-        format = format or contents.default_format(service, model)
-        content = contents.received(text, format, contents.parse_fields(fields))
+        settings = models.settings_of(service, model)
+        content = contents.received(text, format or settings.format, contents.parse_fields(fields))
         answer = classifying.classify(service, model, content, options)
     if as_json:
         click.echo(json.encode(answer))
     else:
-        _print(answer)
+        _print(answer, settings)
 
 
 def _standard_input() -> str:
@@ -131,23 +134,48 @@ def _classify_file(
     click.echo("\n".join(lines), err=True)
 
 
-def _print(answer: "Result") -> None:
-    if answer.abstained:
-        click.echo(f"No answer: {_ABSTENTIONS[answer.abstained]}.")
-    elif isinstance(answer.expected, float):
-        click.echo(f"Expected score: {answer.expected:.2f}")
-    elif answer.taught:
-        click.echo(printable(f"Answer: {answer.label}, as feedback taught it."))
-    elif answer.label != answer.scores[0].label:
-        click.echo(printable(f"Answer: {answer.label}, by the model's thresholds."))
+def _print(answer: "Result", settings: "ModelSettings") -> None:
+    if headline := _headline(answer, settings):
+        click.echo(printable(headline))
     if answer.scores:
         print_table(
             ["label", "probability"],
             ([each.label, each.probability] for each in answer.scores),
         )
-    if (explanation := answer.explanation) and (explanation.terms or explanation.meaning):
+    if answer.explanations:
+        for label, each in answer.explanations.items():
+            _print_explanation(f"Why {label}:", each)
+    elif explanation := answer.explanation:
         best, second = answer.scores[0].label, explanation.against
-        click.echo(printable(f"Why {best} and not {second}:"))
-        parts = [("(its meaning)", explanation.meaning)] if explanation.meaning else []
-        parts += [(each.term, each.log_odds) for each in explanation.terms]
+        title = f"Why {best} and not {second}:" if second else f"For and against {best}:"
+        _print_explanation(title, explanation)
+
+
+def _headline(answer: "Result", settings: "ModelSettings") -> str | None:
+    """None if the first row of the scores says it all."""
+    if answer.abstained:
+        return f"No answer: {_why_not(answer.abstained, settings)}."
+    if isinstance(answer.expected, float):
+        return f"Expected score: {answer.expected:.2f}"
+    taught = ", as feedback taught it" if answer.taught else ""
+    if answer.labels is not UNSET:
+        named = ", ".join(answer.labels)
+        return f"Labels: {named}{taught}" if named else f"No label applies{taught}."
+    if taught or answer.label != answer.scores[0].label:
+        return f"Answer: {answer.label}{taught or _BY_THRESHOLDS}."
+    return None
+
+
+def _why_not(reason: str, settings: "ModelSettings") -> str:
+    # Without a `min_coverage`, this reason comes from the test for off-topic text.
+    if reason == "below_min_coverage" and settings.ordinal and settings.min_coverage is None:
+        return "the text seems to be off the model's topic"
+    return _ABSTENTIONS[reason].format(needs=settings.rule.needs_to_answer)
+
+
+def _print_explanation(title: str, explanation: "Explanation") -> None:
+    parts = [("(its meaning)", explanation.meaning)] if explanation.meaning else []
+    parts += [(each.term, each.log_odds) for each in explanation.terms]
+    if parts:
+        click.echo(printable(title))
         print_table(["term", "log odds"], ([term, f"{odds:+.2f}"] for term, odds in parts))

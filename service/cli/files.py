@@ -13,13 +13,16 @@ from service.results import counted
 
 if TYPE_CHECKING:
     from service.formats import HowRead, InputFile, SkippedRow
-    from service.usecases.core import Service
+    from service.model_settings import ModelSettings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _READ_OPTIONS = [
     click.option("--text-column", "text_columns", multiple=True, help="Repeat it to join columns."),
-    click.option("--label-column", help="Like the others, a name or a position from 1."),
+    click.option(
+        "--label-column",
+        help="Like the others, a name or a position from 1. With several labels: a,b or a..z.",
+    ),
     click.option("--id-column", help="Documents with a known id replace the earlier ones."),
     click.option(
         "--field-column",
@@ -38,6 +41,11 @@ _READ_OPTIONS = [
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SKIPPED_SHOWN = 50
 
+blank_option = click.option(
+    "--blank-is-none",
+    is_flag=True,
+    help="For a multi-label model: a blank label means that none applies.",
+)
 method_option = click.option(
     "--method",
     type=click.Choice(["auto", "multinomial", "bernoulli", "complement", "tuned"]),
@@ -52,14 +60,12 @@ def read_options(command: Command) -> Command:
 
 
 def read(
-    service: "Service", model: str, path: Path, options: Mapping[str, Any], *, labelled: bool = True
+    settings: "ModelSettings", path: Path, options: Mapping[str, Any], *, labelled: bool = True
 ) -> "InputFile":
     from service.formats import ReadOptions, read_file
-    from service.usecases.core import contents
 
-    usual = contents.default_format(service, model)
     with progress(f"Reading {path.name}"):
-        return read_file(path, ReadOptions(**options, default_format=usual, labelled=labelled))
+        return read_file(path, ReadOptions(**options, labelled=labelled).for_model(settings))
 
 
 def how_read(name: str, report: "HowRead") -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec import json
+from msgspec import json, structs
 
 from service.cli import files
 from service.cli.common import json_option, model_option, open_service, printable
@@ -24,9 +24,11 @@ _LABELS_SHOWN = 12
 @model_option
 @click.option("--create", is_flag=True, help="Create the model if it does not exist.")
 @click.option("--ordinal", is_flag=True, help="Make the model ordinal: its labels are marks.")
+@click.option("--multi-label", is_flag=True, help="Let an empty model give a text several labels.")
 @click.option("--encoder", help="Give the model this encoder, such as english, to add meaning.")
 @click.option("--base", help="Make the model start from this one, and answer as it does.")
 @files.read_options
+@files.blank_option
 @click.option("--label", help="One label for everything, such as a whole mbox or Maildir.")
 @click.option("--source", help="What to file the documents under.  [default: the file's name]")
 @click.option("--replace", is_flag=True, help="Go on even if its ids belong to unrelated texts.")
@@ -37,6 +39,7 @@ def learn(
     model: str,
     create: bool,
     ordinal: bool,
+    multi_label: bool,
     encoder: str | None,
     base: str | None,
     source: str | None,
@@ -57,18 +60,20 @@ def learn(
       bayesd learn few-examples.csv --encoder english
       bayesd learn ~/Maildir/.Junk --label spam
       bayesd learn marked.csv --model essays --create --ordinal
+      bayesd learn tagged.csv --model tags --create --multi-label
       bayesd learn ours.csv --model acme-tickets --create --base global
     """
     from service.usecases.files.importing import Import
     from service.usecases.quality import tuning
     from service.usecases.train import models, reencoding
 
-    given = {"ordinal": ordinal, "encoder": encoder, "base": base}
+    given = {"ordinal": ordinal, "multi_label": multi_label, "encoder": encoder, "base": base}
     settings = {name: value for name, value in given.items() if value}
     with open_service() as service:
         # A model that is about to be made on a base will have the base's format.
         read_as = base if base and not models.names(service, model) else model
-        opened = [files.read(service, read_as, path, read_options) for path in paths]
+        future = structs.replace(models.settings_of(service, read_as), **settings)
+        opened = [files.read(future, path, read_options) for path in paths]
         with files.progress("Checking"):
             imports = [
                 Import(
@@ -105,9 +110,11 @@ def _print(name: str, report: "Imported", dry_run: bool, model: str) -> None:
     labels, skipped = report.labels, report.file.skipped_rows
     listed = ", ".join(f"{each.label} ({each.documents:,})" for each in labels[:_LABELS_SHOWN])
     more = ", …" if len(labels) > _LABELS_SHOWN else ""
+    without = report.without_labels
     lines = [
         *files.how_read(name, report.file),
         f"  {counted(len(labels), 'label')}: {printable(listed)}{more}",
+        *([f"  no label applies to {counted(without, 'row')}"] if without else []),
         *files.skipped(report.skipped, skipped),
         f"{'Would learn' if dry_run else 'Learned'} {counted(report.created, 'new document')}; "
         f"{report.updated:,} updated, {report.unchanged:,} unchanged, {skipped:,} skipped.",

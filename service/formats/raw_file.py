@@ -9,20 +9,25 @@ import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Self, cast
 
 from service.bayes.text.content import TEXT
 from service.errors import InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
 from service.formats.encoding import bytes_near, detect_encoding
+from service.model_settings import ModelSettings
 
 # Room for the longest text, even if JSON writes every character as a six-character escape.
 MAX_LINE_LENGTH = 16 * 2**20
 HEAD_LENGTH = 100_000
 MAX_DETECTED_BYTES = 8 * 2**20
 GZIP_SIGNATURE = b"\x1f\x8b"
+USE_MULTI_LABEL = (
+    "For several labels a text, pass --multi-label when learning into a new model, or give an "
+    "empty one the setting multi_label."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,18 +35,23 @@ class ReadOptions:
     """Whatever is left out is found from the file. A column is a name, or a position from 1."""
 
     text_columns: Sequence[str] = ()
-    label_column: str | None = None
+    label_column: str | None = None  # For a multi-label model, also several: `a,b` or `a..z`.
     id_column: str | None = None
     use_ids: bool = True  # If not, rows are known by their texts, whatever columns there are.
     field_columns: Sequence[str] = ()
     label: str | None = None  # For every row, instead of a column.
     format: str | None = None  # Of the texts.
-    default_format: str = TEXT  # The model's.
+    blank_is_none: bool = False  # Whether a blank label means that none applies.
+    default_format: str = TEXT  # This and the next are the model's: see `for_model`.
+    multi_label: bool = False
     sheet: str | None = None
     encoding: str | None = None
     max_unpacked_bytes: int | None = None
     max_rows: int | None = None
     labelled: bool = True
+
+    def for_model(self, settings: ModelSettings) -> Self:
+        return replace(self, default_format=settings.format, multi_label=settings.multi_label)
 
 
 def spell_option(option: str) -> str:

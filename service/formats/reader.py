@@ -12,19 +12,23 @@ from service.errors import BayesdError, InvalidError, NotFoundError
 from service.formats.guess.column_error import ColumnError
 from service.formats.guess.columns import ColumnChooser
 from service.formats.guess.header import count_known_roles
-from service.formats.guess.labels import LabelReader
+from service.formats.guess.label_group import spell_columns
+from service.formats.guess.label_lists import FlagReader, ListReader
+from service.formats.guess.labels import BLANK_LABEL, SEVERAL_LABELS, LabelReader
 from service.formats.guess.names import plain_name
-from service.formats.raw_file import RawFile, ReadOptions, spell_option
+from service.formats.raw_file import USE_MULTI_LABEL, RawFile, ReadOptions, spell_option
 from service.formats.readers import open_table
 from service.formats.records import ColumnPositions, Record, RowParser, SkippedRow
-from service.formats.scan import RowScan, require_usable_rows
+from service.formats.scan import USE_BLANK_IS_NONE, RowScan, require_usable_rows
 from service.formats.table import Cell, OutputRows, Row, Table, as_text
 from service.formats.writers import MEDIA_TYPES
+from service.results import counted
 
 MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
 
 # Takes a batch of records, and returns the cells to add to the row of each.
 Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
+_AnyLabelReader = LabelReader | ListReader | FlagReader
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +61,8 @@ def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "Inp
         if options.label_column or not options.label.strip():
             raise InvalidError.of("label", "Give either a label for every row, or a label column.")
         options = replace(options, labelled=False)
+    if options.blank_is_none and not options.multi_label:
+        raise InvalidError.of("blank_is_none", "Is only for a multi-label model.")
     file = RawFile(path, as_text(name or path.absolute().name or str(path)), options)
     try:
         return _checked(open_table(file), path)
@@ -92,6 +98,7 @@ class InputFile:
         self._check_ids(is_chosen=options.id_column is not None)
         self._check_times()
         self.plain_notes += self._scan.notes()
+        self._note_labels()
         self.report, self.outline = self._report(), table.outline
         stem = Path(self.name.removesuffix(".gz")).stem
         self.written_name = f"{stem}-classified.{table.output_format}"
@@ -125,15 +132,30 @@ class InputFile:
 
     def _scan_rows(self, columns: ColumnPositions) -> None:
         """Only the whole column shows whether `a#b` is a list, so it may take a second pass."""
-        table, labels = self._table, LabelReader(is_exact=self._table.has_exact_labels)
-        self._parser = RowParser(table, columns, labels.read_and_check)
-        self._scan = RowScan(table, self._parser)
-        if columns.label is None or labels.is_exact:
-            return
-        suited = LabelReader.for_column(table.header.names[columns.label], self._scan.labels)
-        if suited != labels:
-            self._parser = RowParser(table, columns, suited.read_and_check)
-            self._scan = RowScan(table, self._parser)
+        table, labels = self._table, _label_reader(self._table, columns)
+        self._scan_with(columns, labels)
+        if columns.labels:
+            suited = labels.suited(table.header.names[columns.labels[0]], self._scan.labels)
+            if suited != labels:
+                self._scan_with(columns, suited)
+
+    def _scan_with(self, columns: ColumnPositions, labels: _AnyLabelReader) -> None:
+        self._labels, self._parser = labels, RowParser(self._table, columns, labels.read_and_check)
+        self._scan = RowScan(self._table, self._parser)
+
+    def _note(self, note: str, advice: str) -> None:
+        self.plain_notes.append(note)
+        self._advice[note] = advice
+
+    def _note_labels(self) -> None:
+        faults, labels = self._scan.faults, self._labels
+        self.plain_notes += labels.notes() if self._parser.columns.labels else []
+        if faults[SEVERAL_LABELS]:
+            self._note("Rows with several labels need a multi-label model.", USE_MULTI_LABEL)
+        # A file that has another way to say that no label applies does not say it with a blank.
+        if faults[BLANK_LABEL] and not (isinstance(labels, LabelReader) or labels.has_empty_lists):
+            rows = counted(faults[BLANK_LABEL], "row")
+            self._note(f"Took {rows} with blank labels as not labelled yet.", USE_BLANK_IS_NONE)
 
     def _header_notes(self) -> list[str]:
         """A header that was guessed from its looks may really be the first document."""
@@ -153,8 +175,7 @@ class InputFile:
         self._parser.columns = self._parser.columns._replace(id=None)
         reason = duplicate or "it only numbers the rows, as another file's would"
         note = f"Did not take {self._table.header.titles[position]!r} as the id: {reason}."
-        self.plain_notes.append(note)
-        self._advice[note] = "" if duplicate else f"To use it, pass {spell_option('id_column')}."
+        self._note(note, "" if duplicate else f"To use it, pass {spell_option('id_column')}.")
 
     def _check_times(self) -> None:
         position, bad = self._parser.columns.time, self._scan.first_bad_time
@@ -166,12 +187,12 @@ class InputFile:
             )
 
     def _report(self) -> HowRead:
-        table, (texts, label, id_, source, time, fields, *extras) = (
+        table, (texts, labels, id_, source, time, fields, *extras, _) = (
             self._table,
             self._parser.columns,
         )
         titles = table.header.titles
-        used = {*texts, label, id_, source, time, *fields, *extras}
+        used = {*texts, *labels, id_, source, time, *fields, *extras}
         return HowRead(
             format=table.format,
             encoding=table.encoding,
@@ -181,7 +202,7 @@ class InputFile:
             title_lines=table.header.title_lines,
             columns=titles,
             text_columns=[titles[position] for position in texts],
-            label_column=None if label is None else titles[label],
+            label_column=spell_columns(titles, labels) or None,
             id_column=None if id_ is None else titles[id_],
             field_columns=[titles[position] for position in fields],
             ignored_columns=[title for at, title in enumerate(titles) if at not in used],
@@ -189,6 +210,17 @@ class InputFile:
             skipped_rows=self._scan.skipped,
             notes=[f"{note} {self._advice.get(note, '')}".rstrip() for note in self.plain_notes],
         )
+
+
+def _label_reader(table: Table, columns: ColumnPositions) -> _AnyLabelReader:
+    options = table.file.options
+    if columns.are_flags:
+        return FlagReader([table.header.titles[at] for at in columns.labels], options.blank_is_none)
+    if not columns.labels:  # What is given for every row is meant as typed, but may be a list.
+        labels = LabelReader(is_exact=not options.multi_label, keeps_spelling=True)
+    else:
+        labels = LabelReader(table.has_exact_labels, table.has_exact_labels or table.is_export)
+    return ListReader(labels, options.blank_is_none) if options.multi_label else labels
 
 
 def _row_length(row: Row) -> int:

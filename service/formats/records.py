@@ -12,23 +12,24 @@ from service import clock
 from service.bayes.text.content import EMAIL, FORMATS, TEXT, Content
 from service.errors import BayesdError, InvalidError
 from service.formats.table import Row, Table, as_text
+from service.results import Target
 
 TEXT_SEPARATOR = "\n\n"
 BLANK_TEXT = "the text is blank"
 MAX_LABELS_CACHED = 4096
 WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 
-# Takes a cell, and returns its label and any reason why that cannot be used.
-ReadLabel = Callable[[str], tuple[str, str | None]]
+# Takes a row's label cells, and returns what they say and any reason why that cannot be used.
+ReadLabel = Callable[..., tuple[Target, str | None]]
 _Value = str | int | float | bool | None
 
 
 class Record(NamedTuple):
-    """A usable row. The label is empty only when the file is read without labels."""
+    """A usable row. The label is a list for a multi-label model, and blank if none is read."""
 
     row: int
     text: str
-    label: str
+    label: Target
     id: str | None = None
     source: str | None = None
     time: str | None = None
@@ -60,13 +61,14 @@ class ColumnPositions(NamedTuple):
     """Where each field of a record is in a row, counted from 0."""
 
     texts: list[int]
-    label: int | None
+    labels: Sequence[int]  # Several only for a multi-label model.
     id: int | None
     source: int | None
     time: int | None
     fields: Sequence[int] = ()
     format: int | None = None
     fields_as_json: int | None = None
+    are_flags: bool = False  # Whether each label column says yes or no to one label.
 
 
 class RowParser:
@@ -76,7 +78,8 @@ class RowParser:
         self._read_label = lru_cache(MAX_LABELS_CACHED, typed=True)(read_label)
         self._header, self._delimiter = table.header, table.delimiter
         self._is_export, options = table.is_export, table.file.options
-        self._label, self._format = options.label or "", options.format or options.default_format
+        self._format = options.format or options.default_format
+        self._given_label = read_label(options.label) if options.label else ("", None)
         self._field_names = {at: " ".join(table.header.titles[at].split()) for at in columns.fields}
         has_extras = columns.fields or (columns.format, columns.fields_as_json) != (None, None)
         self._is_plain = self._format == TEXT and not has_extras
@@ -84,21 +87,21 @@ class RowParser:
         # can be joined again, but a label that comes after the text has moved out of its column.
         is_text_last = columns.texts[-1] == len(table.header.names) - 1
         self.joins_extra_cells = bool(table.delimiter) and is_text_last
-        self._skips_extra_cells = table.delimiter and (columns.label or 0) > min(columns.texts)
+        self._skips_extra_cells = table.delimiter and max([0, *columns.labels]) > min(columns.texts)
 
     def parse(self, row: Row) -> Record | SkippedRow | None:
         """None for an empty row."""
         if row.skip_reason:
             return SkippedRow(row.number, row.skip_reason)
-        text, at = self._text(row), self.columns.label
-        label, problem = (self._label, None) if at is None else self._read_label(row.cell(at))
+        text, at = self._text(row), self.columns.labels
+        label, problem = self._read_label(*map(row.cell, at)) if at else self._given_label
         is_mail, is_blank = isinstance(row.original, Content), not text or text.isspace()
         try:
             content = None if self._is_plain and not is_mail else self._content(row, text)
         except BayesdError as error:
             return SkippedRow(row.number, error.reason.removesuffix("."))
         is_blank = is_blank and not (is_mail or (content and content.fields))
-        if reason := self._skip_reason(row, is_blank, label) or problem:
+        if reason := self._skip_reason(row, is_blank) or problem:
             return SkippedRow(row.number, reason) if row.filled_cells else None
         columns, field = self.columns, self._field
         cells = field(row, columns.id), field(row, columns.source), field(row, columns.time)
@@ -136,14 +139,15 @@ class RowParser:
             else Content(text, format, filled)
         )
 
-    def _skip_reason(self, row: Row, is_blank: bool, label: str) -> str | None:
+    def _skip_reason(self, row: Row, is_blank: bool) -> str | None:
         if is_blank:
             return BLANK_TEXT
-        if self.columns.label is None:
+        if not self.columns.labels:
             return None
         if self._skips_extra_cells and self.has_extra_cells(row):
             return f"more cells than columns; is a {self._delimiter!r} in the text not quoted?"
-        is_header = label in self._header.names and self._repeats_header(row)
+        first = row.cell(self.columns.labels[0]).strip().lstrip("\ufeff")
+        is_header = first in self._header.names and self._repeats_header(row)
         return "the header is repeated" if is_header else None
 
     def _repeats_header(self, row: Row) -> bool:

@@ -9,17 +9,20 @@ import numpy as np
 from service import clock
 from service.errors import InvalidError, TooLargeError
 from service.formats.guess.column_error import ColumnError
-from service.formats.guess.labels import BLANK_LABEL
+from service.formats.guess.label_group import spell_columns
+from service.formats.guess.labels import BLANK_LABEL, SEVERAL_LABELS
 from service.formats.guess.names import is_own_label_name
 from service.formats.guess.profile import MIN_ROWS_TO_JUDGE
-from service.formats.raw_file import ReadOptions, spell_option
+from service.formats.raw_file import USE_MULTI_LABEL, ReadOptions, spell_option
 from service.formats.records import BLANK_TEXT, ColumnPositions, Record, RowParser, SkippedRow
 from service.formats.table import REPLACEMENT_CHARACTER, Row, Table, listed
+from service.results import labels_of
 
 MAX_SKIPPED_LISTED = 100_000
 MAX_ROWS_CITED = 5
 # These bound the memory that counting takes when a column of texts was chosen as the label.
 MAX_LABELS_COUNTED, MAX_COUNTED_LENGTH = 20_000, 1000
+USE_BLANK_IS_NONE = f"If a blank means that no label applies, pass {spell_option('blank_is_none')}."
 
 
 class RowScan:
@@ -47,8 +50,9 @@ class RowScan:
     def _add(self, row: Row, parsed: Record | SkippedRow | None) -> None:
         if isinstance(parsed, Record):
             self.records += 1
-            if parsed.label in self.labels or len(self.labels) < MAX_LABELS_COUNTED:
-                self.labels[parsed.label[:MAX_COUNTED_LENGTH]] += 1
+            for label in labels_of(parsed.label):
+                if label in self.labels or len(self.labels) < MAX_LABELS_COUNTED:
+                    self.labels[label[:MAX_COUNTED_LENGTH]] += 1
             if parsed.id:
                 self.ids.add(parsed.id)
             if parsed.time and not (self.first_bad_time or clock.is_past(parsed.created_at)):
@@ -89,15 +93,28 @@ def require_usable_rows(
     table: Table, columns: ColumnPositions, scan: RowScan, options: ReadOptions
 ) -> None:
     """A guessed column that fails in most rows is probably the wrong one."""
+    try:
+        _require_usable_rows(table, columns, scan, options)
+    except InvalidError as error:
+        if scan.faults[SEVERAL_LABELS]:
+            error.advice += f" {USE_MULTI_LABEL}"
+        elif scan.faults[BLANK_LABEL] and options.multi_label:
+            error.advice += f" {USE_BLANK_IS_NONE}"
+        raise
+
+
+def _require_usable_rows(
+    table: Table, columns: ColumnPositions, scan: RowScan, options: ReadOptions
+) -> None:
     titles, rows, faults = table.header.titles, scan.records + scan.skipped, scan.faults.copy()
     taken = {"text": listed([titles[at] for at in columns.texts])}
-    if columns.label is not None:
-        taken["label"] = repr(titles[columns.label])
+    if columns.labels:
+        taken["label"] = repr(spell_columns(titles, columns.labels))
     if rows and not scan.records:
         raise _no_usable_row(table, scan, taken)
-    if columns.label is None or rows < MIN_ROWS_TO_JUDGE:
+    if not columns.labels or rows < MIN_ROWS_TO_JUDGE:
         return
-    if is_own_label_name(titles[columns.label]):
+    if is_own_label_name(titles[columns.labels[0]], plural=options.multi_label):
         del faults[BLANK_LABEL]  # Those rows have not been labelled yet.
     if faults.total() <= rows / 2:
         return

@@ -1,5 +1,6 @@
 """What every format is read into: numbered rows of text cells under named columns."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,23 +11,25 @@ from service.formats.raw_file import RawFile, ReadOptions
 
 # A file with exactly these columns is one of our exports, so its values are read as written.
 EXPORT_COLUMNS = ["id", "text", "label", "source", "created_at"]
+MULTI_LABEL_EXPORT_COLUMNS = ["id", "text", "labels", "source", "created_at"]
 # An export has these too, if the model has formats or fields.
 EXTRA_COLUMNS = ["format", "fields"]
+OUR_COLUMNS = {*EXPORT_COLUMNS, *MULTI_LABEL_EXPORT_COLUMNS, *EXTRA_COLUMNS}
 MAX_NAMES_LISTED = 40
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 REPLACEMENT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
-Cell = str | int | float | bool | None
+Cell = str | int | float | bool | list[str] | None
 
 
-class SeveralValues(str):
-    """The text of a list, with the labels in it as `values`. A list of spans has none."""
+class ListCell(str):
+    """The text of a list, with the labels in it as `values`. A list of spans has None."""
 
-    values: tuple[str, ...]
+    values: tuple[str, ...] | None
 
-    def __new__(cls, text: str, values: Iterable[str] = ()) -> Self:
+    def __new__(cls, text: str, values: Iterable[str] | None) -> Self:
         self = super().__new__(cls, text)
-        self.values = tuple(values)
+        self.values = None if values is None else tuple(values)
         return self
 
 
@@ -56,6 +59,10 @@ class Header:
     row: int | None = None
     first_data_row: int = 1
     title_lines: list[str] = field(default_factory=list)
+
+    @property
+    def has_names(self) -> bool:
+        return any(self.names)
 
     @property
     def titles(self) -> list[str]:
@@ -110,18 +117,22 @@ class Table(ABC):
 
     @property
     def is_export(self) -> bool:
-        return self.header.names in (EXPORT_COLUMNS, EXPORT_COLUMNS + EXTRA_COLUMNS)
+        return any(
+            self.header.names in (columns, columns + EXTRA_COLUMNS)
+            for columns in (EXPORT_COLUMNS, MULTI_LABEL_EXPORT_COLUMNS)
+        )
 
     @property
     def has_exact_labels(self) -> bool:
         """Whether labels such as `1.0` and `['a']` are meant as written, and not as 1 and `a`."""
-        return self.is_export
+        return self.is_export and "label" in self.header.names
 
     def with_known_columns(self, options: ReadOptions) -> ReadOptions:
         """The options, plus the columns that this format fixes and that need no guess."""
         if not self.is_export:
             return options
-        label = options.label_column or ("label" if options.labelled else None)
+        ours = self.header.names[EXPORT_COLUMNS.index("label")]
+        label = options.label_column or (ours if options.labelled else None)
         return replace(options, label_column=label, id_column=options.id_column or "id")
 
 
@@ -134,6 +145,11 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0").replace("nan", "")
     return "" if value is None else str(value)
+
+
+def cell_text(cell: Cell) -> str:
+    """A list is written as JSON, which can hold any label, and tells no labels from no answer."""
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else as_text(cell)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -12,7 +12,13 @@ import orjson
 from more_itertools import constrained_batches
 
 from service.bayes.text.content import TEXT
-from service.formats.table import EXPORT_COLUMNS, EXTRA_COLUMNS, Cell, as_text
+from service.formats.table import (
+    EXPORT_COLUMNS,
+    EXTRA_COLUMNS,
+    MULTI_LABEL_EXPORT_COLUMNS,
+    Cell,
+    cell_text,
+)
 
 EXPORT_MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 MEDIA_TYPES = EXPORT_MEDIA_TYPES | {
@@ -47,10 +53,15 @@ class ExportedDocument(NamedTuple):
 
 
 def export_documents(
-    documents: Iterable[ExportedDocument], format: str, *, with_extras: bool = False
+    documents: Iterable[ExportedDocument],
+    format: str,
+    *,
+    with_extras: bool = False,
+    multi_label: bool = False,
 ) -> Iterator[bytes]:
     """The file piece by piece, in one of `EXPORT_MEDIA_TYPES`."""
-    columns = EXPORT_COLUMNS + EXTRA_COLUMNS * with_extras
+    usual = MULTI_LABEL_EXPORT_COLUMNS if multi_label else EXPORT_COLUMNS
+    columns = usual + EXTRA_COLUMNS * with_extras
     if format == "csv":
         rows = ([_as_cell(value) for value in each] for each in documents)
         return csv_chunks(chain([columns], (row[: len(columns)] for row in rows)))
@@ -58,7 +69,7 @@ def export_documents(
 
 
 def _as_cell(value: str | list[str] | Mapping[str, str] | None) -> Cell:
-    return value if isinstance(value, str | None) else orjson.dumps(value).decode()
+    return value if isinstance(value, str | list | None) else orjson.dumps(value).decode()
 
 
 def csv_chunks(
@@ -72,7 +83,7 @@ def csv_chunks(
 
 
 def _escape_formula(cell: Cell) -> str:
-    text = as_text(cell)
+    text = cell_text(cell)
     return f"'{text}" if isinstance(cell, str) and FORMULA.match(text) else text
 
 

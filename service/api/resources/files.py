@@ -16,18 +16,28 @@ from service.model_settings import METHODS
 from service.usecases.classify.scorer import Options
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import, Imported
+from service.usecases.train import models
 from service.web import uploads
 
 routes = Routes("Files", per_model=True, takes_file=True)
 
-_SINGLE_OPTIONS = ("label_column", "id_column", "label", "format", "sheet", "encoding")
+_SINGLE_OPTIONS = (
+    "label_column",
+    "id_column",
+    "use_ids",
+    "label",
+    "blank_is_none",
+    "format",
+    "sheet",
+    "encoding",
+)
 
 
 class FileQuery(RequestSchema):
     text_column = fields.List(
         Text(), metadata=about("A name or position. Repeat it to join columns.")
     )
-    label_column = Text()
+    label_column = Text(metadata=about("For a multi-label model also several: `a,b` or `a..z`."))
     id_column = Text()
     use_ids = fields.Boolean(metadata=about("If false, rows are known by their texts, not by ids."))
     field_column = fields.List(Text(), metadata=about("A column to count as a field. Repeatable."))
@@ -38,6 +48,9 @@ class FileQuery(RequestSchema):
 
 class ImportQuery(FileQuery):
     label = Text(metadata=about("One label for the whole file, such as an mbox."))
+    blank_is_none = fields.Boolean(
+        metadata=about("For a multi-label model: a blank label means that none applies.")
+    )
     source = Text(metadata=about("The documents' source. The file's name unless given."))
     dry_run = fields.Boolean(metadata=about("Only say what would be learned."))
     replace = fields.Boolean(metadata=about("Go on even if its ids belong to unrelated texts."))
@@ -80,11 +93,9 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
     options = ReadOptions(
         text_columns=query.get("text_column", ()),
         field_columns=query.get("field_column", ()),
-        **{name: query.get(name) for name in _SINGLE_OPTIONS},
-        use_ids=query.get("use_ids", True),
-        default_format=request.format(None),
+        **{name: query[name] for name in _SINGLE_OPTIONS if name in query},
         labelled=labelled,
-    )
+    ).for_model(models.settings_of(request.service, request.model_name))
     with uploads.receive(request.environ, config.max_body_bytes) as upload:
         for name in upload.fields:
             raise InvalidError.of(name[:200], "Options go in the query string, not in the form.")

@@ -86,7 +86,7 @@ class LabelChooser:
         ]
 
     def _is_named_label(self, at: int) -> bool:
-        return names.is_own_label_name(self._columns[at].name)
+        return names.is_own_label_name(self._columns[at].name, plural=self._columns[at].holds_lists)
 
     def _best_of(self, named: Sequence[int]) -> list[int]:
         best = min(self._ranks[at] for at in named)

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from service.formats.guess import lists, names
 from service.formats.records import without_zero_fraction
-from service.formats.table import SeveralValues
+from service.formats.table import ListCell
 
-BLANK_LABEL = "the label is blank"
+BLANK_LABEL, SEVERAL_LABELS = "the label is blank", "there are several labels"
+NAMES_NO_LABEL = "the label is a list or object that names no label"
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 # `1,000` is left out, because its comma may be a decimal point or group thousands.
 MARK = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?(?P<exponent>[eE][+-][0-9]{1,2})?")
@@ -23,70 +24,89 @@ MAX_SHARE_OF_WORDS = 1 / 3
 
 @dataclass(frozen=True)
 class LabelReader:
-    """The defaults read what a cell shows by itself. `for_column` adds what the others show."""
+    """The defaults read what a cell shows by itself. `suited` adds what the others show."""
 
-    is_exact: bool = False
+    is_exact: bool = False  # Whether a text such as `['a']` is a label, and not a list.
+    keeps_spelling: bool = False  # Whether `1.0` and `#N/A` are labels as they stand.
     separator: str | None = None
     has_brackets: bool = False
     respells_numbers: bool = False
     takes_only_marks: bool = False
 
-    @classmethod
-    def for_column(cls, name: str, counts: Counter[str]) -> "LabelReader":
-        """`counts` are the column's labels as the default reader gives them."""
+    def suited(self, name: str, counts: Counter[str]) -> "LabelReader":
+        """`counts` are the column's labels as this reader gave them."""
+        if self.keeps_spelling:
+            return self
         if lists.are_unquoted_lists(counts):
-            return cls(separator=",", has_brackets=True)
+            return self.splitting(",", has_brackets=True)
         separator, is_named = lists.find_separator(counts), names.MARK.rank(name) is not None
         words = [label for label in counts if not _as_mark(label)]
         if sum(counts[word] for word in words) > MAX_SHARE_OF_WORDS * counts.total():
-            return cls(separator=separator)
+            return LabelReader(separator=separator)
         # Numbers alone do not make marks, since `404`, `500` and `other` are all good labels.
         are_marks = is_named or (bool(words) and NO_MARK.issuperset(map(str.casefold, words)))
         if not are_marks and any(_is_list_of_numbers(label, separator) for label in counts):
-            return cls(separator=",")
-        return cls(
+            return LabelReader(separator=",")
+        return LabelReader(
             separator=None if separator == "," else separator,
             respells_numbers=any(_as_mark(label) not in (label, None) for label in counts),
             takes_only_marks=are_marks and bool(words),
         )
 
+    def splitting(self, separator: str, *, has_brackets: bool = False) -> "LabelReader":
+        return replace(self, separator=separator, has_brackets=has_brackets)
+
     def read(self, cell: str) -> str:
-        """The label, which may be blank, or `SeveralValues`."""
-        values = cell.values if isinstance(cell, SeveralValues) else self._values(cell.strip())
-        labels = list(dict.fromkeys(filter(None, map(self._spelt_plainly, values))))
-        if len(labels) > 1 or (isinstance(cell, SeveralValues) and not values):
-            return SeveralValues(cell, labels)
+        """The label, which may be blank, or a `ListCell` if there is no one label."""
+        if (labels := self.all_in(cell)) is None or len(labels) > 1:
+            return ListCell(cell, labels)
         return labels[0] if labels else ""
+
+    def all_in(self, cell: str) -> list[str] | None:
+        """None for a list of something else than labels."""
+        values = cell.values if isinstance(cell, ListCell) else self._values(cell.strip())
+        if values is None:
+            return None
+        return list(dict.fromkeys(filter(None, map(self._spelt_plainly, values))))
+
+    def is_list(self, cell: str) -> bool:
+        """Whether the cell shows that by itself."""
+        return isinstance(cell, ListCell) or self._parsed(cell.strip()) is not None
 
     def read_and_check(self, cell: str) -> tuple[str, str | None]:
         """The label, and any reason why its row cannot be used."""
         label = self.read(cell)
-        return label, self._problem(label)
+        return label, self.problem(label)
 
-    def _problem(self, label: str) -> str | None:
-        if isinstance(label, SeveralValues):
-            unnamed = "the label is a list or object that names no label"
-            return "there are several labels" if label.values else unnamed
+    def problem(self, label: str) -> str | None:
+        if isinstance(label, ListCell):
+            return SEVERAL_LABELS if label.values else NAMES_NO_LABEL
         if not label:
             return BLANK_LABEL
-        if label in SPREADSHEET_ERRORS and not self.is_exact:
+        if label in SPREADSHEET_ERRORS and not self.keeps_spelling:
             return f"the label is the spreadsheet error {label}"
         if self.takes_only_marks and not _as_mark(label):
             return f"the label {label[:40]!r} is not a mark"
         return None
 
+    def notes(self) -> list[str]:
+        return []
+
+    def _parsed(self, cell: str) -> list[str] | None:
+        return None if self.is_exact else lists.parse_list(cell)
+
     def _values(self, cell: str) -> list[str]:
-        if self.is_exact:
-            return [cell]
-        if (values := lists.parse_list(cell)) is not None:
+        if (values := self._parsed(cell)) is not None:
             return values
-        if self.separator:
-            return lists.split(cell[1:-1] if self.has_brackets else cell, self.separator)
-        return [cell]
+        if self.is_exact or not self.separator:
+            return [cell]
+        if self.has_brackets:
+            return lists.split_in_brackets(cell)
+        return lists.split(cell, self.separator)
 
     def _spelt_plainly(self, label: str) -> str:
         label = label.strip()
-        if self.is_exact:
+        if self.keeps_spelling:
             return label
         return without_zero_fraction((self.respells_numbers and _as_mark(label)) or label)
 

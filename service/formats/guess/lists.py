@@ -1,6 +1,7 @@
 """Labels that were written as a list, by a labelling tool, pandas or a database."""
 
 import ast
+import csv
 import json
 import re
 from collections import Counter
@@ -20,6 +21,11 @@ SEPARATORS = {
     "#": re.compile(r"(?<=\S)#(?=\w)"),  # doccano's. It leaves `C#` and `Ward #3` whole.
     **{each: re.compile(re.escape(each)) for each in "|;,"},
 }
+# A multi-label model also takes a line for each label, as typed into a spreadsheet's cell.
+ALL_SEPARATORS = SEPARATORS | {"\n": re.compile("\n")}
+# These are seldom part of a name, unlike a comma.
+SURE_SEPARATORS = "\n|;"
+ANY_LIST_SYNTAX = re.compile(r"""[\n|;,#\[\]{}'"]""")
 
 
 def labels_in(value: object) -> list[str] | None:
@@ -37,6 +43,8 @@ def parse_list(cell: str) -> list[str] | None:
     """The labels in a cell such as `['a', 'b']` or `<uri> <uri>`. None if it is no such list."""
     if len(cell) > MAX_LIST_LENGTH:
         return None
+    if cell in ("{}", "set()"):
+        return []
     if URI_LIST.fullmatch(cell):
         return re.findall(r"<(.*?)>", cell)
     value = _parse_literal(cell) if cell[:1] + cell[-1:] in ("[]", "{}", "()") else None
@@ -44,18 +52,49 @@ def parse_list(cell: str) -> list[str] | None:
 
 
 def split(label: str, separator: str) -> list[str]:
-    return [part.strip() for part in SEPARATORS[separator].split(label)]
+    return [part.strip() for part in ALL_SEPARATORS[separator].split(label)]
+
+
+def split_in_brackets(cell: str) -> list[str]:
+    """PostgreSQL quotes only some items, as in `{a,"b c"}`."""
+    inner = " ".join(cell[1:-1].splitlines())[:MAX_LIST_LENGTH]
+    return next(csv.reader([inner], skipinitialspace=True), [])
+
+
+def has_separator(label: str) -> bool:
+    return any(each.search(label) for each in ALL_SEPARATORS.values())
+
+
+def rough_labels(cell: str) -> list[str]:
+    """Good enough to count a column's labels before its syntax is known."""
+    return list(filter(None, map(str.strip, ANY_LIST_SYNTAX.split(cell))))
+
+
+def are_in_brackets(labels: Collection[str]) -> bool:
+    return bool(labels) and all(label[:1] + label[-1:] in ("[]", "{}") for label in labels)
 
 
 def are_unquoted_lists(labels: Collection[str]) -> bool:
     """Whether a column is written like `{a,b}` or `[a, b]`. A lone `[urgent]` is just a label."""
-    in_brackets = all(label[:1] + label[-1:] in ("[]", "{}") for label in labels)
-    return in_brackets and any("," in label for label in labels)
+    return are_in_brackets(labels) and any("," in label for label in labels)
 
 
 def find_separator(labels: Collection[str]) -> str | None:
     """What joins labels in a column with these different values, if anything does."""
     return next((each for each in SEPARATORS if _joins_labels(each, labels)), None)
+
+
+def likeliest_separator(cells: Collection[str]) -> str | None:
+    """Where lists are expected, it is enough that their parts also come in other cells."""
+    evidence = {}
+    for separator in ALL_SEPARATORS:
+        lists = [set(split(cell, separator)) for cell in cells]
+        uses = Counter(part for parts in lists for part in parts)
+        joined = [parts for parts in lists if len(parts) > 1]
+        shared = sum(any(uses[part] > 1 for part in parts) for parts in joined)
+        if joined and (separator in SURE_SEPARATORS or shared >= len(joined) / 2):
+            evidence[separator] = shared, separator in SURE_SEPARATORS, len(joined)
+    return max(evidence, key=evidence.__getitem__, default=None)
 
 
 def _unwrapped(item: dict[str, object]) -> object:

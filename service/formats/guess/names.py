@@ -20,9 +20,12 @@ def plain_name(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", CAMEL_CASE_BOUNDARY.sub(" ", name).casefold()))
 
 
-def is_own_label_name(name: str) -> bool:
-    """`label` is what our docs ask for. `Labels` is not: in Jira and Mint it holds spare tags."""
-    return plain_name(name) == "label"
+def is_own_label_name(name: str, *, plural: bool) -> bool:
+    """The name that our docs ask for: `label`, and for a multi-label model `labels` too.
+
+    To other models `Labels` is less sure, since in Jira and Mint it holds spare tags.
+    """
+    return plain_name(name) in (("label", "labels") if plural else ("label",))
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ LABEL = UsualNames(
         "category, class, classification, intent, topic, sentiment, target, "
         "score, grade, mark, marks, domain1 score, "
         "kategorie, catégorie, categorie, categoría, categoria, etiqueta, метка, 标签, 类别",
-        "type, tag, tags, queue, department, team, group, rating, stars, emotion, spam, is spam",
+        "type, tag, tags, queue, department, team, group, rating, stars, emotion, spam, is spam, "
+        "categories, classes, intents, topics, emotions",
     ),
     endings="label category class intent topic sentiment score grade mark type queue rating",
 )

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import islice
 
-from service.formats.guess import names
+from service.formats.guess import lists, names
 from service.formats.guess.labels import LabelReader
 from service.formats.guess.sample import (
     MAX_SAMPLE_CELL_LENGTH,
@@ -34,6 +34,7 @@ class Fault(StrEnum):
 @dataclass
 class Profile:
     name: str
+    holds_lists: bool = False
     rows: int = 0
     filled: int = 0
     values: set[str] = field(default_factory=set)
@@ -69,6 +70,9 @@ class Profile:
     @cached_property
     def _distinct(self) -> int:
         """Counts labels and not cells, since a cell may also say who chose its label."""
+        if self.holds_lists:
+            labels = {label for cell in self.values for label in lists.rough_labels(cell)}
+            return min(len(labels), len(self.values))
         return len(set(map(LabelReader().read, self.values)))
 
     @property
@@ -88,7 +92,8 @@ def profile_columns(
 
 
 def _profiles(table: Table, rows: Iterable[Row], positions: Collection[int]) -> dict[int, Profile]:
-    profiles, count = {at: Profile(table.header.names[at]) for at in positions}, 0
+    holds_lists = table.file.options.multi_label
+    profiles, count = {at: Profile(table.header.names[at], holds_lists) for at in positions}, 0
     for row in rows:
         count += any(map(str.strip, row.cells))
         for at, cell in enumerate(row.cells):

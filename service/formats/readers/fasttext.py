@@ -7,7 +7,7 @@ from itertools import chain
 from typing import IO
 
 from service.formats.raw_file import RawFile, ReadOptions
-from service.formats.table import Header, OutputRows, Row, SeveralValues, Table
+from service.formats.table import Header, ListCell, OutputRows, Row, Table
 from service.formats.writers import csv_chunks
 
 LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
@@ -34,7 +34,7 @@ class FastTextTable(Table):
     def rows(self) -> Iterator[Row]:
         for number, line in enumerate(self.file.lines(), 1):
             labels = list(dict.fromkeys(each.removesuffix(",") for each in LABEL.findall(line)))
-            label = SeveralValues("\n".join(labels), labels) if len(labels) > 1 else "".join(labels)
+            label = ListCell("\n".join(labels), labels) if labels else ""
             yield Row(number, [LABEL.sub("", line).strip(), label])
 
     def write(self, output: IO[bytes], rows: OutputRows, added_names: Sequence[str]) -> None:

@@ -11,12 +11,11 @@ from service.formats.guess.header import count_known_roles
 from service.formats.guess.lists import labels_in
 from service.formats.raw_file import RawFile
 from service.formats.table import (
-    EXPORT_COLUMNS,
-    EXTRA_COLUMNS,
+    OUR_COLUMNS,
     Cell,
+    ListCell,
     OutputRows,
     Row,
-    SeveralValues,
     Table,
     as_text,
     listed,
@@ -30,8 +29,6 @@ MAX_UPLOAD_CHARACTERS, MAX_UPLOAD_VALUES = 64 * 2**20, 4_000_000
 JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 # Real exports hold NaN and lone surrogates (halved emoji), which orjson and ijson do not accept.
 DECODER = json.JSONDecoder()
-# In a document as the API takes it, `fields` is one value and not several columns.
-OUR_KEYS = {*EXPORT_COLUMNS, *EXTRA_COLUMNS}
 
 KeyPath = tuple[str, ...]
 
@@ -140,7 +137,12 @@ class JsonTable(Table):
 
     def _cells(self, item: dict[str, Any]) -> list[str]:
         try:
-            if isinstance(item.get("fields"), dict) and "text" in item and item.keys() <= OUR_KEYS:
+            # In a document as the API takes it, `fields` is one value and not several columns.
+            if (
+                isinstance(item.get("fields"), dict)
+                and "text" in item
+                and item.keys() <= OUR_COLUMNS
+            ):
                 item = item | {"fields": as_text(json.dumps(item["fields"], ensure_ascii=False))}
             cells = _flatten(item)
         except RecursionError as error:
@@ -227,12 +229,11 @@ def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _list_text(values: list[Any]) -> str:
-    """A list of one counts as its value, because labelling tools write a label as `["spam"]`."""
     if any(isinstance(value, list | dict) for value in values):
         text = as_text(json.dumps(values, ensure_ascii=False))
-        return SeveralValues(text, labels_in(values) or ())
+        return ListCell(text, labels_in(values))
     texts = list(map(as_text, values))
-    return SeveralValues("\n".join(texts), texts) if len(texts) > 1 else "".join(texts)
+    return ListCell("\n".join(texts), texts)
 
 
 def _extended(item: Any, names: Sequence[str], cells: Sequence[Cell]) -> Any:

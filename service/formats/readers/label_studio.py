@@ -65,6 +65,8 @@ class LabelStudioTable(JsonTable):
         super().__init__(items)
         self.format = "label-studio"
         self._to_names: dict[str, str] = {}
+        # Controls that have shown that they take several choices. To tick none leaves no result.
+        self._none_chosen: dict[str, list[str]] = {}
         # Lists are not spread over columns, so a path into one is a column only when asked for.
         self._paths: dict[str, str] = {}
         # Read every task to learn the controls, since the first annotated one may come last.
@@ -82,10 +84,12 @@ class LabelStudioTable(JsonTable):
             texts = {name: text_at(task["data"], path) for name, path in self._paths.items()}
             for annotation in _objects(task["annotations"]) or [{}]:
                 self._to_names |= _to_names_of(annotation)
+                answers = answers_of(annotation)
+                self._none_chosen |= {x: [] for x in answers if len(_as_list(answers[x])) > 1}
                 fields = {
                     ID_COLUMN: _id_of(task, annotation),
                     "data": task["data"],
-                    "choices": answers_of(annotation),
+                    "choices": self._none_chosen | answers,
                 }
                 yield Row(number, self._cells(texts | fields), task, _skip_reason(annotation))
 

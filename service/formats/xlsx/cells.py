@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from service.formats.table import Cell, as_text
+from service.formats.table import Cell, as_text, cell_text
 from service.formats.writers import Mark
 
 MAX_COLUMNS = 2**14
@@ -43,6 +43,8 @@ def escape_text(text: str) -> str:
 
 def as_stored(answer: Cell) -> Cell:
     """Marks and probabilities become rounded numbers."""
+    if isinstance(answer, list):
+        return cell_text(answer)
     if isinstance(answer, Mark):
         return float(answer)
     return round(answer, DECIMALS) if isinstance(answer, float) else answer

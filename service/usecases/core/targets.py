@@ -39,6 +39,10 @@ class Targets:
         """For a document that is about to be learned. It changes only memory."""
         return self.resolver.get_or_create(self._one(target, field), field).id
 
+    def as_learned(self, target: Target, field: str = "label") -> Target:
+        """As the model will spell it. Like `get_or_create`, but it needs no connection."""
+        return self.resolver.get_or_create(self._one(target, field), field).name
+
     def id_of_prediction(self, predicted: Target | None) -> int | None:
         return self._labels.id_of(predicted) if isinstance(predicted, str) else None
 
@@ -85,6 +89,10 @@ class SetTargets(Targets):
     def get_or_create(self, target: Target, field: str = "label") -> int:
         names, resolve = self._several(target, field), self.resolver.get_or_create
         return self._sets.get_or_create([resolve(name, f"{field}s").id for name in names])
+
+    def as_learned(self, target: Target, field: str = "label") -> list[str]:
+        names, resolve = self._several(target, field), self.resolver.get_or_create
+        return sorted({resolve(name, f"{field}s").name for name in names})
 
     def id_of_prediction(self, predicted: Target | None) -> int | None:
         if not isinstance(predicted, list):

@@ -7,19 +7,19 @@ from itertools import chain
 from typing import IO
 
 import msgspec
-import numpy as np
 from more_itertools import chunked
 
 from service import store
 from service.bayes.text import Content, in_batches, terms_of
-from service.bayes.tuning.leave_one_out import MAX_RANKED, Predictions
 from service.decision.results import Result
 from service.errors import BayesdError, ConflictError, InvalidError
 from service.formats import MAX_SKIPPED_LISTED, Cell, HowRead, InputFile, Mark, Record, SkippedRow
+from service.results import labels_of
 from service.usecases.classify.classifying import classify_checked
 from service.usecases.classify.scorer import DEFAULT_OPTIONS, Options
 from service.usecases.core import ModelView, Service, inputs, reading
 from service.usecases.files.row_checks import skipped_for
+from service.usecases.files.tallies import tally_for
 from service.usecases.quality import advice, report, tuning
 
 _RECORDS_PER_BATCH = 200
@@ -70,12 +70,13 @@ def classify_file(
                 summary.abstained_by_reason[result.abstained] += 1
                 result.abstained = reasons.get(result.abstained, result.abstained)
                 result.expected = None  # In a spreadsheet it would pass for a mark.
+                result.labels = msgspec.UNSET  # An empty list would say that no label applies.
             else:
                 summary.classified += 1
                 result.label = Mark(result.label) if rule.is_ordered else result.label
         advance(len(records))
         by_row = {record.row: result for record, result in zip(usable, results, strict=True)}
-        return [[getattr(by_row.get(x.row), column, None) for column in columns] for x in records]
+        return [[_cell(by_row.get(x.row), column) for column in columns] for x in records]
 
     summary.columns = file.write_back(output, columns, fill)
     summary.file = _report(file, summary.classified + summary.abstained)
@@ -90,60 +91,40 @@ def evaluate_file(
     advance: Callable[[int], object] = lambda texts: None,
     label: str | None = None,
 ) -> FileEvaluation:
-    """Compare the model's best guesses, even where it would abstain, with the file's labels.
+    """Compare the model's answers with the file's labels.
 
     With a `label`, the result has that label's curve.
     """
     view = _ready_model(service, model_name)
-    options = replace(options, top=MAX_RANKED, use_lessons=False)
-    unseen = view.unseen_labels
+    settings = view.model.settings
     if label is not None and (label := view.spelt(label)) not in view.base_labels:
-        label = view.labels.require(label, unseen).name
-    names = _label_names(view) + [each.name for each in unseen]
-    columns = {name: column for column, name in enumerate(names)}
-    known, settings = set(columns), view.model.settings
-    # A label that the model lacks is created in memory only. Its texts count as mistakes.
-    view.model.settings = msgspec.structs.replace(settings, allowed_labels=None)
-
-    def column_of(name: str) -> int:
-        return columns.setdefault(name, len(columns))
+        label = view.labels.require(label, view.unseen_labels).name
+    tally = tally_for(view)
+    options = replace(options, top=tally.top, use_lessons=False)
 
     def is_usable(record: Record) -> bool:
-        if not settings.rule.accepts(record.label):
+        if not all(map(settings.rule.accepts, labels_of(record.label))):
             skipped.append(SkippedRow(record.row, "the label is not a number"))
             return False
         return _is_within_limits(record, service, skipped)
 
     skipped = list(file.skipped)
-    true_columns, parts, abstained, learned = [], [], 0, 0
+    rows, abstained, learned = 0, 0, 0
     for records in chunked(filter(is_usable, file.records()), _RECORDS_PER_BATCH):
         contents = [each.content for each in records]
         batch = classify_checked(service, model_name, contents, options)
-        for record in records:
-            truth = view.labels.find(record.label)
-            if truth is None or truth.name not in known:
-                truth = view.targets.resolver.get_or_create(
-                    record.label, f"row {record.row}, label"
-                )
-            true_columns.append(column_of(truth.name))
-        parts.append(_as_predictions(batch.results, column_of))
+        if not batch.results[0].scores:
+            raise ConflictError("None of the model's labels is allowed.", "model_untrained")
+        tally.add(records, batch.results)
+        rows += len(records)
         abstained += sum(bool(result.abstained) for result in batch.results)
         learned += _count_learned(service, model_name, contents)
         advance(len(records))
 
-    if not parts:
+    if not rows:
         reason = f"{file.name} has no usable row. In row {skipped[-1].row}, {skipped[-1].reason}."
         raise InvalidError(reason, "file_invalid")
-    thresholds = np.full(len(columns), np.nan)
-    inherited = view.base.settings.thresholds if view.base else {}
-    for name, threshold in (*inherited.items(), *settings.thresholds.items()):
-        if (present := view.present_name(name)) in columns:
-            thresholds[columns[present]] = threshold
-    names, predictions = list(columns), Predictions.joined(parts)
-    truths = report.Truths(names, np.array(true_columns), np.ones(len(true_columns)), thresholds)
-    by_method = {batch.method: predictions}
-    figures = report.figures(batch.version, settings.rule, truths, by_method, batch.method)
-    curves = report.curves(truths, predictions)
+    figures, curves = tally.figures(batch.version, batch.method)
     return FileEvaluation(
         **msgspec.structs.asdict(figures),
         curve=msgspec.UNSET if label is None else curves.get(label),
@@ -152,20 +133,14 @@ def evaluate_file(
         advice=advice.on_learned_texts(learned, figures.sample)
         + advice.on_figures(figures, curves, settings.rule),
         skipped=skipped[:MAX_SKIPPED_LISTED],
-        unknown_labels=sorted(set(names) - known),
-        file=_report(file, len(true_columns)),
+        unknown_labels=tally.unknown_labels,
+        file=_report(file, rows),
     )
 
 
-def _as_predictions(results: Sequence[Result], column_of: Callable[[str], int]) -> Predictions:
-    """A ranking is filled up by repeating its last label, with no probability."""
-    if not results[0].scores:
-        raise ConflictError("None of the model's labels is allowed.", "model_untrained")
-    missing = (0, 0), (0, MAX_RANKED - len(results[0].scores))
-    columns = [[column_of(score.label) for score in result.scores] for result in results]
-    probabilities = [[score.probability for score in result.scores] for result in results]
-    means = np.array([result.expected or 0.0 for result in results])
-    return Predictions(np.pad(columns, missing, "edge"), np.pad(probabilities, missing), means)
+def _cell(result: Result | None, column: str) -> Cell:
+    value: Cell | msgspec.UnsetType = getattr(result, column, None)
+    return None if value is msgspec.UNSET else value
 
 
 def _count_learned(service: Service, model_name: str, contents: Sequence[Content]) -> int:
@@ -190,14 +165,15 @@ def _report(file: InputFile, rows_used: int) -> HowRead:
     return replace(file.report, skipped_rows=file.report.rows - rows_used)
 
 
-def _label_names(view: ModelView) -> list[str]:
-    return [label.name for label in view.labels.in_use()] + view.base_labels
-
-
 def _ready_model(service: Service, model_name: str) -> ModelView:
     with reading(service, model_name) as view:
-        if len(_label_names(view)) < 2 and not view.model.settings.answers_by_names:
-            reason = f"The model {model_name!r} cannot answer yet. Teach it at least two labels."
+        settings = view.model.settings
+        sizes = [label.documents for label in view.labels.in_use()] + [0] * len(view.base_labels)
+        if not (
+            settings.rule.can_answer(sizes, view.labels.documents) or settings.answers_by_names
+        ):
+            needs = settings.rule.needs_to_answer
+            reason = f"The model {model_name!r} cannot answer yet. Teach it {needs}."
             raise ConflictError(reason, "model_untrained")
     tuning.catch_up(service, model_name)
     return view

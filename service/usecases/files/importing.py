@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 import sqlalchemy as sa
 from more_itertools import constrained_batches
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from service import store
 from service.bayes.compiled import Integers
@@ -20,7 +20,7 @@ from service.config import MIB
 from service.errors import NotFoundError, UnavailableError
 from service.formats import MAX_SKIPPED_LISTED, HowRead, InputFile, Record, SkippedRow
 from service.model_settings import ModelSettings
-from service.results import Version, counted, doc
+from service.results import Target, Version, counted, doc, labels_of
 from service.store.imports import ImportRow
 from service.store.models import ModelRow
 from service.usecases.core import Edit, ModelView, Service, editing, inputs
@@ -48,6 +48,9 @@ class Imported(learning.StatusCounts):
     import_: Annotated[str | None, doc("To undo it by. Null in a dry run.")] = field(name="import")
     file: HowRead
     version: Version
+    without_labels: (
+        Annotated[int, doc("For a multi-label model: rows to which no label applies.")] | UnsetType
+    ) = UNSET
 
 
 class Import:
@@ -79,10 +82,10 @@ class Import:
         self._kept, self._version = 0, -1
         self.relabellings: Counter[tuple[str, str]] = Counter()  # By old and new label.
         self.sources: set[str | None] = set()  # Of the documents that it created or updated.
+        self.documents = self._without_labels = 0
         self._is_usable = bytearray()  # For each of the file's records.
         self._repeats = self._check_rows()
         self._check_ids()
-        self.documents = self._labels.total()
 
     def learn(self, advance: Callable[[int], object] = lambda documents: None) -> Imported:
         """If it fails part-way it is undone, or else the error says what was learned."""
@@ -139,9 +142,8 @@ class Import:
 
     def _note_effects(self, drafts: Sequence[Draft]) -> None:
         self._kept += sum(draft.is_overruled for draft in drafts)
-        self.relabellings.update(
-            (str(x.relabels[0]), str(x.relabels[1])) for x in drafts if x.relabels
-        )
+        changes = filter(None, (draft.relabels for draft in drafts))
+        self.relabellings.update((_in_words(old), _in_words(new)) for old, new in changes)
         self.sources.update(draft.source for draft in drafts if draft.written_at)
 
     def _require_going_on(self, edit: Edit) -> None:
@@ -202,6 +204,7 @@ class Import:
         digests, labels = array("Q"), array("I")
         with self._service.database.snapshot() as connection:
             view = self._future_model(connection)
+        self._is_multi_label = view.model.settings.multi_label
         checker = RowChecker(self._file, view)
         for row in self._file:
             if isinstance(row, SkippedRow):
@@ -213,11 +216,13 @@ class Import:
             if isinstance(label, SkippedRow):
                 self._skip(label)
                 continue
-            self._labels[label.name] += 1
+            self.documents += 1
+            self._without_labels += not label
+            self._labels.update(labels_of(label))
             if row.id is None and not row.is_raw_mail:
                 digests.append(int(matching.digest(draft.content)[:16], 16))
-                labels.append(matching.label_order(label.name))
-        checker.require_mostly_usable(self._labels.total())
+                labels.append(matching.label_order(label))
+        checker.require_mostly_usable(self.documents)
         return _numbered_repeats(np.asarray(digests), np.asarray(labels))
 
     def _result(self, import_id: str | None) -> Imported:
@@ -234,6 +239,7 @@ class Import:
             import_=import_id,
             file=replace(report, skipped_rows=report.rows - self.documents),
             version=self._version,
+            without_labels=self._without_labels if self._is_multi_label else UNSET,
         )
 
     def _batches(self) -> Iterator[tuple[Sequence[Draft], list[int | None]]]:
@@ -255,7 +261,7 @@ class Import:
     def _draft(self, record: Record) -> Draft:
         return Draft(
             record.content,
-            record.label.strip(),
+            record.label,
             record.id,
             self._source or record.source or self._file_name,
             created_at=record.created_at,
@@ -270,7 +276,13 @@ class Import:
 
 
 def _characters(draft: Draft) -> int:
-    return max(draft.content.size, draft.content.counted_size)
+    """A text's terms are counted again for each label in a list."""
+    copies = 1 + len(draft.label) if isinstance(draft.label, list) else 1
+    return max(draft.content.size, draft.content.counted_size) * copies
+
+
+def _in_words(target: Target) -> str:
+    return ", ".join(labels_of(target)) or "no labels"
 
 
 def _numbered_repeats(values: Integers, labels: Integers) -> Integers:

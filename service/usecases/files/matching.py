@@ -15,7 +15,7 @@ from service import store
 from service.bayes.text import Content, terms_of
 from service.errors import ConflictError
 from service.formats import Record, spell_option
-from service.results import Target
+from service.results import Target, labels_of
 from service.store import history
 from service.store.documents import DocumentRow
 from service.usecases.core import Edit, ModelView
@@ -38,7 +38,7 @@ def digest(content: Content) -> str:
 
 def label_order(target: Target) -> int:
     """A text's repeats are numbered in this order of their labels, and not of their rows."""
-    return zlib.crc32((target if isinstance(target, str) else "\n".join(target)).encode())
+    return zlib.crc32("\n".join(labels_of(target)).encode())
 
 
 def match_by_text(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from service.errors import BayesdError, InvalidError
 from service.formats import InputFile, SkippedRow, spell_option
-from service.store.labels import LabelRow
+from service.results import Target
 from service.usecases.core import ModelView, inputs
 from service.usecases.train.drafts import Draft, check
 
@@ -21,8 +21,8 @@ class RowChecker:
         self._rows_of_mails: dict[str, int] = {}
         self._first_fault: tuple[str, BayesdError] | None = None
 
-    def label_of(self, draft: Draft, row: int) -> LabelRow | SkippedRow:
-        """The label that the row will get, or why it is skipped."""
+    def label_of(self, draft: Draft, row: int) -> Target | SkippedRow:
+        """The label or labels that the row will get, or why it is skipped."""
         config, prefix = self._view.config, draft.field_prefix
         if (
             draft.mail_id
@@ -33,9 +33,9 @@ class RowChecker:
             check(draft, config)
             inputs.check_content(draft.content, config, f"{prefix}text")
             if draft.content.has_words:
-                return self._view.targets.resolver.get_or_create(str(draft.label), f"{prefix}label")
+                return self._view.targets.as_learned(draft.label, f"{prefix}label")
         except BayesdError as error:
-            field = error.location[0].removeprefix(prefix)
+            field = error.location[0].removeprefix(prefix).replace("labels", "label")
             if error.code == "too_many_labels":  # Skipping would keep whichever labels came first.
                 raise self._refusal(field, error, "it has too many different values") from None
             self._count(field, error)

@@ -144,7 +144,12 @@ def export(service: Service, model_name: str, search: Search, format: str) -> It
             with_extras = view.model.settings.format != TEXT or store.documents.any_has_extras(
                 view.connection, view.model.id
             )
-            yield from export_documents(exported(view), format, with_extras=with_extras)
+            yield from export_documents(
+                exported(view),
+                format,
+                with_extras=with_extras,
+                multi_label=view.model.settings.multi_label,
+            )
 
     if format not in EXPORT_MEDIA_TYPES:
         raise InvalidError.of("format", f"choose {' or '.join(EXPORT_MEDIA_TYPES)}")

@@ -5,7 +5,7 @@ import pytest
 
 from service.formats import Record
 from service.formats.guess.labels import LabelReader
-from service.formats.table import SeveralValues
+from service.formats.table import ListCell
 
 SEVERAL = "there are several labels"
 
@@ -87,7 +87,7 @@ def test_json_values_that_wrap_labels(outcomes):
 
 
 @pytest.mark.parametrize(
-    "cell", ["['red', 'big']", "red#big", SeveralValues("red\nbig", ["red", "big"])]
+    "cell", ["['red', 'big']", "red#big", ListCell("red\nbig", ["red", "big"])]
 )
 def test_several_labels_keep_their_list(cell):
     assert LabelReader(separator="#").read(cell).values == ("red", "big")

@@ -36,7 +36,7 @@ class Answers(NamedTuple):
 
     probabilities: Floats
     answered: Booleans
-    cut: float
+    cut: float | None
 
 
 def figures(
@@ -63,7 +63,7 @@ def figures(
         accuracy=cases.accuracy(answered),
         micro_f1=float(2 * right.sum() / total) if total else None,
         macro_f1=float(np.nanmean(per_label.f1)) if total else None,
-        cut=round(cut, 6),
+        cut=cut and round(cut, 6),
         calibration_error=bins.calibration_error(),
         labels=report.by_label(cases.names, per_label, np.argsort(cases.names).tolist()),
         methods={name: cases.accuracy(each.answered) for name, each in by_method.items()},
