@@ -43,8 +43,7 @@ test-label-studio: .venv-label-studio/installed
 	$(@D)/bin/pip install --quiet $(PROGRAM)
 	@touch $@
 
-# make bench DATA=folder, or bench-accuracy, bench-bases, bench-defaults, bench-encoders,
-# bench-feedback, bench-history, bench-interference, bench-mail, bench-scale, bench-traffic, bench-waits.
+# make bench-NAME DATA=folder runs benchmarks/NAME.py. docs/benchmarks.md lists them.
 bench: bench-speed
 bench-%: .venv/installed-bench
 	$(BIN)/python -m benchmarks.$* $(or $(DATA),$(error Name the folder of data sets: DATA=folder))

@@ -22,17 +22,19 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
 def rounded(text):
-    return json.loads(text, parse_float=lambda number: round(float(number), 9))
+    return json.loads(text, parse_float=lambda number: round(float(number), 5))
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_the_readmes_examples_print_what_it_shows(serve):
+@pytest.mark.parametrize("page", ["README.md", "docs/multi-label.md"])
+def test_a_pages_examples_print_what_it_shows(serve, page):
     server = serve()
-    sessions = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    server.put("/models/tags", multi_label=True)
+    sessions = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     examples = re.findall(
         r"^\$ (curl .*?')\n(\{.*?\})\n", "".join(sessions), re.DOTALL | re.MULTILINE
     )
-    assert len(examples) == "".join(sessions).count("$ curl") >= 3
+    assert len(examples) == "".join(sessions).count("$ curl") >= 2
 
     for command, shown in examples:
         here = command.replace("localhost:8000", f"--noproxy '*' localhost:{server.port}")

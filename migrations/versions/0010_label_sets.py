@@ -1,4 +1,4 @@
-"""Let a document have a set of labels."""
+"""Let a document have a set of labels, and tell merged labels from renamed ones."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.add_column(
         "models", sa.Column("last_label_set_id", sa.Integer, nullable=False, server_default="0")
     )
+    op.add_column("labels", sa.Column("merged_names", sa.JSON(none_as_null=True)))
     op.create_table(
         "label_sets",
         sa.Column("model_id", sa.Integer, nullable=False),

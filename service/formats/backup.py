@@ -11,8 +11,8 @@ import orjson
 from service.errors import InvalidError
 
 # Format 2 added imports; keys' `expires_at`; models' `uid`, `term_rules`, `tuned_documents`,
-# `encoder_tag`, `encode_after`, `label_sets` and `last_label_set_id`; and documents' `taught_at`,
-# `written_at`, `import_id`, `history`, `format`, `fields` and `vector`.
+# `merged_names`, `encoder_tag`, `encode_after`, `label_sets` and `last_label_set_id`; and
+# documents' `taught_at`, `written_at`, `import_id`, `history`, `format`, `fields` and `vector`.
 FORMAT = 2
 Entry = tuple[str, Any]
 

@@ -19,18 +19,18 @@ from service.store.schema import documents, labels, review_items, revisions
 # Every write reads all of the labels. As one JSON value that is several times as fast as by rows.
 _TOTALS = "documents, words, size, tuned_documents"
 _AS_JSON = {
-    "sqlite": f"json_group_array(json_array(id, name, json(former_names), {_TOTALS}))",
-    "postgresql": f"json_agg(json_build_array(id, name, former_names, {_TOTALS}))",
+    "sqlite": (
+        f"json_group_array(json_array(id, name, json(former_names), {_TOTALS}, json(merged_names)))"
+    ),
+    "postgresql": f"json_agg(json_build_array(id, name, former_names, {_TOTALS}, merged_names))",
 }
 _OF_MODEL = {
     dialect: sa.text(f"SELECT CAST({rows} AS text) FROM labels WHERE model_id = :model_id")
     for dialect, rows in _AS_JSON.items()
 }
 _IDS_PER_UPDATE = 1000
-_REPLACE = (
-    "ON CONFLICT (model_id, id) DO UPDATE SET name = excluded.name, "
-    "former_names = excluded.former_names, documents = excluded.documents, "
-    "words = excluded.words, size = excluded.size, tuned_documents = excluded.tuned_documents"
+_REPLACE = "ON CONFLICT (model_id, id) DO UPDATE SET " + ", ".join(
+    f"{column.name} = excluded.{column.name}" for column in labels.c[2:]
 )
 
 
@@ -42,6 +42,7 @@ class LabelRow(msgspec.Struct, array_like=True, gc=False):
     words: int = 0
     size: int = 0
     tuned_documents: int = 0
+    merged_names: list[str] | None = None  # Those of `former_names` that came by a merge.
 
 
 class LabelIndex:
@@ -144,9 +145,8 @@ def save(connection: sa.Connection, model_id: int, changed: Sequence[LabelRow]) 
     columns = {
         column.name: [getattr(label, column.name) for label in changed] for column in labels.c[1:]
     }
-    columns["former_names"] = [
-        orjson.dumps(names).decode() if names else None for names in columns["former_names"]
-    ]
+    for name in ("former_names", "merged_names"):
+        columns[name] = [orjson.dumps(names).decode() if names else None for names in columns[name]]
     bulk.insert(connection, labels, model_id, columns, _REPLACE)
 
 

@@ -148,6 +148,7 @@ labels = sa.Table(
     _required("words"),
     _required("size"),  # Each document's number of distinct terms, summed.
     _required("tuned_documents", server_default="0"),  # How many it had at the last tuning.
+    sa.Column("merged_names", sa.JSON(none_as_null=True)),  # Former names of other labels.
 )
 
 # In a multi-label model, the other tables' `label_id` and `predicted_label_id` refer to these.

@@ -414,6 +414,20 @@ def test_a_rename_to_the_bases_name_for_another_label_is_a_merge(api):
     assert labels(api) == {"ham": 0, "junk": 3}
 
 
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_merge_in_the_base_does_not_give_all_of_it_the_tenants_name_for_a_part(api, is_copied):
+    api.learn([("verify your password", "phishing")], "global")
+    api.learn([("confirm your account login", "phishing")], "acme")
+
+    api.patch("/models/global/labels", label="phishing", rename_to="spam", merge=True)
+    if is_copied:
+        api.post("/models/spare/copy", **{"from": "global"})
+        api.post("/models/global/copy", **{"from": "spare"})
+
+    assert api.classify("free money", "acme")["label"] == "spam"
+    assert api.classify("confirm your account login", "acme")["label"] == "phishing"
+
+
 def test_a_merge_into_a_label_of_the_base_drops_the_old_threshold(api):
     api.learn(BILLS, "acme")
     api.put(TENANT, thresholds={"ham": 0.6, "bill": 0.99})

@@ -152,6 +152,7 @@ def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
     saved = {
         **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
         "labels": sorted([label.id, label.name, label.former_names] for label in labels),
+        "merged_names": {str(x.id): x.merged_names for x in labels if x.merged_names},
         "label_sets": sorted(LabelSets(connection, model).all().items()),
         "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
         "fit": store.tunings.fit(connection, model.id),
@@ -215,6 +216,7 @@ def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry])
     labels = [LabelRow(*label) for label in saved["labels"]]
     for label in labels:
         label.tuned_documents = saved.get("tuned_documents", {}).get(str(label.id), 0)
+        label.merged_names = saved.get("merged_names", {}).get(str(label.id))
     sets = {set_id: tuple(members) for set_id, members in saved.get("label_sets", ())}
     builder = ModelBuilder(model, labels, sets)
     yield from builder.start(area)

@@ -79,8 +79,10 @@ class JointLabels:
         if label and (label.documents or not self._own.is_current_name(label, name)):
             return label.name
         theirs = self._base.find(name)
+        # The name of a label that was merged into it would describe only a part of it.
+        parts = (theirs and theirs.merged_names) or ()
         for former in (theirs and theirs.former_names) or ():
-            label = self._own.find(former)
+            label = None if former in parts else self._own.find(former)
             if label and label.documents and self._base.find(former) is theirs:
                 return label.name
         return name

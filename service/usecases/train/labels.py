@@ -126,10 +126,13 @@ def _rename(edit: Edit, label: LabelRow, name: str, merge: bool) -> LabelRow:
     elif not (holder.documents or holder in edit.unseen_labels):
         _merge(edit, holder, label)
     elif merge:
+        merged = _all_names([label], except_for=name)
+        holder.merged_names = [*(holder.merged_names or ()), *merged]
         return _merge(edit, label, holder)
     else:
         raise _exists(holder.name)
     label.former_names, label.name = _all_names([label], except_for=name), name
+    label.merged_names = [old for old in label.merged_names or () if old in label.former_names]
     edit.save_labels([label])
     return label
 
