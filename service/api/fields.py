@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, validate
 
 from service import clock
+from service.bayes.one_vs_rest.base import MAX_LABELS_PER_TEXT
 from service.bayes.text.content import FORMATS
 from service.config import Config
 from service.errors import InvalidError, MalformedError
@@ -59,7 +60,7 @@ class LabelNames(fields.List[str]):
         if not isinstance(value, list):
             raise ValidationError('Must be a list, such as ["billing", "urgent"], or [] for none.')
         # The use case refuses a list of this length, so a longer one need not be validated.
-        return super()._deserialize(value[: inputs.MAX_LABELS_PER_TEXT + 1], *arguments, **options)
+        return super()._deserialize(value[: MAX_LABELS_PER_TEXT + 1], *arguments, **options)
 
 
 class Format(Text):

@@ -14,6 +14,7 @@ from service.web.replies import Reply
 MEDIA_TYPE = "message/rfc822"
 RESULT_HEADER = "X-Bayesd-Result"
 
+_MAX_UNFOLDED = 900  # A line of a mail may have 998 characters.
 _BEFORE_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?")
 _EARLIER_RESULT = re.compile(rf"(?im)^{RESULT_HEADER}[ \t]*:.*\n?(?:[ \t].*\n?)*+".encode())
 
@@ -44,7 +45,9 @@ def _value(result: Result, line_end: str) -> str:
     if (target := result.target) is None:
         return f"(none); abstained={result.abstained}"
     if isinstance(target, list):
-        return ", ".join(_encoded(label, line_end) for label in target) or "(none)"
+        labels = [_encoded(label, line_end) for label in target]
+        gap = " " if len(", ".join(labels)) <= _MAX_UNFOLDED else f"{line_end} "
+        return f",{gap}".join(labels) or "(none)"
     return f"{_encoded(target, line_end)}; probability={result.probability:.4f}"
 
 

@@ -25,6 +25,7 @@ _NO_THRESHOLDS = np.zeros(0)
 class MultiLabel(DecisionRule):
     min_documents, min_sample = 50, 25
     answers_by_names = False
+    max_explanations = 10
     file_columns = ("labels", "abstained")
     needs_to_answer = "documents that differ in their labels"
     textbook_methods = TEXTBOOK

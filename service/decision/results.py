@@ -58,7 +58,7 @@ class Result(Struct):
     )
     explanation: Explanation | UnsetType | None = UNSET
     explanations: (
-        Annotated[dict[str, Explanation], doc("With `explain`: one for each of `labels`.")]
+        Annotated[dict[str, Explanation], doc("With `explain`: for the first ten of `labels`.")]
         | UnsetType
     ) = UNSET
     id: Annotated[str, doc("With `remember`.")] | UnsetType = UNSET

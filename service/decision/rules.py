@@ -63,6 +63,7 @@ class DecisionRule:
     scores_meaning = True
     # Whether an encoder can answer a label that has no documents.
     answers_by_names = True
+    max_explanations = 1  # For one text.
     needs_to_answer = "documents of at least two labels"
     textbook_methods: Mapping[str, type[Textbook | OneVsRestTextbook]] = TEXTBOOK
     # Settings that must keep their defaults, and why; and those that matter only to its figures.

@@ -187,6 +187,21 @@ def test_thresholds_override_the_cut_for_their_labels_and_min_probability_for_th
     assert len(few.classify(text, top=1)["scores"]) == 2
 
 
+def test_however_low_the_cut_an_answer_has_no_more_labels_than_a_document_may(tags):
+    names = [f"a rather long name for the label number {n}" for n in range(60)]
+    tags.learn([(f"word{n} common", [name]) for n, name in enumerate(names)])
+
+    answer = tags.classify("word7 common", min_probability=1e-9, explain=True, remember=True)
+
+    assert (len(answer["labels"]), answer["labels"][0]) == (50, names[7])
+    assert list(answer["explanations"]) == answer["labels"][:10]
+    headers = {"Content-Type": "message/rfc822", "Accept": "message/rfc822"}
+    sent = {"params": "min_probability=1e-9", "data": b"Subject: x\n\ncommon", "headers": headers}
+    lines = tags.send("POST", "/classify", **sent).content.splitlines()
+    assert max(map(len, lines)) < 998
+    assert b"".join(lines).count(b"rather") == 50
+
+
 def test_a_retired_label_is_not_answered_even_if_taught(few):
     few.post("/feedback", text="charged for a crash", labels=["billing", "bug"])
 

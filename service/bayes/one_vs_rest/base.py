@@ -8,6 +8,9 @@ from service.bayes.compiled import Floats, Integers, kernel
 from service.bayes.counts.counts import ALL_LABELS, Counts
 from service.bayes.methods.base import Method, sort_best
 
+# For a document, and so for an answer, which may become one.
+MAX_LABELS_PER_TEXT = 50
+
 
 class OneVsRest(Method):
     """Each score is a label's own log odds, so the sigmoid gives its probability."""
@@ -41,7 +44,7 @@ def select(
     floor, order = log(lowest / (1 - lowest + 1e-12)) - 1e-3, np.empty(width, np.int64)
     count = answered = 0
     for text in range(texts):
-        scores, depth = log_odds[text], 0
+        scores, depth, first = log_odds[text], 0, answered
         for score in scores:
             depth += score >= floor
         sort_best(scores, order[: max(depth, top)])
@@ -50,6 +53,7 @@ def select(
             probability = 1 / (1 + exp(-scores[column]))
             limit = thresholds[column] if len(thresholds) else cut
             applies = probability >= (cut if isnan(limit) else limit)
+            applies &= answered - first < MAX_LABELS_PER_TEXT
             if applies:
                 applying[answered] = column
                 answered += 1

@@ -89,6 +89,7 @@ def classify_batch(
             raise WouldBlock
         with reading(service, model_name) as view:
             top = min(options.top, len(view.labels.by_id) + len(view.base_labels))
+            text_bytes *= view.model.settings.rule.max_explanations
         budget.reserve(len(contents) * (text_bytes + top * _BYTES_PER_SCORE))
     batch = classify_checked(service, model_name, contents, options, stamp, may_block, is_traffic)
     _count_abstentions(batch.results)

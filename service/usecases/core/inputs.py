@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from service.bayes.one_vs_rest.base import MAX_LABELS_PER_TEXT
 from service.bayes.text import Content
 from service.bayes.text.characters import normalise
 from service.bayes.text.content import EMAIL
@@ -16,7 +17,6 @@ from service.results import Target
 
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 MAX_SOURCE_LENGTH = 255
-MAX_LABELS_PER_TEXT = 50
 MAX_FIELDS = MAX_FIELD_NAME_LENGTH = 100
 NO_WORDS = "The text has no words to learn from."
 

@@ -199,6 +199,6 @@ def machine(api, follower, multi_label):
     return History
 
 
-@pytest.mark.parametrize("multi_label", [False])
+@pytest.mark.parametrize("multi_label", [False, True])
 def test_undoing_leaves_a_model_that_never_saw_those_writes(make_api, multi_label):
     run_state_machine_as_test(machine(make_api(), make_api(), multi_label), settings=QUICK)
