@@ -18,8 +18,8 @@ CONFIG = """<View>
 </View>"""
 
 
-def chosen(label):
-    value = {"choices": [label]}
+def chosen(*labels):
+    value = {"choices": list(labels)}
     return [{"from_name": "topic", "to_name": "body", "type": "choices", "value": value}]
 
 
@@ -200,6 +200,32 @@ def test_an_export_adds_only_what_the_webhook_missed(studio, server, database_ur
     assert (reply["created"], reply["updated"], reply["unchanged"]) == (1, 0, 3)
     (added,) = server.get("/models/mail/documents", source="export.json")["documents"]
     assert (added["text"], added["label"]) == ("missed", "ham")
+
+
+def test_multiple_choices_are_suggested_learned_and_exported(studio, serve):
+    server = serve(api_key="secret")
+    server.put("/models/mail", multi_label=True)
+    pairs = [("free money", ["spam"]), ("noon meeting", ["ham"]), ("nice weather", [])]
+    server.learn(pairs, "mail")
+    config = CONFIG.replace('toName="body"', 'toName="body" choice="multiple"')
+    project = Project(studio, config).connect(server)
+    both, none, unknown = project.add("free money noon meeting", "weather", "zzz")
+
+    def learned():
+        documents = server.get("/models/mail/documents", source=f"label-studio:{project.id}")
+        return sorted(each["labels"] for each in documents["documents"])
+
+    project.act("retrieve_tasks_predictions", [both, unknown])
+    (prediction,) = studio.get("/api/predictions", task=both)
+    assert prediction["result"] in (chosen("Spam", "ham"), chosen("ham", "Spam"))
+    project.act("predictions_to_annotations", [unknown])
+    studio.post(f"/api/tasks/{both}/annotations", result=chosen("Spam", "ham"))
+    studio.post(f"/api/tasks/{none}/annotations", result=[])
+    wait_until(lambda: learned() == [[], ["ham", "spam"]])
+
+    file = {"file": ("export.json", project.export())}
+    reply = server.succeed("POST", "/models/mail/documents/import", files=file)
+    assert (reply["created"], reply["updated"], reply["unchanged"]) == (0, 0, 2)
 
 
 def test_the_text_may_be_in_a_list(studio, server):

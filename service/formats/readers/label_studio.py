@@ -86,10 +86,11 @@ class LabelStudioTable(JsonTable):
                 self._to_names |= _to_names_of(annotation)
                 answers = answers_of(annotation)
                 self._none_chosen |= {x: [] for x in answers if len(_as_list(answers[x])) > 1}
+                implied = {} if _is_unchecked(annotation) else self._none_chosen
                 fields = {
                     ID_COLUMN: _id_of(task, annotation),
                     "data": task["data"],
-                    "choices": self._none_chosen | answers,
+                    "choices": implied | answers,
                 }
                 yield Row(number, self._cells(texts | fields), task, _skip_reason(annotation))
 
@@ -194,6 +195,11 @@ def _to_names_of(annotation: dict[str, Any]) -> dict[str, str]:
         f"choices.{result.get('from_name')}": str(result.get("to_name"))
         for result in _objects(annotation.get("result"))
     }
+
+
+def _is_unchecked(annotation: dict[str, Any]) -> bool:
+    """A prediction that nobody spent time on. If it is empty, the model may have abstained."""
+    return bool(annotation.get("parent_prediction")) and not annotation.get("lead_time")
 
 
 def _skip_reason(annotation: dict[str, Any]) -> str | None:

@@ -1,7 +1,7 @@
 """A Label Studio labelling configuration: which control gives the label, and about which text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -31,6 +31,8 @@ class Control:
     to_name: str
     fields: list[str]
     labels: list[str]
+    is_multiple: bool
+    is_required: bool
 
     def text_of(self, data: Mapping[str, Any]) -> str:
         texts = [text_at(data, field) for field in self.fields]
@@ -42,16 +44,22 @@ class Control:
         """For a message."""
         return listed([f"${field[:_MAX_FIELD_SHOWN]}" for field in self.fields])
 
-    def label_of(self, annotation: dict[str, Any]) -> str:
-        """The annotation's label, or blank unless it has exactly one."""
-        answer = answers_of(annotation).get(self.name)
-        if isinstance(answer, list) and len(answer) == 1:
-            answer = answer[0]
-        return _scalar_text(answer).strip()
+    def labels_of(self, annotation: dict[str, Any]) -> list[str] | None:
+        """None if the control was not answered.
 
-    def result(self, label: str) -> dict[str, Any]:
-        """The item of a prediction's `result` that selects this label."""
-        value = {self.kind: [label] if self.kind == "choices" else int(label)}
+        Label Studio leaves out a control in which nothing is ticked. That is an answer only where
+        any number of choices may be.
+        """
+        answer = answers_of(annotation).get(self.name)
+        given = [] if answer is None else answer if isinstance(answer, list) else [answer]
+        if not given:
+            return [] if self.is_multiple and not self.is_required else None
+        return [label for each in given if (label := _scalar_text(each).strip())] or None
+
+    def result(self, labels: Sequence[str]) -> dict[str, Any]:
+        """The item of a prediction's `result` that selects these, or the first if it takes one."""
+        chosen = list(labels if self.is_multiple else labels[:1])
+        value = {self.kind: chosen if self.kind == "choices" else int(chosen[0])}
         return {"from_name": self.name, "to_name": self.to_name, "type": self.kind, "value": value}
 
 
@@ -77,7 +85,15 @@ def find_control(configuration: str, model_name: str) -> Control:
         )
     tag = controls[0] if len(controls) == 1 else _named(controls, model_name)
     text_fields = _text_fields_of(tag, fields)[:_MAX_FIELDS]
-    return Control(tag.tag, tag.get("name", ""), tag.get("toname", ""), text_fields, _labels(tag))
+    return Control(
+        tag.tag,
+        tag.get("name", ""),
+        tag.get("toname", ""),
+        text_fields,
+        _labels(tag),
+        is_multiple=tag.tag == "choices" and tag.get("choice") == "multiple",
+        is_required=tag.get("required") == "true",
+    )
 
 
 def _tags(configuration: str) -> list[Element]:

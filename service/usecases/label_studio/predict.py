@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from service.bayes.text import Content
 from service.config import Config
-from service.decision.rules import fold_label
+from service.decision.results import Result
+from service.decision.rules import DecisionRule, fold_label
 from service.errors import BayesdError
-from service.results import counted, doc
+from service.results import counted, doc, labels_of
 from service.usecases.classify import classifying
-from service.usecases.classify.scorer import BEST_ONLY
+from service.usecases.classify.scorer import DEFAULT_OPTIONS
 from service.usecases.core import Json, ModelView, Service, inputs, reading
 from service.usecases.core.contents import default_format, received
 from service.usecases.label_studio.control import Control, find_control
@@ -25,8 +26,8 @@ class LabelStudioVersion(Struct):
 
 
 class LabelStudioPrediction(LabelStudioVersion):
-    score: Annotated[float, doc("The label's probability, or 0 where there is none.")]
-    result: Annotated[list[Json], doc("Empty where the model abstains.")]
+    score: Annotated[float, doc("How sure the model is, or 0 where it abstains.")]
+    result: Annotated[list[Json], doc("Empty where the model abstains, or no label applies.")]
 
 
 class LabelStudioPredictions(Struct):
@@ -47,18 +48,24 @@ def predict(
     """Returns an entry for every task, since Label Studio discards a reply that lacks one."""
     control = find_control(label_config, model_name)
     contents = [x or Content("") for x in contents_of(service, model_name, control, tasks)]
-    batch = classifying.classify_batch(service, model_name, contents, BEST_ONLY)
+    batch = classifying.classify_batch(service, model_name, contents, DEFAULT_OPTIONS)
     with reading(service, model_name) as view:
         choices, version = _choices(view, control), _version_name(view, batch.version)
     predictions = []
     for result in batch.results:
-        if (choice := choices.get(result.label or "")) and result.probability:
-            found = LabelStudioPrediction(version, result.probability, [control.result(choice)])
-        else:
-            # The lowest score, so that uncertainty sampling shows these tasks first.
-            found = LabelStudioPrediction(version, 0.0, [])
-        predictions.append(found)
+        labels = labels_of(result.target or [])
+        chosen = [choices[label] for label in labels if label in choices]
+        # The lowest score is for no answer, so that uncertainty sampling shows these tasks first.
+        is_answer = not result.abstained and (chosen or not labels)
+        score = _score(result, view.model.settings.rule) if is_answer else 0.0
+        items = [control.result(chosen)] if chosen else []
+        predictions.append(LabelStudioPrediction(version, score, items))
     return LabelStudioPredictions(predictions)
+
+
+def _score(result: Result, rule: DecisionRule) -> float:
+    """The label's probability or, of several, how sure the model is of the most doubtful."""
+    return result.probability or (1 + rule.margin(result.scores)) / 2
 
 
 def contents_of(

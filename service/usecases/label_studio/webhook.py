@@ -1,5 +1,6 @@
 """Keeping a model's documents in step with Label Studio's annotations."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,11 +18,17 @@ from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.places import Place
 from service.usecases.label_studio.predict import contents_of
-from service.usecases.train import forgetting, learning
+from service.usecases.train import forgetting, learning, models
 from service.usecases.train.drafts import Draft, check, prepare
 
 _SOURCE_PREFIX = "label-studio:"
 _ANY = "*"
+_SEVERAL_LABELS = (
+    "The annotation does not have exactly one label. To learn several, connect a model that has "
+    'the setting "multi_label": true.'
+)
+
+_log = logging.getLogger(__name__)
 
 
 class SkippedAnnotation(Struct):
@@ -61,10 +68,14 @@ def learn(
     read = zip(tasks, contents_of(service, model_name, control, tasks), strict=True)
     contents = {task["id"]: content for task, content in read}
     in_bulk = action == "ANNOTATIONS_CREATED"
+    multi_label = models.settings_of(service, model_name).multi_label
     annotations = [
-        _parse(each, project["id"], control, contents.get(each["task"]), in_bulk)
+        _parse(each, project["id"], control, contents.get(each["task"]), in_bulk, multi_label)
         for each in {each["id"]: each for each in given}.values()
     ]
+    if any(each.problem == _SEVERAL_LABELS for each in annotations):
+        # Label Studio shows the reply to nobody.
+        _log.warning("The model %s skipped what Label Studio sent. %s", model_name, _SEVERAL_LABELS)
     drafts = [annotation.draft for annotation in annotations]
     inputs.check_contents([draft.content for draft in drafts], config, "task.{}")
     spellings = prepare(service, model_name, drafts)
@@ -125,7 +136,12 @@ def forget_tasks(
 
 
 def _parse(
-    given: Json, project: int, control: Control, content: Content | None, in_bulk: bool
+    given: Json,
+    project: int,
+    control: Control,
+    content: Content | None,
+    in_bulk: bool,
+    multi_label: bool,
 ) -> _Annotation:
     # Predictions that are turned into annotations wholesale arrive in bulk, with a parent. One that
     # a person accepted has a parent too, but arrives alone.
@@ -133,10 +149,11 @@ def _parse(
     source = f"{_SOURCE_PREFIX}{project}" + (":predictions" if is_unchecked else "")
     place = Place(project, given["task"], given["id"])
     edited_at, problem = clock.from_datetime(given["updated_at"]), None
+    labels = control.labels_of(given)
     # A person's edit must outlive the prediction that it began as.
     draft = Draft(
         content or Content(""),
-        control.label_of(given),
+        (labels or []) if multi_label else "".join(labels or ()),
         place.id,
         source,
         created_at=edited_at,
@@ -144,8 +161,10 @@ def _parse(
     )
     if given["was_cancelled"]:
         problem = "The annotation was cancelled."
-    elif not draft.label:
-        problem = "The annotation does not have exactly one label."
+    elif not multi_label and len(labels or ()) != 1:
+        problem = _SEVERAL_LABELS if labels else "The annotation does not have exactly one label."
+    elif labels is None or (is_unchecked and not labels):  # The model may have abstained.
+        problem = "The annotation has no label."
     elif content is None:
         problem = f"The task has no text at {control.listed_fields}."
     elif not content.has_words:

@@ -512,3 +512,71 @@ def test_the_token_that_setup_carries_is_neither_logged_nor_echoed(api, capfd):
     log = capfd.readouterr().err
     assert "/label-studio/setup" in log
     assert "t0k3n" not in log + "".join(reply.content.decode() for reply in replies)
+
+
+MULTIPLE = CONFIG.replace('toName="body"', 'toName="body" choice="multiple"')
+
+
+@pytest.fixture
+def tags(api):
+    api.put("/models/default", multi_label=True)
+    return api
+
+
+def learned_lists(api):
+    return [each["labels"] for each in api.get("/documents")["documents"]]
+
+
+def test_a_multi_label_model_suggests_each_choice_that_applies(tags):
+    pairs = [("free money", ["spam"]), ("noon meeting", ["ham"]), ("vote today", ["news"])]
+    tags.learn([*pairs, ("nice weather", [])])
+    tasks = [task(1, "free money noon meeting vote today"), task(2, "weather"), task(3, "zzz")]
+
+    both, none, abstained = predict(tags, *tasks, config=MULTIPLE)
+
+    assert both["result"] in (chosen("Spam", "ham"), chosen("ham", "Spam"))
+    assert (none["result"], abstained["result"]) == ([], [])
+    assert min(both["score"], none["score"]) >= 0.5 > abstained["score"]
+    assert predict(tags, tasks[0])[0]["result"] in (chosen("Spam"), chosen("ham"))
+
+
+def test_a_multi_label_model_learns_all_choices_and_none(tags):
+    annotate(tags, annotation(5, 41, "ham", "Spam"), config=MULTIPLE)
+    assert learned_lists(tags) == [["Spam", "ham"]]
+
+    annotate(tags, annotation(5, 41, second=1), config=MULTIPLE)
+    assert learned_lists(tags) == [[]]
+
+    annotate(tags, annotation(5, 41, second=2, was_cancelled=True), config=MULTIPLE)
+    assert learned_lists(tags) == []
+
+
+@pytest.mark.parametrize("config", [CONFIG, MULTIPLE.replace("choice=", 'required="true" choice=')])
+def test_no_choice_is_no_answer_where_the_control_expects_one(tags, config):
+    annotate(tags, annotation(5, 41, "ham"), config=config)
+    annotate(tags, annotation(6, 41), config=config)
+
+    assert learned_lists(tags) == [["ham"]]
+
+
+def test_an_export_agrees_with_the_webhook_and_neither_learns_an_abstention(tags):
+    by_people = [
+        annotation(5, 41, "ham", "Spam"),
+        annotation(6, 41, parent_prediction=1, lead_time=2),
+    ]
+    in_bulk, text = [annotation(7, 41, parent_prediction=1)], task(41, "cheap pills")
+    for each in by_people:
+        annotate(tags, each, config=MULTIPLE)
+    send(tags, "ANNOTATIONS_CREATED", config=MULTIPLE, annotation=in_bulk, task=[text])
+
+    reply = import_export(tags, [text | {"annotations": [*in_bulk, *by_people[::-1]]}])
+
+    assert (reply["created"], reply["updated"], reply["unchanged"]) == (0, 0, 2)
+    assert sorted(learned_lists(tags)) == [[], ["Spam", "ham"]]
+
+
+def test_a_model_of_one_label_points_to_the_setting(api, caplog):
+    reply = annotate(api, annotation(5, 41, "Spam", "ham"), config=MULTIPLE)
+
+    assert "multi_label" in reply["skipped"][0]["reason"]
+    assert "multi_label" in caplog.text
