@@ -16,7 +16,7 @@ from service.formats.guess.profile import MIN_ROWS_TO_JUDGE
 from service.formats.raw_file import USE_MULTI_LABEL, ReadOptions, spell_option
 from service.formats.records import BLANK_TEXT, ColumnPositions, Record, RowParser, SkippedRow
 from service.formats.table import REPLACEMENT_CHARACTER, Row, Table, listed
-from service.results import labels_of
+from service.results import counted, labels_of
 
 MAX_SKIPPED_LISTED = 100_000
 MAX_ROWS_CITED = 5
@@ -30,7 +30,7 @@ class RowScan:
         self._parser = parser
         self.records = self.skipped = 0
         self.first_skipped: list[SkippedRow] = []
-        self.ids = IdCheck()
+        self.ids, self._repeats = IdCheck(), RepeatCheck()
         self.labels: Counter[str] = Counter()
         # Why rows were skipped, other than by the format's own rules, such as for hidden files.
         self.faults: Counter[str] = Counter()
@@ -53,6 +53,8 @@ class RowScan:
             for label in labels_of(parsed.label):
                 if label in self.labels or len(self.labels) < MAX_LABELS_COUNTED:
                     self.labels[label[:MAX_COUNTED_LENGTH]] += 1
+            if isinstance(parsed.label, list):
+                self._repeats.add(parsed.text, parsed.label)
             if parsed.id:
                 self.ids.add(parsed.id)
             if parsed.time and not (self.first_bad_time or clock.is_past(parsed.created_at)):
@@ -77,7 +79,8 @@ class RowScan:
             (self._broken, f"The text has a broken character, {REPLACEMENT_CHARACTER}, in {{}}."),
             (self._empty, "Empty: {}."),
         ]
-        return [note.format(_cite(rows)) for rows, note in notes if rows] + self._label_notes()
+        cited = [note.format(_cite(rows)) for rows, note in notes if rows]
+        return cited + self._label_notes() + self._repeats.notes()
 
     def _label_notes(self) -> list[str]:
         """`billing.` beside `billing` is probably a slip, but only its author can tell."""
@@ -148,6 +151,30 @@ def _cite(rows: Sequence[int]) -> str:
     first = ", ".join(map(str, rows[:MAX_ROWS_CITED]))
     more = ", ..." if len(rows) > MAX_ROWS_CITED else ""
     return f"row {first}" if len(rows) == 1 else f"{len(rows):,} rows ({first}{more})"
+
+
+class RepeatCheck:
+    """Whether a file for a multi-label model seems to give a text's labels a row each."""
+
+    def __init__(self) -> None:
+        self._hashes = array("q")  # Of each row's text, and then of its label.
+        self._has_lists = False
+
+    def add(self, text: str, labels: list[str]) -> None:
+        self._has_lists |= len(labels) > 1
+        if labels and not self._has_lists:
+            self._hashes.extend((hash(text), hash(labels[0].casefold())))
+
+    def notes(self) -> list[str]:
+        if self._has_lists or not self._hashes:
+            return []
+        pairs = np.unique(np.asarray(self._hashes).reshape(-1, 2), axis=0)
+        repeated = int(np.count_nonzero(np.unique(pairs[:, 0], return_counts=True)[1] > 1))
+        note = (
+            f"Found {counted(repeated, 'text')} in several rows with different labels. Each row "
+            "teaches that only its own label applies, so put all of a text's labels in one row."
+        )
+        return [note] if repeated else []
 
 
 class IdCheck:

@@ -61,10 +61,6 @@ class Header:
     title_lines: list[str] = field(default_factory=list)
 
     @property
-    def has_names(self) -> bool:
-        return any(self.names)
-
-    @property
     def titles(self) -> list[str]:
         """The names as messages and reports show them."""
         return [name or f"column {number}" for number, name in enumerate(self.names, 1)]

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from service.cli import main
 from service.config import Config
 from service.store.schema import labels, term_counts
-from tests.support.corpus import MESSAGES, topics
+from tests.support.corpus import MESSAGES, essays, topics
 from tests.support.server import BAYESD, clean_environment
 
 
@@ -215,3 +216,26 @@ def test_an_undo_is_reported_as_done_though_the_encoder_is_unavailable(bayesd, m
     api.post("/documents", id="1", text="a mistake", label="a", source="bad")
 
     assert bayesd.json("undo", "--source", "bad")["restored"] == 1
+
+
+def test_evaluate_lists_the_weakest_of_many_labels_and_ends_with_its_summary(bayesd, csv_file):
+    pairs = [(f"topic{n % 20} word{n}", f"label{n % 20}") for n in range(200)]
+    bayesd("learn", csv_file([*pairs, *((f"topic0 other{n}", "weak") for n in range(4))]))
+
+    def label_rows(*options):
+        lines = bayesd("evaluate", *options).splitlines()
+        assert lines[-1].startswith("Accuracy")
+        return [line.split()[0] for line in lines if re.match(r"label\d|weak", line)]
+
+    shown, judged = label_rows(), bayesd.json("evaluate")["labels"]
+    f1 = {each["label"]: each["f1"] for each in judged}
+    assert [f1[label] for label in shown] == sorted(f1.values())[:10]
+    assert len(label_rows("--all-labels")) == 21
+
+
+def test_classify_says_when_an_essay_is_off_topic(bayesd, csv_file):
+    bayesd("learn", csv_file(essays(200)), "--ordinal")
+
+    said = bayesd("classify", essays(1)[0][0][:20] + " the quick brown fox jumps over a lazy dog")
+
+    assert said.startswith("No answer: the text seems to be off the model's topic.")

@@ -11,7 +11,7 @@ from more_itertools import consecutive_groups
 from service.formats.guess import names
 from service.formats.guess.column_error import ColumnError
 from service.formats.guess.label_column import SURE_RANK
-from service.formats.guess.label_lists import APPLIES, YES_AND_NO
+from service.formats.guess.label_lists import APPLIES, YES_AND_NO, plain_answer
 from service.formats.guess.profile import MIN_ROWS_TO_JUDGE, profile_columns
 from service.formats.guess.sample import ColumnStats
 from service.formats.table import Row, Table, listed
@@ -19,8 +19,8 @@ from service.formats.table import Row, Table, listed
 RANGE = ".."
 NUMBERED = re.compile(r"\W*[0-9]+$")
 # These make a column one of yes and no, but its row is skipped: the label was not judged.
-UNJUDGED = {"-1", "-1.0", "?", "na", "n/a", "#n/a"}
-FRACTION = re.compile(r"0[.,][0-9]+")
+UNJUDGED = {"-1", "?", "na", "nan", "n/a", "#n/a"}
+FRACTION = re.compile(r"0\.[0-9]+")
 # So a slip in one cell costs its row, and not the whole label.
 MIN_YES_OR_NO_SHARE = 0.8
 
@@ -32,7 +32,7 @@ class LabelGroup(NamedTuple):
     @classmethod
     def of(cls, positions: Sequence[int], sample: Sequence[Row]) -> "LabelGroup":
         """For columns that were asked for. Shares such as 0.3 are no labels' names either."""
-        values = [value for at in positions for value in ColumnStats(at, sample).values]
+        values = [plain_answer(x) for at in positions for x in ColumnStats(at, sample).values]
         answers = sum(x in APPLIES or x in UNJUDGED or bool(FRACTION.fullmatch(x)) for x in values)
         return cls(positions, len(positions) > 1 and answers > len(values) / 2)
 
@@ -54,7 +54,7 @@ def find_group(
     """None if there is none, or if a column with a surer name holds the labels."""
     titles = table.header.titles
     ranks = {at: rank for at in columns if (rank := _rank(titles[at])) is not None}
-    if len(flags := _flags(table, sample, columns)) > 1 and table.header.has_names:
+    if len(flags := _flags(table, sample, columns)) > 1:
         # One column of 0 and 1 that is named `label` holds two labels, whatever is beside it.
         if any(names.is_own_label_name(titles[at], plural=True) for at in flags):
             return None
@@ -95,12 +95,18 @@ def _numbered(titles: Sequence[str], ranks: Mapping[int, int]) -> list[int]:
 
 def _flags(table: Table, sample: list[Row], columns: Mapping[int, ColumnStats]) -> list[int]:
     """The most columns that say yes and no in the same way."""
-    values = {at: column.values for at, column in columns.items()}
+    values = {
+        at: list(map(plain_answer, columns[at].values)) for at in columns if table.header.names[at]
+    }
     found = max((_flags_spelt(yes, no, values, len(sample)) for yes, no in YES_AND_NO), key=len)
-    if found and (empty := [at for at in columns if not values[at]]):
+    if found and (empty := [at for at in values if not values[at]]):
         # A rare label may get its first tick after the sample.
         profiles = profile_columns(table, sample, empty, empty).items()
-        late = (at for at, each in profiles if each.values and each.values <= APPLIES.keys())
+        late = (
+            at
+            for at, each in profiles
+            if each.values and all(plain_answer(x) in APPLIES for x in each.values)
+        )
         return sorted(chain(found, late))
     return found
 

@@ -6,18 +6,25 @@ from dataclasses import dataclass, field
 from os.path import commonprefix
 
 from service.formats.guess import lists
-from service.formats.guess.labels import BLANK_LABEL, NAMES_NO_LABEL, LabelReader
+from service.formats.guess.labels import BLANK_LABEL, NAMES_NO_LABEL, LabelReader, as_mark
+from service.formats.records import without_zero_fraction
 from service.formats.table import listed
 
 MAX_CELLS_KEPT, MAX_KEPT_LENGTH, MAX_CELLS_CITED = 20_000, 1000, 3
 # The ways to say whether a label applies. One file keeps to one of them.
 YES_AND_NO = [
-    ({"1", "1.0", "1,0", "1.00", "1,00"}, {"0", "0.0", "0,0", "0.00", "0,00"}),
+    ({"1"}, {"0"}),
     ({"true", "t", "wahr", "vrai", "verdadero"}, {"false", "f", "falsch", "faux", "falso"}),
     ({"yes", "y", "ja", "oui", "sí"}, {"no", "n", "nein", "non"}),
     ({"x", "✓", "✔"}, set()),
 ]
 APPLIES = {word: word in yes for yes, no in YES_AND_NO for word in yes | no}
+
+
+def plain_answer(cell: str) -> str:
+    """A cell of yes or no, as `APPLIES` would spell it."""
+    answer = cell.strip().casefold()
+    return answer if answer in APPLIES else without_zero_fraction(as_mark(answer) or answer)
 
 
 @dataclass
@@ -34,24 +41,25 @@ class ListReader:
         cells, labels = self._unquoted, self.labels
         if lists.are_in_brackets(cells):
             labels = labels.splitting(",", has_brackets=True)
-        elif separator := lists.likeliest_separator(cells):
+        elif separator := lists.likeliest_separator(cells, counts):
             labels = labels.splitting(separator)
         return self if labels == self.labels else ListReader(labels, self.blank_is_none)
 
     def read_and_check(self, *cells: str) -> tuple[list[str], str | None]:
         """The labels, and any reason why their row cannot be used."""
         found: list[str] = []
-        is_blank = True
+        says_none = self.blank_is_none
         for cell in cells:
-            if (labels := self.labels.all_in(cell)) is None:
+            given = self.labels.as_list(cell)
+            if (labels := self.labels.all_in(cell if given is None else given)) is None:
                 return [], NAMES_NO_LABEL
             found += labels
-            if self.labels.is_list(cell):
-                is_blank, self.has_empty_lists = False, self.has_empty_lists or not labels
-            elif cell.strip() and len(self._unquoted) < MAX_CELLS_KEPT:
+            if given is not None and not given.values:
+                says_none = self.has_empty_lists = True
+            elif given is None and labels and len(self._unquoted) < MAX_CELLS_KEPT:
                 self._unquoted.add(cell.strip()[:MAX_KEPT_LENGTH])
-        if is_blank and not found:
-            return [], None if self.blank_is_none else BLANK_LABEL
+        if not (found or says_none):
+            return [], BLANK_LABEL
         return list(dict.fromkeys(found)), next(filter(None, map(self.labels.problem, found)), None)
 
     def notes(self) -> list[str]:
@@ -75,7 +83,7 @@ class FlagReader:
         return self
 
     def read_and_check(self, *cells: str) -> tuple[list[str], str | None]:
-        answers = [cell.strip().casefold() for cell in cells]
+        answers = list(map(plain_answer, cells))
         for name, cell, answer in zip(self._names, cells, answers, strict=True):
             if answer and answer not in APPLIES:
                 return [], f"{name!r} is {cell[:40]!r}, which is neither yes nor no"

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -40,7 +41,7 @@ class LabelReader:
         if lists.are_unquoted_lists(counts):
             return self.splitting(",", has_brackets=True)
         separator, is_named = lists.find_separator(counts), names.MARK.rank(name) is not None
-        words = [label for label in counts if not _as_mark(label)]
+        words = [label for label in counts if not as_mark(label)]
         if sum(counts[word] for word in words) > MAX_SHARE_OF_WORDS * counts.total():
             return LabelReader(separator=separator)
         # Numbers alone do not make marks, since `404`, `500` and `other` are all good labels.
@@ -49,7 +50,7 @@ class LabelReader:
             return LabelReader(separator=",")
         return LabelReader(
             separator=None if separator == "," else separator,
-            respells_numbers=any(_as_mark(label) not in (label, None) for label in counts),
+            respells_numbers=any(as_mark(label) not in (label, None) for label in counts),
             takes_only_marks=are_marks and bool(words),
         )
 
@@ -64,14 +65,18 @@ class LabelReader:
 
     def all_in(self, cell: str) -> list[str] | None:
         """None for a list of something else than labels."""
-        values = cell.values if isinstance(cell, ListCell) else self._values(cell.strip())
+        values = (
+            self._split(cell.strip()) if (given := self.as_list(cell)) is None else given.values
+        )
         if values is None:
             return None
         return list(dict.fromkeys(filter(None, map(self._spelt_plainly, values))))
 
-    def is_list(self, cell: str) -> bool:
-        """Whether the cell shows that by itself."""
-        return isinstance(cell, ListCell) or self._parsed(cell.strip()) is not None
+    def as_list(self, cell: str) -> ListCell | None:
+        """None unless the cell shows by itself that it is a list."""
+        if isinstance(cell, ListCell):
+            return cell
+        return None if self.is_exact else lists.parse_list(cell.strip())
 
     def read_and_check(self, cell: str) -> tuple[str, str | None]:
         """The label, and any reason why its row cannot be used."""
@@ -85,19 +90,14 @@ class LabelReader:
             return BLANK_LABEL
         if label in SPREADSHEET_ERRORS and not self.keeps_spelling:
             return f"the label is the spreadsheet error {label}"
-        if self.takes_only_marks and not _as_mark(label):
+        if self.takes_only_marks and not as_mark(label):
             return f"the label {label[:40]!r} is not a mark"
         return None
 
     def notes(self) -> list[str]:
         return []
 
-    def _parsed(self, cell: str) -> list[str] | None:
-        return None if self.is_exact else lists.parse_list(cell)
-
-    def _values(self, cell: str) -> list[str]:
-        if (values := self._parsed(cell)) is not None:
-            return values
+    def _split(self, cell: str) -> Sequence[str]:
         if self.is_exact or not self.separator:
             return [cell]
         if self.has_brackets:
@@ -108,10 +108,10 @@ class LabelReader:
         label = label.strip()
         if self.keeps_spelling:
             return label
-        return without_zero_fraction((self.respells_numbers and _as_mark(label)) or label)
+        return without_zero_fraction((self.respells_numbers and as_mark(label)) or label)
 
 
-def _as_mark(label: str) -> str | None:
+def as_mark(label: str) -> str | None:
     """`2.5` for `2,5`, `２.５` or `2.5E+00`. None if it is not a number."""
     if not (match := MARK.fullmatch(unicodedata.normalize("NFKC", label))):
         return None

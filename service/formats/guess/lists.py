@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from service.formats.table import as_text
+from service.formats.table import ListCell, as_text
 
 MAX_LIST_LENGTH = 20_000
 # Where an object keeps its label: Label Studio's `choices`, Argilla's `value`, GitHub's `name`.
@@ -39,16 +39,18 @@ def labels_in(value: object) -> list[str] | None:
     return list(map(as_text, labels))
 
 
-def parse_list(cell: str) -> list[str] | None:
-    """The labels in a cell such as `['a', 'b']` or `<uri> <uri>`. None if it is no such list."""
+def parse_list(cell: str) -> ListCell | None:
+    """A cell such as `['a', 'b']` or `<uri> <uri>`. None if it is no such list."""
     if len(cell) > MAX_LIST_LENGTH:
         return None
     if cell in ("{}", "set()"):
-        return []
+        return ListCell(cell, ())
     if URI_LIST.fullmatch(cell):
-        return re.findall(r"<(.*?)>", cell)
+        return ListCell(cell, re.findall(r"<(.*?)>", cell))
     value = _parse_literal(cell) if cell[:1] + cell[-1:] in ("[]", "{}", "()") else None
-    return labels_in(value) if isinstance(value, list | tuple | set | dict) else None
+    return (
+        ListCell(cell, labels_in(value)) if isinstance(value, list | tuple | set | dict) else None
+    )
 
 
 def split(label: str, separator: str) -> list[str]:
@@ -84,14 +86,14 @@ def find_separator(labels: Collection[str]) -> str | None:
     return next((each for each in SEPARATORS if _joins_labels(each, labels)), None)
 
 
-def likeliest_separator(cells: Collection[str]) -> str | None:
-    """Where lists are expected, it is enough that their parts also come in other cells."""
+def likeliest_separator(cells: Collection[str], labels: Collection[str]) -> str | None:
+    """Where lists are expected, it is enough that their parts come in other cells, or as labels."""
     evidence = {}
     for separator in ALL_SEPARATORS:
         lists = [set(split(cell, separator)) for cell in cells]
         uses = Counter(part for parts in lists for part in parts)
         joined = [parts for parts in lists if len(parts) > 1]
-        shared = sum(any(uses[part] > 1 for part in parts) for parts in joined)
+        shared = sum(any(uses[x] > 1 or x in labels for x in parts) for parts in joined)
         if joined and (separator in SURE_SEPARATORS or shared >= len(joined) / 2):
             evidence[separator] = shared, separator in SURE_SEPARATORS, len(joined)
     return max(evidence, key=evidence.__getitem__, default=None)

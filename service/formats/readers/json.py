@@ -233,7 +233,8 @@ def _list_text(values: list[Any]) -> str:
         text = as_text(json.dumps(values, ensure_ascii=False))
         return ListCell(text, labels_in(values))
     texts = list(map(as_text, values))
-    return ListCell("\n".join(texts), texts)
+    # `[null]` is blank, and must not pass for `[]`, which says that no label applies.
+    return "" if texts == [""] else ListCell("\n".join(texts), texts)
 
 
 def _extended(item: Any, names: Sequence[str], cells: Sequence[Cell]) -> Any:

@@ -118,3 +118,24 @@ def test_an_off_topic_essay_comes_back_with_no_mark(api):
     assert header == "essay,label,probability,expected,abstained"
     assert float(marked.split(",")[3]) < 2
     assert unmarked.endswith(",,,,below_min_coverage")
+
+
+def test_a_multi_label_model_learns_lists_and_writes_them_back(api):
+    api.put("/models/default", multi_label=True)
+    content = b"text,tags\nlate refund,late|=money\nrefund,=money\nlate,late\nnice day,\n"
+
+    assert learn(api, content)["without_labels"] == 0
+    reply = learn(api, content, "blank_is_none=true")
+
+    assert (reply["created"], reply["unchanged"], reply["without_labels"]) == (1, 3, 1)
+    answer = api.send("POST", "/classify/file", **upload(b"text\nrefund\nnice day\n"))
+    assert answer.content.splitlines()[1:] == [b'refund,"[""=money""]",', b"nice day,[],"]
+
+
+def test_texts_with_many_labels_are_learned_in_smaller_batches(make_api):
+    api = make_api(max_batch_terms=1_000_000)
+    api.put("/models/default", multi_label=True)
+    labels, words = "|".join(map(str, range(40))), " ".join(f"word{n}" for n in range(200))
+    rows = "".join(f"{row} {words},{labels}\n" for row in range(80))
+
+    assert learn(api, f"text,labels\n{rows}".encode())["created"] == 80

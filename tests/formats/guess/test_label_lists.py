@@ -56,6 +56,7 @@ def test_a_list_is_read_however_it_is_written(lists, spell):
         (["Food, drink|Rent", "Rent"], [["Food, drink", "Rent"], ["Rent"]]),
         (['{a,"b, c"}', "{a}", "{}"], [["a", "b, c"], ["a"], []]),
         (['["a, b"]', "a, c", "a"], [["a, b"], ["a", "c"], ["a"]]),
+        (['["a", "b"]', "a, b"], [["a", "b"], ["a", "b"]]),
         (["[urgent]", "C#", "Ward #3"], [["[urgent]"], ["C#"], ["Ward #3"]]),
     ],
 )
@@ -78,6 +79,23 @@ def test_the_items_of_a_json_list_are_never_split(read):
 
     assert [each.label for each in file.records()] == sets
     assert (file.skipped, file.report.notes) == ([SkippedRow(6, BLANK)], [])
+
+
+@pytest.mark.parametrize(
+    "value", [[None], [""], [{"start": 0, "end": 4, "label": "a"}], [[0, 4, "a"]]]
+)
+def test_a_list_that_is_not_empty_but_names_no_label_does_not_mean_none(lists, value):
+    sets = [[], value, ["a"]]
+
+    assert lists([{"text": "some words", "labels": each} for each in sets]) == [[], ["a"]]
+    assert lists(column(map(str, sets))) == [[], ["a"]]
+
+
+def test_a_row_for_each_label_of_a_text_gets_a_note(read):
+    file = read("text,label\nlate refund,a\nlate refund,b\nhi,a\nhi,a\n", multi_label=True)
+
+    (note,) = file.report.notes
+    assert note.startswith("Found 1 text in several rows with different labels.")
 
 
 def test_a_blank_is_unlabelled_unless_it_is_said_to_mean_none(read, lists):
@@ -104,7 +122,16 @@ def test_most_texts_may_have_no_label(lists):
 
 
 @pytest.mark.parametrize(
-    "answers", [("1", "0"), ("1.0", "0.0"), ("TRUE", "FALSE"), ("yes", "no"), ("x", ""), ("1", "")]
+    "answers",
+    [
+        ("1", "0"),
+        ("1.0", "0,00"),
+        ("1.00E+00", "０"),
+        ("TRUE", "FALSE"),
+        ("yes", "no"),
+        ("x", ""),
+        ("1", ""),
+    ],
 )
 def test_a_column_for_each_label(read, lists, answers):
     content = table(["red", "big", "C#"], flags(*answers))

@@ -2,7 +2,7 @@ import io
 import json
 
 import pytest
-from arro3.core import Array, DataType, Table
+from arro3.core import Array, DataType, Table, list_array
 from arro3.io import write_parquet
 
 from service.errors import MalformedError, TooLargeError
@@ -61,3 +61,18 @@ def test_a_small_file_that_fills_the_memory_is_refused(read):
 def test_a_cut_file_is_refused(read):
     with pytest.raises(MalformedError, match="damaged Parquet"):
         read(parquet(text=["Hi"], label=["a"])[:-20])
+
+
+def test_lists_of_class_numbers_are_lists_of_labels(pairs):
+    features = {
+        "labels": {"_type": "Sequence", "feature": {"_type": "ClassLabel", "names": ["a", "b"]}}
+    }
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    offsets = Array([0, 2, 2, 3], DataType.int32())
+    columns = {
+        "text": Array(["Both", "Neither", "Unlabelled"], DataType.string()),
+        "labels": list_array(offsets, Array([0, 1, -1], DataType.int64())),
+    }
+    write_parquet(Table.from_pydict(columns, metadata=metadata), output := io.BytesIO())
+
+    assert pairs(output.getvalue(), multi_label=True) == [("Both", ["a", "b"]), ("Neither", [])]
