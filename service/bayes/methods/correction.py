@@ -59,12 +59,14 @@ class ExampleIndex:
 
     def share_out(self, terms: Terms, by_example: Floats) -> Floats:
         """Split each example's row evenly among the terms that it has in common with one text."""
-        places = np.flatnonzero(np.isin(self._keys, terms.keys))
-        owners, order = self._owners[places], np.argsort(terms.keys)
-        shares = by_example[owners] / np.bincount(owners)[owners, None]
-        by_term = np.zeros((len(terms.keys), by_example.shape[1]))
-        np.add.at(by_term, order[terms.keys[order].searchsorted(self._keys[places])], shares)
-        return by_term
+        starts, ends = (self._keys.searchsorted(terms.keys, side) for side in ("left", "right"))
+        sizes = ends - starts
+        # For each match of a term with an example, that term and that example.
+        matched = np.repeat(np.arange(len(sizes)), sizes)
+        owners = self._owners[np.arange(len(matched)) + (ends - sizes.cumsum())[matched]]
+        shares = by_example.T / np.bincount(owners, minlength=len(by_example)).clip(min=1)
+        by_column = [np.bincount(matched, each[owners], len(sizes)) for each in shares]
+        return np.array(by_column, np.float64).T
 
 
 class Correction:
