@@ -2,7 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from itertools import chain, groupby
 from pathlib import Path
@@ -218,8 +218,13 @@ def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry])
         label.tuned_documents = saved.get("tuned_documents", {}).get(str(label.id), 0)
         label.merged_names = saved.get("merged_names", {}).get(str(label.id))
     sets = {set_id: tuple(members) for set_id, members in saved.get("label_sets", ())}
-    builder = ModelBuilder(model, labels, sets)
-    yield from builder.start(area)
+    with closing(ModelBuilder(model, labels, sets)) as builder:
+        yield from builder.start(area)
+        yield from _adding(builder, entries)
+        yield from builder.finish(msgspec.convert(saved["fit"], Fit | None), saved["evaluation"])
+
+
+def _adding(builder: ModelBuilder, entries: Iterable[Entry]) -> Iterator[Step]:
     for kind, rows in entries:
         if kind == "documents":
             histories = {row["position"]: row.pop("history") for row in rows if "history" in row}
@@ -235,7 +240,6 @@ def build(area: Staging, model: ModelRow, saved: Json, entries: Iterable[Entry])
             yield from builder.add_imports([ImportRow(**row) for row in rows])
         else:
             yield from builder.add_review_items([ReviewItemRow(**_with_content(x)) for x in rows])
-    yield from builder.finish(msgspec.convert(saved["fit"], Fit | None), saved["evaluation"])
 
 
 def _with_content(saved: Json) -> Json:

@@ -10,13 +10,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 from more_itertools import constrained_batches, sliced
 
 from service import store
+from service.bayes.compiled import Records
 from service.bayes.counts.counts import ALL_LABELS
 from service.bayes.methods.tuned import Fit
 from service.bayes.text import Spellings
+from service.bayes.text.terms import WORD_KEYS
 from service.errors import UnavailableError
 from service.store import pieces
 from service.store.documents import DocumentRow
@@ -29,6 +32,7 @@ from service.store.review_items import ReviewItemRow
 from service.usecases.core import bases
 from service.usecases.core.edit import MAX_PENDING_BYTES, add_to_totals
 from service.usecases.core.service import Service
+from service.usecases.core.spill import Spill
 
 # The work of a few statements on a few rows.
 _SMALL_STEP_BYTES = 100_000
@@ -112,10 +116,13 @@ class ModelBuilder:
         self, model: ModelRow, labels: Sequence[LabelRow], sets: Mapping[int, Members]
     ) -> None:
         self._model, self._labels, self._sets = model, {label.id: label for label in labels}, sets
-        self._pending = store.term_counts.PendingCounts(None)
+        self._pending, self._spill = store.term_counts.PendingCounts(None), Spill()
         if model.settings.multi_label:
             self._labels[ALL_LABELS] = LabelRow(ALL_LABELS, "")
             self._pending = store.term_counts.PendingCounts(sets)
+
+    def close(self) -> None:
+        self._spill.close()
 
     def start(self, area: Staging) -> Iterator[Step]:
         def insert(connection: sa.Connection, rows: Sequence[tuple[int, Members]]) -> None:
@@ -162,12 +169,25 @@ class ModelBuilder:
             if evaluation is not None:
                 store.tunings.save(connection, self._model.id, fit, evaluation)
 
-        yield from self._flush()
+        yield from self._flush(is_last=True)
         yield Step(save)
 
-    def _flush(self) -> Iterator[Step]:
+    def _flush(self, *, is_last: bool = False) -> Iterator[Step]:
+        """Appending a row once is several times as fast as adding to it at every flush.
+
+        So the counts wait in a file until the last, except for words, which need their spellings.
+        """
         entries, spelled = self._pending.take()
         add_to_totals(self._labels, entries)
+        words, others = np.split(entries, [entries["key"].searchsorted(WORD_KEYS.stop)])
+        yield from self._adding(words, spelled)
+        if is_last:
+            for summed in self._spill.sums_with(others):
+                yield from self._adding(summed, {})
+        elif not self._spill.put(others):
+            yield from self._adding(others, {})
+
+    def _adding(self, entries: Records, spelled: dict[int, str]) -> Iterator[Step]:
         for some in sliced(entries, pieces.MAX_BYTES // pieces.COUNT_BYTES):
             write = partial(store.term_counts.add, model=self._model, entries=some, spelled=spelled)
             yield Step(write, len(some) * pieces.COUNT_BYTES)

@@ -1,9 +1,11 @@
 """Restoring and deleting go in short transactions, and nobody sees a model half done."""
 
 import io
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import cycle, pairwise
+from types import SimpleNamespace
 
 import pytest
 
@@ -171,8 +173,19 @@ def test_without_replace_a_text_learned_meanwhile_stops_the_restore(
     assert_tidy(api, database_url)
 
 
-def test_counts_that_are_flushed_many_times_add_up(api, database_url, saved, monkeypatch):
+@pytest.mark.parametrize("free", [[10**9], [0], [10**9, 0], [10**9, OSError()]])
+def test_counts_that_are_flushed_many_times_add_up(api, database_url, saved, monkeypatch, free):
+    """They wait in a temporary file whenever that has room."""
+
+    answers = cycle(free)
+
+    def disk_usage(path):
+        if isinstance(answer := next(answers), OSError):
+            raise answer
+        return SimpleNamespace(free=answer)
+
     monkeypatch.setattr(staging, "MAX_PENDING_BYTES", 0)
+    monkeypatch.setattr(shutil, "disk_usage", disk_usage)
 
     backups.restore(api.service, saved, replace=True)
 
