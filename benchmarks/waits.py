@@ -7,6 +7,7 @@ Commands are processes of their own. `--clock cpu` is steadier on a busy machine
 
 # ruff: noqa: SIM905 (a list of paths would take a line for each)
 
+import gzip
 import io
 import os
 import re
@@ -17,6 +18,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import chdir, contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,6 +64,15 @@ def of_mail(data):
     return Model(found[:2000], found[2000:], {"format": "email"})
 
 
+def of_lists(data, name):
+    """A set whose lines have `labels`."""
+    files = (data / name / f"{split}.jsonl.gz" for split in ("train", "test"))
+    train, test = (
+        [*map(orjson.loads, gzip.decompress(x.read_bytes()).splitlines())] for x in files
+    )
+    return Model(train, test, {"multi_label": True})
+
+
 def on_base(base):
     return Model(base.arriving[::10], base.arriving[1::2], {"base": "base"}, base.documents)
 
@@ -74,6 +85,7 @@ MODELS = {
     "marks": lambda data: of_set(data, "asap1", ordinal=True),
     "mail": of_mail,
     "encoder": lambda data: of_set(data, "banking77", encoder="english"),
+    "multi": lambda data: of_lists(data, "goemotions"),
     "tenant": lambda data: on_base(of_set(data, "20news")),
 }
 
@@ -154,8 +166,8 @@ def build(run, model):
         for some in chunked(documents, 2000):
             run.api(f"POST /models/{name}/documents/batch", {"documents": some})
         run.api(f"POST /models/{name}/tune")
-    waiting = variants(model.arriving, 1 + len(model.documents) // len(model.arriving))
-    for some in chunked(texts(waiting)[: len(model.documents)], 2000):
+    waiting = zip(cycle(texts(model.arriving)), range(len(model.documents)))
+    for some in chunked((f"{text} {number}" for text, number in waiting), 2000):
         run.api("POST /review", {"texts": some})
 
 
