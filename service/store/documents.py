@@ -167,7 +167,8 @@ def count_up_to(connection: sa.Connection, model_id: int, position: int) -> int:
 def any_has_extras(connection: sa.Connection, model_id: int) -> bool:
     """Whether any has a format or fields. SQLite's LIKE would not tell the mark from U+FFFD."""
     stored = sa.type_coerce(documents.c.content, sa.Text)
-    has_mark = sa.func.replace(stored, ContentText.EXTRAS_MARK, "") != stored
+    find = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.strpos
+    has_mark = find(stored, ContentText.EXTRAS_MARK) > 0
     query = sa.select(sa.exists().where(_OF_MODEL, has_mark))
     return connection.execute(query, {"model": model_id}).scalar_one()
 
@@ -337,7 +338,8 @@ def feedback_by_day(connection: sa.Connection, model_id: int) -> Sequence[filter
 def latest_feedback(connection: sa.Connection, model_id: int, limit: int) -> Sequence[bool]:
     """Whether each confirmed the prediction."""
     query = sa.select(_IS_CONFIRMED).where(_OF_MODEL, _HAS_VERDICT)
-    query = query.order_by(documents.c.taught_at.desc()).limit(limit)
+    # Adding 0 keeps SQLite on the index of taught documents, or it would read every document.
+    query = query.order_by((documents.c.taught_at + 0).desc()).limit(limit)
     return connection.scalars(query, {"model": model_id}).all()
 
 
