@@ -17,6 +17,7 @@ from service.bayes.text import Content
 from service.bayes.text.content import EMAIL
 from service.config import Config
 from service.errors import UnsupportedTypeError
+from service.model_settings import ModelSettings
 from service.usecases.admin import keys
 from service.usecases.admin.keys import Caller
 from service.usecases.core import DEFAULT_MODEL, Json, Service, contents, inputs
@@ -43,12 +44,18 @@ class ApiRequest:
     body: Json
     status: int  # Of the reply. A view whose route has several statuses sets it.
     may_block: bool  # False on the event loop, where a view raises WouldBlock instead of waiting.
+    _settings: ModelSettings | None = None
+
+    @property
+    def settings(self) -> ModelSettings:
+        """The model's, which are read once."""
+        if self._settings is None:
+            self._settings = self.service.settings_of(self.model_name, self.stamp, self.may_block)
+        return self._settings
 
     def format(self, given: str | None) -> str:
         """The format that was given, or else the model's."""
-        return given or contents.default_format(
-            self.service, self.model_name, self.stamp, self.may_block
-        )
+        return given or self.settings.format
 
     def take_content(self) -> Content:
         """Takes `text`, `format` and `fields` out of the body."""

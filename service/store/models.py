@@ -201,8 +201,11 @@ def create(connection: sa.Connection, name: str) -> bool:
     return connection.execute(_CREATE, {"name": name, **_values(model)}).rowcount == 1
 
 
-def save(connection: sa.Connection, model: ModelRow) -> None:
-    connection.execute(_UPDATE, {"model_id": model.id, **_values(model)})
+def save(connection: sa.Connection, model: ModelRow, before: ModelRow) -> None:
+    """Only what differs, since SQLite rewrites the index of any column that is set."""
+    old = _values(before)
+    if changed := {name: value for name, value in _values(model).items() if value != old[name]}:
+        connection.execute(_UPDATE, {"model_id": model.id, **changed})
 
 
 def insert_hidden(connection: sa.Connection, model: ModelRow, staging_id: int) -> None:

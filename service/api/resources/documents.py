@@ -80,7 +80,7 @@ def learn(request: ApiRequest) -> Learned:
     """Learn a document. Without an id every call counts, but a raw mail is its own id."""
     content = request.take_content()
     draft = _draft(content, mail_id=request.mail_id(content), **request.body)
-    learned = learning.learn(request.service, request.model_name, draft)
+    learned = learning.learn(request.service, request.model_name, draft, request.settings)
     request.status = 201 if learned.status == "created" else 200
     return learned
 

@@ -4,24 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from service import store
 from service.bayes.text import Content
 from service.bayes.text.content import EMAIL
-from service.errors import InvalidError, TooLargeError, WouldBlock
+from service.errors import InvalidError, TooLargeError
 from service.usecases.core.service import Service
 
 Fields = Mapping[str, str]
 
 
-def default_format(
-    service: Service, model_name: str, stamp: int | None = None, may_block: bool = True
-) -> str:
-    """The model's setting. With its present stamp, a mirror can say so without a query."""
-    if model := service.mirrors.model_at(model_name, stamp):
-        return model.settings.format
-    if not may_block:
-        raise WouldBlock(on_mirror=True)
-    return store.models.settings_of(service.database, model_name).format
+def default_format(service: Service, model_name: str) -> str:
+    return service.settings_of(model_name).format
 
 
 def received(

@@ -269,8 +269,7 @@ class Edit(ModelView):
                 store.changes.append(self.connection, model, before.stamp, feed, lessons, budget)
         if self._may_have_freed_labels:
             self._purge_emptied_labels()
-        if model != before:
-            store.models.save(self.connection, model)
+        store.models.save(self.connection, model, before)
 
     def _remove(self, old: Sequence[DocumentRow]) -> None:
         if old:

@@ -5,7 +5,9 @@ from typing import Any, Self
 
 from service.config import Config
 from service.encoders import Encoders
+from service.errors import WouldBlock
 from service.mirrors import Mirrors
+from service.model_settings import ModelSettings
 from service.store import models
 from service.store.engine.migrate import migrate, open_database, require_current_schema
 from service.traffic import Meter
@@ -54,6 +56,16 @@ class Service:
             with self.database.transaction() as connection:
                 models.create(connection, DEFAULT_MODEL)
         return changed
+
+    def settings_of(
+        self, model_name: str, stamp: int | None = None, may_block: bool = True
+    ) -> ModelSettings:
+        """With the model's present stamp, a mirror can give them without a query."""
+        if model := self.mirrors.model_at(model_name, stamp):
+            return model.settings
+        if not may_block:
+            raise WouldBlock(on_mirror=True)
+        return models.settings_of(self.database, model_name)
 
     def require_ready(self) -> None:
         require_current_schema(self.database)

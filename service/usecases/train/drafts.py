@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from msgspec import UNSET, UnsetType
 
-from service import store
 from service.bayes.text import Content, Spellings, in_batches, terms_of
 from service.config import Config
 from service.errors import TooLargeError
+from service.model_settings import ModelSettings
 from service.results import Target
 from service.store import packing
 from service.store.documents import Arrival, DocumentRow
@@ -74,10 +74,15 @@ def place_mails(view: ModelView, drafts: Sequence[Draft]) -> None:
             draft.terms, draft.fingerprint = held.terms, held.fingerprint
 
 
-def prepare(service: Service, model_name: str, drafts: Sequence[Draft]) -> Spellings:
+def prepare(
+    service: Service,
+    model_name: str,
+    drafts: Sequence[Draft],
+    settings: ModelSettings | None = None,
+) -> Spellings:
     """All the work on their texts, which is done before the model is locked."""
     spellings = tokenise(drafts, service.config.max_batch_terms)
-    if name := store.models.settings_of(service.database, model_name).encoder:
+    if name := (settings or service.settings_of(model_name)).encoder:
         contents = [draft.content for draft in drafts]
         vectors = encoding.packed_vectors_of(service.encoders.get(name), contents)
         for draft, vector in zip(drafts, vectors, strict=True):

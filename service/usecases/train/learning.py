@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from service import store
 from service.bayes.text import Spellings
 from service.errors import InvalidError
+from service.model_settings import ModelSettings
 from service.results import Version, doc
 from service.store.review_items import ReviewItemRow
 from service.usecases.core import Edit, Service, editing, inputs, reading
@@ -41,10 +42,13 @@ class LearnedBatch(StatusCounts):
     version: Version
 
 
-def learn(service: Service, model_name: str, draft: Draft) -> Learned:
+def learn(
+    service: Service, model_name: str, draft: Draft, settings: ModelSettings | None = None
+) -> Learned:
+    """`settings` are the model's, if the caller has just read them. That saves a query."""
     _check_single(service, draft)
     commit = partial(_commit_group, service, model_name)
-    spellings = prepare(service, model_name, [draft])
+    spellings = prepare(service, model_name, [draft], settings)
     return service.group_commit.submit(model_name, (draft, spellings), commit)
 
 
