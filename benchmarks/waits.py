@@ -7,7 +7,6 @@ Commands are processes of their own. `--clock cpu` is steadier on a busy machine
 
 # ruff: noqa: SIM905 (a list of paths would take a line for each)
 
-import gzip
 import io
 import os
 import re
@@ -47,9 +46,13 @@ class Model(NamedTuple):
     base_documents: list[dict] = []  # noqa: RUF012
 
 
-def of_set(data, name, copies=1, relabel=False, **settings):
-    train = list(variants(load(data, name, "train"), copies, relabel))
-    return Model(train, list(variants(load(data, name, "test"), 1, relabel)), settings)
+def of_set(data, name, **settings):
+    return Model(load(data, name, "train"), load(data, name, "test"), settings)
+
+
+def tenfold(model, relabel=False):
+    arriving = list(variants(model.arriving, 1, relabel))
+    return Model(list(variants(model.documents, 10, relabel)), arriving, model.settings)
 
 
 def of_mail(data):
@@ -64,28 +67,19 @@ def of_mail(data):
     return Model(found[:2000], found[2000:], {"format": "email"})
 
 
-def of_lists(data, name):
-    """A set whose lines have `labels`."""
-    files = (data / name / f"{split}.jsonl.gz" for split in ("train", "test"))
-    train, test = (
-        [*map(orjson.loads, gzip.decompress(x.read_bytes()).splitlines())] for x in files
-    )
-    return Model(train, test, {"multi_label": True})
-
-
 def on_base(base):
     return Model(base.arriving[::10], base.arriving[1::2], {"base": "base"}, base.documents)
 
 
 MODELS = {
     "small": lambda data: of_set(data, "sms_spam"),
-    "large": lambda data: of_set(data, "20news", copies=10),
-    "labels": lambda data: of_set(data, "clinc150", copies=10, relabel=True),
+    "large": lambda data: tenfold(of_set(data, "20news")),
+    "labels": lambda data: tenfold(of_set(data, "clinc150"), relabel=True),
     "thai": lambda data: of_set(data, "th_wisesight"),
     "marks": lambda data: of_set(data, "asap1", ordinal=True),
     "mail": of_mail,
     "encoder": lambda data: of_set(data, "banking77", encoder="english"),
-    "multi": lambda data: of_lists(data, "goemotions"),
+    "multi": lambda data: of_set(data, "goemotions", multi_label=True),
     "tenant": lambda data: on_base(of_set(data, "20news")),
 }
 
@@ -132,19 +126,23 @@ class Session:
             f"bayesd {line}", lambda: subprocess.run(words, env=variables, capture_output=True)
         )
         if done.returncode:
-            print(f"bayesd {line} failed: {done.stderr.decode()[-200:]}")
+            self._discard(f"bayesd {line}", done.stderr.decode()[-200:])
         self.views.add(line.split()[0])
 
     def not_timed(self):
         every = {rule.endpoint.rpartition(".")[2] for rule in self.app.url_map.iter_rules()}
         return sorted((every | commands.commands.keys()) - self.views)
 
+    def _discard(self, name, reason):
+        print(f"{name} failed, so it has no time: {reason}")
+        del self.times[name]
+
     def _send(self, name, method, path, **sent):
         reply = self.timed(
             name, lambda: self.client.open(path, method=method, buffered=True, **sent)
         )
         if reply.status_code >= 400:
-            print(f"{name} was refused with {reply.status_code}: {reply.text[:200]!r}")
+            self._discard(name, reply.status)
         self.views.add(self.app.url_map.bind("").match(path, method)[0].rpartition(".")[2])
         return reply
 
@@ -318,12 +316,12 @@ if __name__ == "__main__":
             built = Path(given.keep or folder, kind).absolute()
             run = measure(MODELS[kind](given.data), built, CLOCKS[given.clock])
             for name, seconds in run.times.items():
-                times[name][kind] = 1000 * seconds
+                times[name][kind] = seconds
     print_table(
         ["milliseconds", *given.models],
         (
-            [name, *(f"{times[name][kind]:,.0f}" for kind in given.models)]
-            for name in sorted(times, key=lambda name: -max(times[name].values()))
+            [name, *(f"{1000 * row[kind]:,.0f}" if kind in row else "-" for kind in given.models)]
+            for name, row in sorted(times.items(), key=lambda item: -max(item[1].values()))
         ),
     )
     if missing := run.not_timed():
