@@ -51,8 +51,8 @@ class Whitening(NamedTuple):
     def fitted_to(cls, vectors: Vectors, columns: Integers) -> Self:
         """By the scatter of the vectors about their own labels' means."""
         _, groups, sizes = np.unique(columns, return_inverse=True, return_counts=True)
-        sums = np.zeros((len(sizes), vectors.shape[1]))
-        np.add.at(sums, groups, vectors)
+        by_group = vectors[np.argsort(groups, kind="stable")].astype(np.float64)
+        sums = np.add.reduceat(by_group, sizes.cumsum() - sizes)
         deviations = vectors - (sums / sizes[:, None])[groups]
         values, axes = np.linalg.eigh(deviations.T @ deviations)
         values += _RIDGE + _RIDGE_SHARE * values.mean()
