@@ -9,8 +9,9 @@ from flask import request, url_for
 from werkzeug.wrappers import Response
 
 from service.bayes.text.content import FORMATS
-from service.console import auth, forms, rendering
+from service.console import auth, forms, rendering, targets
 from service.errors import InvalidError
+from service.results import Target
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
 from service.usecases.core import Json, Service, contents, inputs
@@ -55,10 +56,17 @@ class PageRequest:
         """The start of the model names that a list is narrowed to."""
         return inputs.model_prefix(self.field("prefix").strip().lower())
 
+    def target(self, name: str) -> Target:
+        return targets.from_field(self.field(name), several=self.is_multi_label)
+
     @property
-    def chosen_label(self) -> str:
-        """The label on the button that was pressed, or else the one that was typed."""
-        return self.field("label") or self.field("typed_label")
+    def chosen_target(self) -> Target:
+        return targets.chosen(self.fields, several=self.is_multi_label)
+
+    @cached_property
+    def is_multi_label(self) -> bool:
+        """Not from `model`, whose counts would then be those from before the view's write."""
+        return models.settings_of(self.service, self.model_name).multi_label
 
     @property
     def format(self) -> str:
@@ -82,8 +90,16 @@ class PageRequest:
         return labels.unseen(self.service, self.model_name)
 
     @property
+    def has_contrast(self) -> bool:
+        """Whether its examples give the model anything to tell apart."""
+        if not self.is_multi_label:
+            return self.model.labels > 1
+        sizes = [each.documents for each in self.labels]
+        return self.model.settings.rule.can_answer(sizes, self.model.documents)
+
+    @property
     def can_answer(self) -> bool:
-        return self.model.labels > 1 or self.model.settings.answers_by_names
+        return self.has_contrast or self.model.settings.answers_by_names
 
     @cached_property
     def label_choices(self) -> list[str]:

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 from werkzeug.utils import redirect
 from werkzeug.wrappers import Response
 
-from service.console import auth
+from service.console import auth, targets
 from service.console.showing import shown
 from service.results import counted
 
@@ -79,4 +79,5 @@ _templates.filters.update(
     moment=moment,
     number="{:,}".format,
     shown=shown,
+    to_field=targets.to_field,
 )

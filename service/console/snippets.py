@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 KEY_VARIABLE = "BAYESD_KEY"
 
-Body = Mapping[str, str | bool]
+Body = Mapping[str, str | list[str] | bool]
 
 _CURL = """\
 curl {url} \\
@@ -55,7 +55,7 @@ def _curl(url: str, body: Body, with_key: bool) -> str:
 def _python(url: str, body: Body, with_key: bool) -> str:
     key = f'\n        "Authorization": "Bearer " + os.environ["{KEY_VARIABLE}"],' * with_key
     # A JSON string is a Python string too, but true is not True.
-    items = (f"{_json(name)}: {_json(x) if isinstance(x, str) else x}" for name, x in body.items())
+    items = (f"{_json(name)}: {x if isinstance(x, bool) else _json(x)}" for name, x in body.items())
     literal = "{\n" + "".join(f"    {item},\n" for item in items) + "}"
     return _PYTHON.format(imports="\nimport os" * with_key, url=_json(url), key=key, body=literal)
 
@@ -65,5 +65,5 @@ def _javascript(url: str, body: Body, with_key: bool) -> str:
     return _JAVASCRIPT.format(url=_json(url), key=key, body=_json(body, indent=2))
 
 
-def _json(value: str | Body, indent: int | None = None) -> str:
+def _json(value: str | list[str] | Body, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)

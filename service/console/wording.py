@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from service.config import MIB
-from service.results import counted
+from service.results import Target, counted
 
 ABSTENTIONS = {
     "untrained": "The model has too few examples",
@@ -27,6 +27,8 @@ _PHRASES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"the model is ordinal, and (?=.* is not a number$)": "this model’s labels are marks, and ",
     r"(?<=is damaged or cut short): .*": ". Save or download it again.",
     r"(is not valid [\w-]+) near b['\"].*": r"\1 text.",
+    r"^A multi-label model has no priors.*": "Must be “As in the examples” with several labels.",
+    r"^A multi-label model": "A model that gives a text several labels",
     r"^The setting allowed_labels leaves": "The list of allowed labels in Settings leaves",
     r"With the setting thresholds at \{.*:([\d.]+)\}": lambda found: (
         f"With a threshold of {100 * float(found[1]):g}%, set under “Label by label”"
@@ -39,6 +41,14 @@ def plain(sentence: str) -> str:
     for pattern, replacement in _PHRASES.items():
         sentence = re.sub(pattern, replacement, sentence)
     return sentence
+
+
+def named(target: Target, shorten: Callable[[str], str] = str) -> str:
+    """Such as: “a”, “b” and “c”."""
+    names = [f"“{shorten(each)}”" for each in ([target] if isinstance(target, str) else target)]
+    if len(names) > 1:
+        return f"{', '.join(names[:-1])} and {names[-1]}"
+    return names[0] if names else "“no label”"
 
 
 def size(count: int, rounded: Callable[[float], int] = math.floor) -> str:

@@ -1,8 +1,9 @@
-// Keyboard shortcuts: a key clicks the button, or focuses the field, that has it as its data-key.
+// Keyboard shortcuts: a key clicks the button or the box, or focuses the field, that has it as its data-key.
 // Keys that are typed while such a form is being sent wait, and are replayed on its reply.
 import { showProblem } from "./requests.js";
 
 const EDITING_KEYS = ["Enter", "Escape", "Backspace", "ArrowUp", "ArrowDown"];
+const TEXT_FIELD = "input:not([type=checkbox])";
 
 const waiting = [];
 let holds = 0;
@@ -11,8 +12,8 @@ let isLabelUnwanted = false;
 
 // Keys wait for this promise. They are discarded if it gives false, since they were meant for what
 // would have come next.
-export async function holdKeys(form, promise) {
-  if (!form.querySelector("[data-key]")) return;
+export async function holdKeys(form, promise, { always } = {}) {
+  if (!always && !form.querySelector("[data-key]")) return;
   holds += 1;
   const mayGoOn = await promise;
   holds -= 1;
@@ -32,7 +33,7 @@ function discardWaiting() {
 function replay({ key, repeat }) {
   const field = document.activeElement;
   const event = new KeyboardEvent("keydown", { key, repeat, bubbles: true, cancelable: true });
-  if (!field.dispatchEvent(event) || !(field instanceof HTMLInputElement)) return;
+  if (!field.dispatchEvent(event) || !field.matches(TEXT_FIELD)) return;
   const { selectionStart: start, selectionEnd: end } = field;
   if (isCharacter(key)) field.setRangeText(key, start, end, "end");
   else if (key === "Backspace") field.setRangeText("", start < end ? start : Math.max(start - 1, 0), end, "end");
@@ -58,9 +59,10 @@ function intercept(event) {
 }
 
 function runShortcut(event) {
-  if (!isTyping(event) || event.repeat || event.target.closest("input, textarea, select, dialog")) return;
+  if (!isTyping(event) || event.repeat || event.target.closest(`${TEXT_FIELD}, textarea, select, dialog`)) return;
+  if (event.key === "Enter" && event.target.closest("a, button, summary")) return;
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (control instanceof HTMLInputElement) control.focus();
+  if (control?.matches(TEXT_FIELD)) control.focus();
   else if (control) control.click();
   else if (event.key === "/" && document.querySelector("[data-key]")) refuseLabel();
   else return;

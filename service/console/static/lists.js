@@ -1,13 +1,16 @@
 // Lists that are edited in place: which rows are unsaved, and where the reader was.
 const PLACE = `place in ${location.pathname}`;
 
+function isEdited(input) {
+  return input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value.trim() !== input.defaultValue;
+}
+
 // A field's default value is what the server rendered, and so what it has stored. The picker sets
 // a value without an input event, and then submits or leaves the field.
 for (const type of ["input", "focusout", "submit"]) {
   document.addEventListener(type, ({ target }) => {
     const form = target.closest("form[data-shows-unsaved]");
-    const field = form?.querySelector("[data-labels]");
-    form?.classList.toggle("edited", field.value.trim() !== field.defaultValue);
+    form?.classList.toggle("edited", [...form.querySelectorAll("[data-labels], [name=labels]")].some(isEdited));
   }, { capture: true });
 }
 

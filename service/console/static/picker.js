@@ -1,8 +1,10 @@
 // Autocomplete for label fields. However the form is sent, it gets the label that is highlighted.
+// In a picker of several labels, that label is ticked, and the field is free for the next.
 // All fields share one list element.
 import { holdKeys } from "./keys.js";
 import { fetchJson, showProblem, UNREACHABLE } from "./requests.js";
 import { suggest } from "./suggestions.js";
+import { setOf, tick } from "./ticking.js";
 
 const list = Object.assign(document.createElement("ul"), { id: "matches", className: "menu", role: "listbox" });
 // By field: the label that was picked with the arrows or the mouse, and what the field held then.
@@ -89,30 +91,53 @@ function submit(field) {
   field.form.requestSubmit(buttonOf(field));
 }
 
+function isFilled(field) {
+  return Boolean(field.value.trim() || picked(field));
+}
+
 // What was typed is not enough to go by until the newest labels are in.
-async function submitWhenRefreshed(field) {
+function mustWait(field) {
+  return picked(field) === undefined && (refreshing || !known);
+}
+
+function retry(field, action) {
+  if (!refreshing) refresh(field);
+  holdKeys(field.form, whenRefreshed(field, action), { always: setOf(field) });
+}
+
+async function whenRefreshed(field, action) {
   const { value } = field;
   await refreshing;
   if (!known) showProblem(UNREACHABLE);
   if (!known || !field.isConnected || field.value !== value) return false;
-  submit(field);
+  action(field);
   return true;
 }
 
 function fillInLabel(event) {
   const field = event.target.querySelector("[data-labels]");
-  const typed = field?.value.trim();
-  if (!field || event.submitter !== buttonOf(field) || !(typed || picked(field))) return;
-  if (picked(field) === undefined && (refreshing || !known)) {
-    event.preventDefault();
-    event.stopPropagation();
-    if (!refreshing) refresh(field);
-    holdKeys(field.form, submitWhenRefreshed(field));
-    return;
-  }
-  field.value = picked(field) ?? suggestions(field).highlighted ?? typed;
-  pick(field, field.value);
+  if (!field || event.submitter !== buttonOf(field) || !isFilled(field)) return;
+  if (!mustWait(field)) return takeLabel(field);
+  event.preventDefault();
+  event.stopPropagation();
+  retry(field, submit);
+}
+
+function takeLabel(field) {
+  const label = picked(field) ?? suggestions(field).highlighted ?? field.value.trim();
+  field.value = setOf(field) ? "" : label;
   close(field);
+  if (!setOf(field)) return pick(field, label);
+  picks.delete(field);
+  tick(setOf(field), label);
+  if (field.dataset.key) field.blur(); // The other shortcuts work only outside it.
+}
+
+// Enter, or a click on a match.
+function choose(field) {
+  if (!setOf(field) || !isFilled(field)) submit(field);
+  else if (mustWait(field)) retry(field, choose);
+  else takeLabel(field);
 }
 
 // A field that is required must hold the label before the browser checks it.
@@ -144,7 +169,7 @@ onField("keydown", (field, event) => {
   if (event.key === "Enter" || event.key === "Tab") acceptPick(field);
   if (event.key === "ArrowDown") move(field, 1);
   else if (event.key === "ArrowUp") move(field, -1);
-  else if (event.key === "Enter") submit(field);
+  else if (event.key === "Enter") choose(field);
   else if (event.key === "Escape" && list.isConnected) {
     pick(field, field.value.trim()); // With the list dismissed, the label is taken as typed.
     close(field);
@@ -166,7 +191,7 @@ list.addEventListener("click", ({ target }) => {
   if (!item) return;
   pick(field, item.dataset.label);
   acceptPick(field);
-  submit(field);
+  choose(field);
 });
 
 const firstField = document.querySelector("[data-labels]");

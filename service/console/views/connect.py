@@ -16,7 +16,9 @@ def show(page: PageRequest) -> Response:
     origin = _origin()
     url = f"{origin}{request.script_root}/models/{page.model_name}"
     # No example can be true of every model, so the feedback is a dry run, which teaches nothing.
-    feedback: snippets.Body = {"text": _TEXT, "label": _example_label(page), "dry_run": True}
+    label = _example_label(page)
+    target: snippets.Body = {"labels": [label]} if page.is_multi_label else {"label": label}
+    feedback: snippets.Body = {"text": _TEXT, **target, "dry_run": True}
     return page.render(
         "connect.html",
         origin=origin,

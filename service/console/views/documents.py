@@ -53,10 +53,10 @@ def read(page: PageRequest) -> Response:
 def relabel(page: PageRequest) -> Response:
     result = relabelling.relabel(page)
     if isinstance(result, relabelling.Clash):
-        outcome, label = "clashed", result.label
+        outcome, target = "clashed", result.target
     else:
-        outcome, label = "saved", str(result[0].label)
-    document = {"id": page.id, "label": label}
+        outcome, target = "saved", result[0].target
+    document = {"id": page.id, "target": target}
     return page.render("document_label.html", document=document, outcome=outcome)
 
 

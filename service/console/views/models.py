@@ -41,10 +41,10 @@ def create(page: PageRequest) -> Response:
     if not inputs.is_model_name(name):
         raise InvalidError("Make the name of up to 64 plain letters (a to z), digits and spaces.")
     page.caller.require_model(name)
-    base = page.filled("base")
-    # A model that exists must not get the base, so it is looked for first.
+    settings = page.filled("base") | ({"multi_label": True} if page.field("multi_label") else {})
+    # A model that exists must not get the settings, so it is looked for first.
     if models.names(page.service, name) or not models.put(
-        page.service, name, base, page.caller.require_model
+        page.service, name, settings, page.caller.require_model
     ):
         reason = f"There is a model called “{name}” already. Choose another name."
         raise ConflictError(reason, "model_exists")

@@ -3,13 +3,15 @@
 from werkzeug.wrappers import Response
 
 from service.bayes.text import Content
-from service.console import highlighting
+from service.console import highlighting, wording
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
+from service.decision.results import Result
+from service.results import Target
 from service.usecases.classify import classifying
 from service.usecases.classify.explaining import WordExplanation
 from service.usecases.classify.scorer import Options
-from service.usecases.core import contents
+from service.usecases.core import Json, contents
 from service.usecases.feedback import feedback, review_queue
 from service.usecases.quality import english
 from service.usecases.train import learning
@@ -18,7 +20,9 @@ from service.usecases.train.drafts import Draft
 routes = Routes(f"{PER_MODEL}/try")
 
 _PLAIN, _EXPLAINED = Options(), Options(explain=True, explain_words=True)
-_MAX_HIGHLIGHTED_CHARACTERS = 6000
+# More scores, so that the near misses can be ticked beside a long answer.
+_TO_TICK = Options(top=8, explain=True, explain_words=True)
+_MAX_HIGHLIGHTED_CHARACTERS, _MAX_LABELS_EXPLAINED = 6000, 10
 _ENOUGH_EXAMPLES, _MANY_DOCUMENTS = 5, 100
 
 
@@ -31,7 +35,7 @@ def show(page: PageRequest) -> Response:
         page.service, page.model_name
     )
     is_under_way |= page.model.settings.base is not None
-    if len(page.labels) < 2 or (scarce and not is_under_way and page.caller.may("learn")):
+    if not page.has_contrast or (scarce and not is_under_way and page.caller.may("learn")):
         return page.render(
             "welcome.html",
             scarce=scarce,
@@ -49,19 +53,22 @@ def answer(page: PageRequest) -> Response:
 @routes("POST /correct", role="learn")
 def correct(page: PageRequest) -> Response:
     content = _content(page)
-    learned = feedback.give(page.service, page.model_name, page.chosen_label, None, content, SOURCE)
-    return _answer(page, taught=str(learned.label))
+    learned = feedback.give(
+        page.service, page.model_name, page.chosen_target, None, content, SOURCE
+    )
+    return _answer(page, taught=learned.target)
 
 
 @routes("POST /example", role="learn")
 def add_example(page: PageRequest) -> Response:
     """The id comes from the text, so that a retry or a correction makes no second document."""
     content = _content(page)
-    draft = Draft(content, page.chosen_label, review_queue.id_of(content), SOURCE)
+    draft = Draft(content, page.chosen_target, review_queue.id_of(content), SOURCE)
     learned = learning.learn(page.service, page.model_name, draft)
+    named = wording.named(learned.target)
     if learned.status == "updated":
-        return page.go_to("playground_show", f"It knew that text, which is now “{learned.label}”.")
-    return page.go_to("playground_show", f"Learned an example of “{learned.label}”.")
+        return page.go_to("playground_show", f"It knew that text, which is now {named}.")
+    return page.go_to("playground_show", f"Learned an example of {named}.")
 
 
 def _content(page: PageRequest) -> Content:
@@ -69,15 +76,26 @@ def _content(page: PageRequest) -> Content:
     return contents.received(page.field("text"), page.format, contents.parse_fields(lines))
 
 
-def _answer(page: PageRequest, taught: str | None) -> Response:
+def _answer(page: PageRequest, taught: Target | None) -> Response:
     if not (page.field("text") + page.field("fields")).strip():
         return page.render("playground_hint.html")
     # An explanation reveals what the model has learned, so it needs the role that can read that.
-    options = _EXPLAINED if page.caller.may("learn") else _PLAIN
+    explained = _TO_TICK if page.is_multi_label else _EXPLAINED
+    options = explained if page.caller.may("learn") else _PLAIN
     content = _content(page)
     result = classifying.classify(page.service, page.model_name, content, options)
-    pieces = None
-    if isinstance(result.explanation, WordExplanation):
-        shown = cut(content.visible.text, _MAX_HIGHLIGHTED_CHARACTERS)
-        pieces = highlighting.highlight(shown, result.explanation.words)
-    return page.render("playground_answer.html", answer=result, pieces=pieces, taught=taught)
+    reasons = _reasons(result, content)
+    return page.render("playground_answer.html", answer=result, reasons=reasons, taught=taught)
+
+
+def _reasons(result: Result, content: Content) -> list[Json]:
+    """The text with its words marked: for each of several labels, or else for the likeliest."""
+    if not result.explanation:
+        return []
+    by_label = result.explanations or {result.scores[0].label: result.explanation}
+    shown = cut(content.visible.text, _MAX_HIGHLIGHTED_CHARACTERS)
+    return [
+        {"label": label, "explanation": each, "pieces": highlighting.highlight(shown, each.words)}
+        for label, each in list(by_label.items())[:_MAX_LABELS_EXPLAINED]
+        if isinstance(each, WordExplanation)
+    ]

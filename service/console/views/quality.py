@@ -7,6 +7,7 @@ from service import clock
 from service.console import charts, forms, relabelling, wording
 from service.console.pages import PER_MODEL, PageRequest, Routes
 from service.errors import ConflictError, InvalidError, MalformedError
+from service.results import Target
 from service.usecases.feedback import feedback
 from service.usecases.quality import suspects, top_words, traffic, tuning
 from service.usecases.train import documents, labels
@@ -51,9 +52,15 @@ def measure(page: PageRequest) -> Response:
 def by_label(page: PageRequest) -> Response:
     evaluated = tuning.evaluate(page.service, page.model_name).labels or ()
     recalls = {label.label: label.recall for label in evaluated}
+    precisions = {label.label: label.precision for label in evaluated}
     words = top_words.by_label(page.service, page.model_name, _MAX_TOP_WORDS)
     rows = [
-        {**asdict(label), "recall": recalls.get(label.label), "words": words.get(label.label, [])}
+        {
+            **asdict(label),
+            "recall": recalls.get(label.label),
+            "precision": precisions.get(label.label),
+            "words": words.get(label.label, []),
+        }
         for label in page.labels
         if label.documents
     ]
@@ -65,9 +72,15 @@ def by_label(page: PageRequest) -> Response:
 @routes("GET /threshold", role="learn")
 def threshold(page: PageRequest) -> Response:
     label, now = labels.read_threshold(page.service, page.model_name, page.field("label"))
-    curve = tuning.evaluate(page.service, page.model_name, label).curve
-    plot = charts.precision_and_recall(curve or [])
-    return page.render("quality_threshold.html", label=label, threshold=now, curve=curve, plot=plot)
+    evaluation = tuning.evaluate(page.service, page.model_name, label)
+    return page.render(
+        "quality_threshold.html",
+        label=label,
+        threshold=now,
+        cut=evaluation.cut or None,
+        curve=evaluation.curve,
+        plot=charts.precision_and_recall(evaluation.curve or []),
+    )
 
 
 @routes("POST /threshold", role="admin")
@@ -87,23 +100,23 @@ def list_suspects(page: PageRequest) -> Response:
 
 @routes("POST /relabel", role="learn")
 def relabel(page: PageRequest) -> Response:
-    result, shown = relabelling.relabel(page), page.field("if_label")
+    result, shown = relabelling.relabel(page), page.target("if_label")
     if isinstance(result, relabelling.Clash):
-        return _verdict(page, "clashed", result.label, page.chosen_label)
+        return _verdict(page, "clashed", result.target, page.chosen_target)
     learned, written_at = result
-    if written_at is None and learned.label == shown:
+    if written_at is None and learned.target == shown:
         return confirm(page)  # Choosing the label that was shown says that it is right.
     written_at = written_at or relabelling.written_by_first_try(page)
-    return _verdict(page, "changed", str(learned.label), shown, written_at)
+    return _verdict(page, "changed", learned.target, shown, written_at)
 
 
 @routes("POST /confirm", role="learn")
 def confirm(page: PageRequest) -> Response:
-    label = page.field("if_label")
+    label = page.target("if_label")
     try:
         _, written_at = suspects.confirm(page.service, page.model_name, page.id, label)
     except ConflictError as error:
-        return _verdict(page, "clashed", relabelling.clash_of(error).label, label)
+        return _verdict(page, "clashed", relabelling.clash_of(error).target, label)
     written_at = written_at or relabelling.written_by_first_try(page)
     return _verdict(page, "confirmed", label, label, written_at)
 
@@ -118,18 +131,19 @@ def undo(page: PageRequest) -> Response:
     try:
         feedback.take_back(page.service, page.model_name, page.id, written_at)
     except ConflictError as error:
-        return _verdict(page, "not undone", relabelling.clash_of(error).label, page.field("label"))
-    label = documents.read(page.service, page.model_name, page.id).label
-    return _verdict(page, "undone", str(label), page.field("suggested"))
+        theirs = relabelling.clash_of(error).target
+        return _verdict(page, "not undone", theirs, page.target("label"))
+    restored = documents.read(page.service, page.model_name, page.id).target
+    return _verdict(page, "undone", restored, page.target("suggested"))
 
 
 def _verdict(
-    page: PageRequest, outcome: str, label: str, offered: str, written_at: int | None = None
+    page: PageRequest, outcome: str, target: Target, offered: Target, written_at: int | None = None
 ) -> Response:
     """`offered` is the first button's label, and `written_at` the revision that Undo removes."""
     return page.render(
         "quality_verdict.html",
-        suspect={"id": page.id, "label": label, "suggested": offered},
+        suspect={"id": page.id, "target": target, "suggested": offered},
         outcome=outcome,
         written_at=written_at,
         shown_at=clock.now(),

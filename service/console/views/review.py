@@ -4,19 +4,20 @@ The undo history travels in the form's `trail` field as JSON, so the server keep
 """
 
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Annotated
 
 import msgspec
 from werkzeug.wrappers import Response
 
 from service import clock
-from service.console import auth, forms, new_texts, relabelling
+from service.console import auth, forms, new_texts, relabelling, wording
 from service.console.pages import PER_MODEL, SOURCE, PageRequest, Routes
 from service.console.rendering import cut
 from service.console.views import files
-from service.decision.results import Score
 from service.errors import ConflictError, InvalidError, MalformedError, NotFoundError
 from service.formats import InputFile
+from service.results import Target
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import Options
 from service.usecases.core import Json, contents, inputs
@@ -30,15 +31,16 @@ routes.add_template("/add", "review_add.html", role="learn")
 _MAX_UNDO_STEPS = 200
 _NUMBER_KEYS = "1234567890"
 _SHORTLIST_LENGTH = 6  # How many labels get a button when there are more labels than keys.
+_SHORTLIST_TO_TICK = 8  # Or a box. That leaves two keys for labels that are added by name.
 _OPTIONS = Options(top=len(_NUMBER_KEYS))
 
 
 class _Step(msgspec.Struct, forbid_unknown_fields=True):
     id: str
-    label: str | None = None  # None for a skip.
+    label: Target | None = None  # None for a skip.
     # The time of the revision to take back. None if the text had that label already.
     written_at: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None = None
-    overruled: str | None = None  # The other reviewer's label, which this one replaced.
+    overruled: Target | None = None  # The other reviewer's label, which this one replaced.
 
 
 @routes("GET", role="learn")
@@ -48,9 +50,9 @@ def show(page: PageRequest) -> Response:
 
 @routes("POST /label", role="learn")
 def label(page: PageRequest) -> Response:
-    def write(if_label: str) -> tuple[Learned, int | None]:
+    def write(if_label: Target) -> tuple[Learned, int | None]:
         return feedback.label_item(
-            page.service, page.model_name, page.id, page.chosen_label, if_label or None, SOURCE
+            page.service, page.model_name, page.id, page.chosen_target, _or_none(if_label), SOURCE
         )
 
     trail = _trail(page)
@@ -67,15 +69,16 @@ def label(page: PageRequest) -> Response:
         return page.render(
             "review_clash.html",
             document=document,
-            theirs=result.label,
+            theirs=result.target,
             trail=steps,
             shown_at=clock.now(),
         )
     given, written_at = result
-    overruled = page.field("if_label") if given.status == "updated" else ""
+    theirs = _or_none(page.target("if_label"))
+    overruled = theirs if given.status == "updated" else None
     if written_at is None and (written_at := relabelling.written_by_first_try(page)):
-        overruled = page.field("if_label")
-    step = _Step(given.id, str(given.label), written_at, overruled or None)
+        overruled = theirs
+    step = _Step(given.id, given.target, written_at, overruled)
     return _render(page, "review_card.html", [*trail, step])
 
 
@@ -108,7 +111,7 @@ def undo(page: PageRequest) -> Response:
     note = "" if step.label is None else _take_back(page, item_id, step)
     if not (note or review_queue.content_of(page.service, page.model_name, item_id)):
         note = "That text is no longer waiting: someone has labelled or removed it."
-    return _render(page, "review_card.html", trail, item_id, note, interrupts=bool(note))
+    return _render(page, "review_card.html", trail, step, note, interrupts=bool(note))
 
 
 @routes("POST /add/pasted", role="learn")
@@ -151,11 +154,17 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
             return ""  # An earlier try has undone it, and its reply was lost.
         return "That text has been deleted since, so there was nothing to undo."
     except ConflictError as error:
-        theirs = cut(relabelling.clash_of(error).label)
-        return f"Someone else has labelled that text “{theirs}” since, so it was left as it is."
+        theirs = wording.named(relabelling.clash_of(error).target, cut)
+        return f"Someone else has labelled that text {theirs} since, so it was left as it is."
     if step.overruled is None:
         return ""
-    return f"That text has the other label, “{cut(step.overruled)}”, again."
+    noun = "labels" if page.is_multi_label else "label"
+    return f"That text has the other {noun}, {wording.named(step.overruled, cut)}, again."
+
+
+def _or_none(target: Target) -> Target | None:
+    """An empty list is not a blank: it says that no label applies."""
+    return None if target == "" else target
 
 
 def _trail(page: PageRequest) -> list[_Step]:
@@ -169,7 +178,7 @@ def _render(
     page: PageRequest,
     template: str,
     trail: list[_Step],
-    item_id: str | None = None,
+    undone: _Step | None = None,
     note: str = "",
     *,
     interrupts: bool = False,
@@ -177,14 +186,16 @@ def _render(
     """`interrupts` says that this is not the card that keys typed ahead were meant for."""
     skipped = {step.id for step in trail if step.label is None}
     reviewer = auth.csrf_token()  # It is the same in all of a browser's tabs, and in no other.
-    if item := _item(page, item_id):
-        dealing.lease_first(page.service, page.model_name, reviewer, [item["id"]])
+    if undone and (item := _item(page, undone.id)):
+        dealing.lease_first(page.service, page.model_name, reviewer, [undone.id])
+        if isinstance(undone.label, list):
+            item["ticked"] = undone.label  # So that one wrong tick takes one key to mend.
     else:
         item = _item(page, dealing.deal(page.service, page.model_name, reviewer, skipped))
     return page.render(
         template,
         item=item,
-        choices=_choices(page, item["scores"]) if item else [],
+        choices=_choices(page, item) if item else [],
         trail=msgspec.to_builtins(trail),
         skipped=len(skipped),
         note=note,
@@ -199,24 +210,28 @@ def _item(page: PageRequest, item_id: str | None) -> Json | None:
     if content is None:
         return None
     answer = classifying.classify(page.service, page.model_name, content, _OPTIONS)
-    return {**msgspec.structs.asdict(answer), "id": item_id, "content": content}
+    ticked = answer.labels or []
+    return {**msgspec.structs.asdict(answer), "id": item_id, "content": content, "ticked": ticked}
 
 
-def _choices(page: PageRequest, scores: list[Score]) -> list[Json]:
+def _choices(page: PageRequest, item: Json) -> list[Json]:
     """Labels with their shortcut keys. If all are digits, each is its own key.
 
     Where there are keys for all, a label has the same one for every text.
     """
-    probabilities = {score.label: score.probability for score in scores}
+    probabilities = {score.label: score.probability for score in item["scores"]}
     names, settings = page.label_choices, page.model.settings
     if len(names) > len(_NUMBER_KEYS):
-        names = list(dict.fromkeys([*probabilities, *names]))[:_SHORTLIST_LENGTH]
+        length = _SHORTLIST_TO_TICK if settings.multi_label else _SHORTLIST_LENGTH
+        names = list(dict.fromkeys([*item["ticked"], *probabilities, *names]))[:length]
     elif not (settings.allowed_labels or settings.rule.is_ordered):
         names = labels.oldest_first(page.service, page.model_name)
+    # An undo may have taken a label's only document, and a long answer runs out of keys.
+    names = list(dict.fromkeys([*names, *item["ticked"]]))
     keys = list(_NUMBER_KEYS)
     if set(names) <= set(keys):
         names = keys = sorted(names)
     return [
         {"key": key, "label": name, "probability": probabilities.get(name)}
-        for key, name in zip(keys, names, strict=False)
+        for key, name in zip_longest(keys[: len(names)], names, fillvalue="")
     ]

@@ -17,7 +17,16 @@ from service.bayes.methods.tuned import Tuned
 from service.bayes.text import Terms
 from service.bayes.tuning.leave_one_out import held_out, predict
 from service.mirrors import Mirror
-from service.results import OneLabel, SeveralLabels, Target, Version, WithExtras, doc, label_fields
+from service.results import (
+    OneLabel,
+    SeveralLabels,
+    Target,
+    Version,
+    WithExtras,
+    doc,
+    label_fields,
+    target_of,
+)
 from service.store import history, packing, schema
 from service.store.history import History, Revision
 from service.usecases.core import Service, editing, encoding, inputs
@@ -44,6 +53,10 @@ class Suspect(WithExtras):
     probability: Annotated[
         float, doc("Of the suggested label or, where there are several, of the likeliest change.")
     ]
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.label, self.labels)
 
 
 class Confirmation(Struct):

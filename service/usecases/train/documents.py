@@ -76,6 +76,10 @@ class DocumentRevision(WithExtras):
     feedback: bool
     text: Annotated[str, doc("Only where it brought a text.")] | UnsetType = UNSET
 
+    @property
+    def target(self) -> Target:
+        return target_of(self.label, self.labels)
+
 
 class DocumentWithHistory(Document):
     history: Annotated[list[DocumentRevision], doc("Oldest first. The last is the present state.")]

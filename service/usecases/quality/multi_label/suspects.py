@@ -48,7 +48,7 @@ def contradicted(
             own, better = (
                 compress(mirror.names, x) for x in (truths[at], truths[at] ^ is_wrong[at])
             )
-            yield float(lead), rows[at], list(own), list(better), float(sigmoid(lead))
+            yield float(lead), rows[at], sorted(own), sorted(better), float(sigmoid(lead))
 
 
 def _leads(mirror: Mirror, texts: LeftOut, log_odds: Floats, truths: Booleans) -> Floats:
