@@ -1,5 +1,6 @@
 """The pages of a model that gives a text several labels, where they need no browser."""
 
+import io
 import json
 import re
 
@@ -219,3 +220,69 @@ def test_a_suspect_says_what_to_add_and_remove_and_that_can_be_undone(tags, visi
 def test_the_feedback_on_the_connect_page_is_accepted(tags, visitor):
     bodies = re.findall(r"-d '(.*?)'", words(visitor.get(f"{AT}/connect").text))
     assert tags.post("/feedback", **json.loads(bodies[1]))["labels"] == ["billing"]
+
+
+LISTS = "text,labels\nrefund crash,billing;bug\nrefund it,billing\nit crashed,bug\nhello there,\n"
+FLAGS = "text,billing,bug\nrefund crash,1,1\nrefund it,1,0\nit crashed,0,1\nhello there,0,0\n"
+
+
+def upload(visitor, step, content=LISTS, **fields):
+    return visitor.post(
+        f"{AT}/{step}", SCRIPTED, file=(io.BytesIO(content.encode()), "a.csv"), **fields
+    )
+
+
+def learned(api):
+    return [each["labels"] for each in api.get("/documents")["documents"]]
+
+
+@pytest.mark.parametrize("content", [LISTS, FLAGS])
+def test_a_first_upload_can_switch_it_on(api, visit, content):
+    visitor = visit(api)
+    assert 'name="multi_label"' in upload(visitor, "upload/preview", content).text
+    preview = upload(visitor, "upload/preview", content, multi_label="on").text
+    assert "refund crashbilling bug" in words(preview)
+    assert not api.get("/models/default")["settings"]["multi_label"]
+    column = re.search(r'name="label_column".*?value="([^"]*)" selected', preview, re.DOTALL)[1]
+
+    upload(visitor, "upload/learn", content, multi_label="on", label_column=column)
+
+    assert learned(api)[:3] == [["billing", "bug"], ["billing"], ["bug"]]
+
+
+def test_switching_it_on_by_upload_needs_an_admin(api, visit):
+    visitor = visit(api).sign_in(api.post("/keys", name="staff", role="learn")["key"])
+    assert "ask an admin" in upload(visitor, "upload/preview").text
+    assert upload(visitor, "upload/learn", multi_label="on").status_code == 403
+
+
+def test_a_model_with_one_label_for_a_text_points_to_the_setting(taught, visit):
+    preview = upload(visit(taught), "upload/preview").text
+    assert "create a model with “A text can have several labels”" in preview
+    assert 'name="multi_label"' not in preview
+    assert "--multi-label" not in preview
+
+
+def test_a_blank_means_no_label_only_if_that_is_ticked(empty, visitor):
+    preview = upload(visitor, "upload/preview").text
+    assert "Learn 3 documents" in preview
+    assert 'name="blank_is_none"' in preview
+
+    upload(visitor, "upload/learn", blank_is_none="on")
+
+    assert learned(empty)[3] == []
+
+
+def test_label_columns_can_be_named(empty, visitor):
+    content = "text,area,kind\nrefund crash,billing,bug\nrefund it,billing,\n"
+    upload(visitor, "upload/learn", content, label_columns="area, kind")
+    assert learned(empty) == [["billing", "bug"], ["billing"]]
+
+
+def test_a_scored_file_has_each_texts_labels(tags, visitor):
+    content = "text\nrefund invoice\nhello thanks\nzzz\n"
+    preview = words(upload(visitor, "score/preview", content).text)
+    assert "refund invoice billing hello thanks no label zzz No answer" in preview
+    rows = upload(visitor, "score/download", content).text.splitlines()
+    assert "billing" in rows[1]
+    assert rows[2:] == ["hello thanks,[],", "zzz,,No known words"]

@@ -24,7 +24,15 @@ from service.errors import (
     TooLargeError,
     UnsupportedTypeError,
 )
-from service.formats import HowRead, InputFile, Outline, ReadOptions, SkippedRow
+from service.formats import (
+    USE_BLANK_IS_NONE,
+    USE_MULTI_LABEL,
+    HowRead,
+    InputFile,
+    Outline,
+    ReadOptions,
+    SkippedRow,
+)
 from service.usecases.classify import classifying
 from service.usecases.core import Json
 from service.usecases.files import file_answers
@@ -38,7 +46,13 @@ routes.add_template("/score", "score.html", role="classify")
 
 _MAX_PREVIEW_ROWS, _MAX_RECENT_UPLOADS = 5, 50
 _NO_COLUMN = "(none)"  # The form value, since a blank means that the column is to be guessed.
+# The box that a preview offers, where the reader advises the option behind it.
+_OFFERS = {"multi_label": USE_MULTI_LABEL, "blank_is_none": USE_BLANK_IS_NONE}
 _SCORED_COOKIE, _SCORED_SECONDS = "bayesd_scored", 600
+_SETTINGS_BY_UPLOAD = {
+    "ordinal": "Treating labels as marks",
+    "multi_label": "Allowing several labels for a text",
+}
 _FILE_ERRORS = ConflictError, InvalidError, MalformedError, TooLargeError, UnsupportedTypeError
 
 
@@ -112,16 +126,18 @@ def summarise_score(page: PageRequest) -> Response:
 def read(page: PageRequest, *, labelled: bool = False) -> InputFile:
     assert page.upload is not None
     usual, label = page.model.settings.format, page.field("label").strip() if labelled else ""
-    id_column = page.field("id_column")
+    id_column, multi_label = page.field("id_column"), _is_multi_label(page)
     options = ReadOptions(
         text_columns=_text_columns(page),
-        label_column=None if label else page.field("label_column") or None,
+        label_column=None if label else _label_column(page) or None,
         id_column=None if id_column in ("", _NO_COLUMN) else id_column,
         use_ids=id_column != _NO_COLUMN,
         field_columns=page.fields.getlist("field_column"),
         label=label or None,
         format=page.format if page.field("format") not in ("", usual) else None,
         default_format=usual,
+        multi_label=multi_label,
+        blank_is_none=multi_label and bool(page.field("blank_is_none")),
         sheet=page.field("sheet") or None,
         encoding=page.field("encoding").strip() or None,
         labelled=labelled,
@@ -134,12 +150,15 @@ def preview(
 ) -> Response:
     """Show a sample of the file, or else the error, with the column choices that may mend it."""
     report, found, problem, code, outline = None, None, None, None, Outline()
+    advice = ""
     try:
         file = read(page, labelled=labelled)
         report, outline = replace(file.report, notes=file.plain_notes), file.outline
+        advice = " ".join(file.report.notes)
         found = sample(file)
     except _FILE_ERRORS as error:
         problem, code = messages.for_error(error), error.code
+        advice += error.advice
         outline = known if isinstance(known := error.values.get("outline"), Outline) else outline
     choices = {
         **outline._asdict(),
@@ -148,6 +167,8 @@ def preview(
         "sheets": [(sheet, sheet) for sheet in outline.sheets],
         "no_column": _NO_COLUMN,
         "labelled": labelled,
+        "multi_label": _is_multi_label(page),
+        "offers": [name for name, said in _OFFERS.items() if said in advice or page.field(name)],
     }
     return page.render(
         template, report=report, found=found, problem=problem, code=code, choices=choices
@@ -160,11 +181,20 @@ def first_rows(file: InputFile) -> Json:
 
 def _chosen(page: PageRequest, report: HowRead | None) -> Json:
     """The columns that the person chose, or else those that were guessed."""
-    texts, label, id_ = _text_columns(page), page.field("label_column"), page.field("id_column")
+    texts, label, id_ = _text_columns(page), _label_column(page), page.field("id_column")
     if report:
         texts, label = texts or report.text_columns, label or report.label_column or ""
         id_ = id_ or report.id_column or _NO_COLUMN
     return {"texts": texts, "label": label, "id": id_}
+
+
+def _is_multi_label(page: PageRequest) -> bool:
+    """Whether the model is, or this upload makes it so."""
+    return page.model.settings.multi_label or bool(page.field("multi_label"))
+
+
+def _label_column(page: PageRequest) -> str:
+    return page.field("label_columns").strip() or page.field("label_column")
 
 
 def _text_columns(page: PageRequest) -> list[str]:
@@ -183,13 +213,14 @@ def _dry_run(page: PageRequest, file: InputFile) -> Json:
     now, outcome = clock.now(), (upload := _import(page, file)).dry_run()
     outcome.skipped = _in_plain_words(outcome.skipped)
     names = [each.label for each in outcome.labels] + [each.label for each in page.labels]
-    could_be_marks = all(map(MARK.accepts, names))
+    could_be_marks = not _is_multi_label(page) and all(map(MARK.accepts, names))
     if could_be_marks:
         outcome.labels.sort(key=lambda each: float(each.label))
     return {
         **first_rows(file),
         **asdict(outcome),
         "could_be_marks": could_be_marks,
+        "could_be_lists": any(mark in name for name in names for mark in ",;|"),
         "relabellings": upload.relabellings.most_common(),
         "progress_url": page.url(
             "files_progress", file=file.name, after=now, total=upload.documents
@@ -209,13 +240,14 @@ def _in_plain_words(skipped: list[SkippedRow]) -> list[SkippedRow]:
 
 
 def _import(page: PageRequest, file: InputFile) -> Import:
-    if as_marks := bool(page.field("ordinal")):
-        page.caller.require("admin", "Treating labels as marks")
+    settings = {name: True for name in _SETTINGS_BY_UPLOAD if page.field(name)}
+    for name in settings:
+        page.caller.require("admin", _SETTINGS_BY_UPLOAD[name])
     return Import(
         page.service,
         page.model_name,
         file,
-        settings={"ordinal": True} if as_marks else None,
+        settings=settings,
         replace=bool(page.field("replace")),
         key_id=page.caller.key_id,
     )
