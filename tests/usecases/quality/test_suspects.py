@@ -2,7 +2,7 @@
 
 from more_itertools import chunked
 
-from service.usecases.quality import suspects
+from service.usecases.quality import contradictions
 from tests.support.corpus import topics
 
 
@@ -20,5 +20,5 @@ def test_sampling_the_terms_of_long_documents_finds_the_same_suspects(api, monke
     from_all_terms = api.get("/suspects")["suspects"]
     assert [each["id"] for each in from_all_terms] == ["long", "short"]
 
-    monkeypatch.setattr(suspects, "_LONGLIST", 2)
+    monkeypatch.setattr(contradictions, "_LONGLIST", 2)
     assert api.get("/suspects")["suspects"] == from_all_terms

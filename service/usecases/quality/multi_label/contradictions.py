@@ -1,4 +1,4 @@
-"""Documents of a multi-label model that lack a likely label, or have an unlikely one."""
+"""Finding the multi-label documents that lack a likely label, or have an unlikely one."""
 
 from collections.abc import Iterator
 from itertools import chain, compress
@@ -14,22 +14,18 @@ from service.bayes.one_vs_rest.tuned import LeftOut, TunedOneVsRest
 from service.bayes.tuning.metrics import Booleans
 from service.mirrors import Mirror
 from service.store import packing, schema
-from service.store.documents import DocumentRow
 from service.store.label_sets import LabelSets
+from service.usecases.quality.contradictions import SHORTLIST, Contradiction
 from service.usecases.quality.multi_label import sampling
 from service.usecases.quality.sampling import vectors_of
 
 
-def contradicted(
-    connection: sa.Connection, mirror: Mirror, limit: int
-) -> Iterator[tuple[float, DocumentRow, list[str], list[str], float]]:
-    """For each: the log odds of its worst mistake, its labels, better ones, and that chance."""
-    method, sets = (
-        TunedOneVsRest(mirror.counts, mirror.label_ids, mirror.fit),
-        LabelSets(connection, mirror.model),
-    )
+def find(connection: sa.Connection, mirror: Mirror) -> Iterator[Contradiction]:
+    """The lead and the probability are those of a document's worst mistake."""
+    method = TunedOneVsRest(mirror.counts, mirror.label_ids, mirror.fit)
+    sets = LabelSets(connection, mirror.model)
     meaning = mirror.meaning if mirror.is_encoded else None
-    positions = _shortlist(connection, mirror, method, sets)[:limit]
+    positions = _shortlist(connection, mirror, method, sets)[:SHORTLIST]
     examples = sampling.examples_at(connection, mirror, sets, positions)
     for chunk in chunked(examples, sampling.chunk_size(mirror)):
         rows, some = zip(*chunk, strict=True)
@@ -48,7 +44,7 @@ def contradicted(
             own, better = (
                 compress(mirror.names, x) for x in (truths[at], truths[at] ^ is_wrong[at])
             )
-            yield float(lead), rows[at], sorted(own), sorted(better), float(sigmoid(lead))
+            yield Contradiction(lead, rows[at], list(own), list(better), float(sigmoid(lead)))
 
 
 def _leads(mirror: Mirror, texts: LeftOut, log_odds: Floats, truths: Booleans) -> Floats:
