@@ -111,7 +111,7 @@ class PageRequest:
 
     @cached_property
     def possible_bases(self) -> list[str]:
-        found = models.names(self.service, self.caller.only_model, without_base=True)
+        found = models.names(self.service, self.caller.only_model, possible_bases=True)
         return [name for name in found if name != self.model_name]
 
     @cached_property

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from service.bayes.text.terms import RULES_VERSION
 from service.clock import now
+from service.decision.rules import ONE_LABEL
 from service.errors import NotFoundError, UnavailableError
 from service.model_settings import ModelSettings
 from service.store import schema
@@ -146,10 +147,15 @@ def page(
 
 
 def names(
-    connection: sa.Connection, only: str | None = None, *, without_base: bool = False
+    connection: sa.Connection, only: str | None = None, *, possible_bases: bool = False
 ) -> list[str]:
     query = _in_order(connection, "", only).with_only_columns(models.c.name)
-    return list(connection.scalars(query.where(models.c.base.is_(None)) if without_base else query))
+    if possible_bases:
+        rows = connection.execute(
+            query.where(models.c.base.is_(None)).add_columns(models.c.settings)
+        )
+        return [row.name for row in rows if row.settings.rule is ONE_LABEL]
+    return list(connection.scalars(query))
 
 
 def count_by_base(connection: sa.Connection, bases: Sequence[str]) -> dict[str, int]:

@@ -16,6 +16,7 @@ def examples(api, in_named_model):
             if (
                 JSON not in content
                 or path == "/keys/{id}"
+                or operation["operationId"].startswith("remove_label")
                 or (has_twin if in_named_model else is_named)
             ):
                 continue

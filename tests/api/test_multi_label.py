@@ -279,6 +279,22 @@ def test_a_merge_joins_labels_in_documents_histories_and_predictions(few):
     assert verify.check(few.service, "default").ok
 
 
+def test_removing_a_label_leaves_a_model_that_was_never_given_it(few):
+    few.put("/models/default", thresholds={"billing": 0.5, "bug": 0.5})
+    few.put("/models/never", multi_label=True)
+    few.learn([(text, [x for x in labels if x != "billing"]) for text, labels in FEW], "never")
+
+    assert few.delete("/labels", label="Billing")["documents"] == 3
+
+    assert probabilities(few, "refund my parcel") == probabilities(few, "refund my parcel", "never")
+    assert few.get("/models/default")["settings"]["thresholds"] == {"bug": 0.5}
+    assert verify.check(few.service, "default").ok
+
+
+def test_a_single_label_model_says_what_to_do_instead_of_removing_a_label(taught):
+    assert "Merge it" in taught.refused(422, "DELETE", "/labels?label=spam")["detail"]
+
+
 def test_suspects_are_a_missing_label_and_a_stray_one_until_confirmed(tuned):
     tuned.post("/documents", id="lacks", text="refund invoice crash error", labels=["billing"])
     tuned.post("/documents", id="stray", text="parcel courier hello", labels=["delivery", "bug"])

@@ -185,9 +185,18 @@ def test_a_target_that_is_no_list_of_labels_changes_nothing(empty, visitor, valu
     assert empty.get("/models/default")["documents"] == 0
 
 
-@pytest.mark.parametrize("path", ["labels/delete", "documents/delete"])
-def test_deleting_by_label_warns_of_the_other_labels(tags, visitor, path):
-    assert "their other labels lose" in visitor.get(f"{AT}/{path}?label=bug").text
+def test_deleting_documents_by_label_warns_of_the_other_labels(tags, visitor):
+    assert "their other labels lose" in visitor.get(f"{AT}/documents/delete?label=bug").text
+
+
+def test_deleting_a_label_keeps_its_documents(tags, visitor):
+    documents = tags.get("/models/default")["documents"]
+    assert "The documents stay" in visitor.get(f"{AT}/labels/delete?label=bug").text
+
+    visitor.post(f"{AT}/labels/delete", label="bug")
+
+    assert "bug" not in [each["label"] for each in tags.get("/labels")["labels"]]
+    assert tags.get("/models/default")["documents"] == documents
 
 
 def test_quality_shows_figures_that_suit(tags, visitor):

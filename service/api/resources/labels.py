@@ -25,6 +25,10 @@ class Renaming(RequestSchema):
     merge = Flag(metadata=about("Allow the new name to be another label's, and merge the two."))
 
 
+class RemovalQuery(RequestSchema):
+    label = Text(required=True)
+
+
 class TermsQuery(RequestSchema):
     label = Text(metadata=about("List this label's most telling words: 20 unless `limit` is set."))
     word = Text(metadata=about("List this word's counts per label."))
@@ -54,6 +58,12 @@ def list_labels(request: ApiRequest) -> LabelsPage:
 def rename_label(request: ApiRequest) -> labels.Renamed:
     """Rename a label, or merge it into another. The old name still reaches it."""
     return labels.rename(request.service, request.model_name, **request.body)
+
+
+@routes("DELETE /labels", role="admin", query=RemovalQuery)
+def remove_label(request: ApiRequest) -> labels.Removed:
+    """Take a label off every document of a multi-label model, for good. The documents stay."""
+    return labels.remove(request.service, request.model_name, **request.query)
 
 
 @routes("GET /terms", role="learn", query=TermsQuery)

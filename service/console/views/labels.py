@@ -46,6 +46,8 @@ def rename(page: PageRequest) -> Response:
 
 @routes("GET /delete", role="admin")
 def confirm_delete(page: PageRequest) -> Response:
+    if page.is_multi_label:
+        return page.render("label_remove.html", label=_label(page))
     # Documents learned after this count is shown must survive the deletion.
     label, until = _label(page), datetime.now(UTC).isoformat()
     search = documents.Search(label.label)
@@ -56,6 +58,9 @@ def confirm_delete(page: PageRequest) -> Response:
 @routes("POST /delete", role="admin")
 def delete(page: PageRequest) -> Response:
     name = _label(page).label
+    if page.is_multi_label:
+        size = counted(labels.remove(page.service, page.model_name, name).documents, "document")
+        return page.go_to("labels_show", f"Took the label “{cut(name)}” off {size}.")
     search = documents.Search(name, **Filters().checked(page.filled("until")))
     counts = forgetting.forget_matching(page.service, page.model_name, search)
     size = counted(counts.deleted, "document")

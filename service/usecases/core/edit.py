@@ -181,10 +181,10 @@ class Edit(ModelView):
         store.labels.save(self.connection, self.model.id, changed)
         self._has_changed |= bool(changed) and not self.is_new
 
-    def merge_label(self, old: LabelRow, target: LabelRow) -> None:
-        """Give all of a label's documents and predictions to another, and delete it."""
+    def merge_label(self, old: LabelRow, target: LabelRow | None) -> None:
+        """Give a label's documents and predictions to another, or to none, and delete it."""
         self.settle_backlog()
-        new_ids = self.targets.after_merge(old.id, target.id)
+        new_ids = self.targets.after_merge(old.id, target.id if target else None)
         for old_id, new_id in new_ids.items():
             wanted = store.filters.Filter(label_ids=frozenset([old_id]))
             for found in store.documents.scan(self.connection, self.model.id, wanted):

@@ -52,8 +52,12 @@ class Targets:
     def label_ids(self, target_ids: Iterable[int]) -> set[int]:
         return set(target_ids)
 
-    def after_merge(self, old_id: int, new_id: int) -> dict[int, int]:
-        """What the ids that change become, when one label is merged into another."""
+    def after_merge(self, old_id: int, new_id: int | None) -> dict[int, int]:
+        """What the ids that change become, when a label is merged into another or into none."""
+        if new_id is None:
+            reason = "This model's documents cannot be without their one label."
+            advice = "Merge it with PATCH /labels, or forget them with DELETE /documents?label=."
+            raise InvalidError(reason, "one_label_only", advice=advice)
         return {old_id: new_id}
 
     def _one(self, target: Target, field: str) -> str:
@@ -105,9 +109,9 @@ class SetTargets(Targets):
     def label_ids(self, target_ids: Iterable[int]) -> set[int]:
         return {label_id for each in target_ids for label_id in self._sets[each]}
 
-    def after_merge(self, old_id: int, new_id: int) -> dict[int, int]:
+    def after_merge(self, old_id: int, new_id: int | None) -> dict[int, int]:
         return {
-            set_id: self._sets.get_or_create({*members, new_id} - {old_id})
+            set_id: self._sets.get_or_create(filter(None, {*members, new_id} - {old_id}))
             for set_id, members in self._sets.having(old_id).items()
         }
 

@@ -14,6 +14,7 @@ from service.usecases.quality.report import Curve, Figures, LabelQuality
 _FEW_DOCUMENTS, _MIN_MIX_UPS, _MAX_LABELS_NAMED, _MAX_OF_A_KIND = 10, 5, 5, 2
 # A label is rare if the commonest has this many times its documents.
 _RARE_ONE_IN = 3
+_MIN_RECALL_GAINED = 0.1
 
 CORRECTIONS_ONLY = (
     "Feedback that looks like corrections only is learned, but left out of tuning. "
@@ -118,8 +119,8 @@ def _on_missed_labels(labels: list[LabelQuality], curves: Mapping[str, Curve]) -
         if recall >= 0.5 or not _FEW_DOCUMENTS <= label.sample <= commonest / _RARE_ONE_IN:
             continue
         sentence = f"“{label.label}” is rare, and only {recall:.0%} of its documents are caught."
-        # The curve's figures are rounded, so the present recall can be among them a little higher.
-        better = [point for point in curves.get(label.label, ()) if point.recall > recall + 0.001]
+        worthwhile = recall + _MIN_RECALL_GAINED
+        better = [point for point in curves.get(label.label, ()) if point.recall >= worthwhile]
         if best := max(better, key=lambda point: point.f1, default=None):
             setting = orjson.dumps({label.label: best.threshold}).decode()
             sentence += (

@@ -18,7 +18,7 @@ from service.store.filters import Filter, Writes
 from service.store.history import History
 from service.store.models import ModelRow
 from service.usecases.core import Edit, ModelView, Service, editing, reading
-from service.usecases.train import documents, revising, undoing
+from service.usecases.train import documents, labels, revising, undoing
 from service.usecases.train.documents import Search
 
 # What has expired is deleted this many documents to a transaction.
@@ -59,7 +59,7 @@ def forget_matching(
     with reading(service, model_name) if dry_run else editing(service, model_name) as view:
         connection, model, wanted = view.connection, view.model, documents.to_filter(view, search)
         if search.label:
-            _refuse_former_name(view, search.label)
+            labels.refuse_former_name(view, search.label)
         pages = store.filters.scan(connection, schema.review_items, model.id, ["id"], wanted)
         items, tally = {row.id for row in chain.from_iterable(pages)}, undoing.Tally()
         for found in revising.histories_at(view, _candidates(view, wanted)):
@@ -147,11 +147,3 @@ def _without_text(needle: str, stack: History) -> History:
         stack = history.forgetting(stack, old)
         earlier = [each for each in stack if each.content][:-1]
     return stack
-
-
-def _refuse_former_name(view: ModelView, name: str) -> None:
-    """After a merge, forgetting by the old name would delete more than the caller means."""
-    label = view.labels.find(name)
-    if label and label.documents and not view.labels.is_current_name(label, name):
-        reason = f"Is now part of {label.name!r}. To forget all of that, name it."
-        raise InvalidError.of("label", reason)

@@ -9,7 +9,7 @@ from service.decision.rules import fold_label
 from service.errors import ConflictError, InvalidError
 from service.results import Version, doc
 from service.store.labels import LabelRow
-from service.usecases.core import Edit, Service, editing, inputs, reading
+from service.usecases.core import Edit, ModelView, Service, editing, inputs, reading
 
 
 class Label(Struct):
@@ -19,6 +19,12 @@ class Label(Struct):
 
 
 class Renamed(Label):
+    version: Version
+
+
+class Removed(Struct):
+    label: str
+    documents: Annotated[int, doc("Those that had it. They stay, with their other labels.")]
     version: Version
 
 
@@ -89,6 +95,26 @@ def rename(
     return Renamed(renamed.name, renamed.documents, renamed.words, edit.model.version)
 
 
+def remove(service: Service, model_name: str, label: str) -> Removed:
+    """Take a label off every document of a multi-label model, and out of their histories."""
+    with editing(service, model_name) as edit:
+        old = edit.labels.require(label := inputs.label(label, service.config))
+        refuse_former_name(edit, label)
+        documents, thresholds = old.documents, _thresholds_of_others(edit, old)
+        edit.merge_label(old, None)
+        edit.model.settings = replace(edit.model.settings, thresholds=thresholds)
+        edit.tune_soon()
+    return Removed(old.name, documents, edit.model.version)
+
+
+def refuse_former_name(view: ModelView, name: str) -> None:
+    """After a merge, forgetting by the old name would delete more than the caller means."""
+    label = view.labels.find(name)
+    if label and label.documents and not view.labels.is_current_name(label, name):
+        reason = f"Is now part of {label.name!r}. To forget all of that, name it."
+        raise InvalidError.of("label", reason)
+
+
 def read_threshold(service: Service, model_name: str, label: str) -> tuple[str, float | None]:
     """The label as the model spells it, and its threshold."""
     with reading(service, model_name) as view:
@@ -101,10 +127,14 @@ def set_threshold(service: Service, model_name: str, label: str, threshold: floa
     """Leaves the other labels' thresholds as they are."""
     with editing(service, model_name) as edit:
         found = edit.labels.require(inputs.label(label, service.config))
-        given = edit.model.settings.thresholds.items()
-        others = {name: to for name, to in given if edit.labels.find(name) is not found}
+        others = _thresholds_of_others(edit, found)
         own = {} if threshold is None else {found.name: threshold}
         edit.model.settings = replace(edit.model.settings, thresholds=others | own)
+
+
+def _thresholds_of_others(edit: Edit, label: LabelRow) -> dict[str, float]:
+    given = edit.model.settings.thresholds.items()
+    return {name: to for name, to in given if edit.labels.find(name) is not label}
 
 
 def _reached_through_base(edit: Edit, name: str, renamed: LabelRow) -> str | None:

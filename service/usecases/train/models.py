@@ -60,9 +60,9 @@ def page(
     return ModelsPage(listed, listed[-1].name if len(rows) > len(listed) else None)
 
 
-def names(service: Service, only: str | None = None, *, without_base: bool = False) -> list[str]:
+def names(service: Service, only: str | None = None, *, possible_bases: bool = False) -> list[str]:
     with service.database.snapshot() as connection:
-        return store.models.names(connection, only, without_base=without_base)
+        return store.models.names(connection, only, possible_bases=possible_bases)
 
 
 def put(

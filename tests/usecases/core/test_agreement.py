@@ -145,6 +145,17 @@ def machine(api, follower, newcomer, multi_label):
                 {name for _, label in self.documents.values() for name in names_in(label)}
             )
 
+        @precondition(lambda self: multi_label and self.in_use())
+        @rule(data=st.data())
+        def remove_label(self, data):
+            old = data.draw(st.sampled_from(self.in_use()))
+            api.delete(f"{self.path}/labels", label=old)
+            self.documents = {
+                key: (text, [name for name in names if name != old])
+                for key, (text, names) in self.documents.items()
+            }
+            self.now_called = {name: now for name, now in self.now_called.items() if now != old}
+
         @rule()
         def tune(self):
             api.post(f"{self.path}/tune")
