@@ -30,6 +30,7 @@ from service import memory
 from service.app import create_app
 from service.cli import main as commands
 from service.config import Config
+from service.console.targets import to_field
 
 DATABASE_URL = "sqlite:///bayesd.db"
 CLOCKS = {"wall": time.perf_counter, "cpu": lambda: time.process_time() + sum(os.times()[2:4])}
@@ -67,6 +68,15 @@ def of_mail(data):
     return Model(found[:2000], found[2000:], {"format": "email"})
 
 
+def with_topics(model):
+    """`rec.sport.hockey` becomes the labels `rec`, `sport` and `hockey`."""
+    documents, arriving = (
+        [{"text": each["text"], "labels": each["label"].split(".")} for each in some]
+        for some in model[:2]
+    )
+    return Model(documents, arriving, {"multi_label": True})
+
+
 def on_base(base):
     return Model(base.arriving[::10], base.arriving[1::2], {"base": "base"}, base.documents)
 
@@ -80,6 +90,7 @@ MODELS = {
     "mail": of_mail,
     "encoder": lambda data: of_set(data, "banking77", encoder="english"),
     "multi": lambda data: of_set(data, "goemotions", multi_label=True),
+    "multi_long": lambda data: with_topics(of_set(data, "20news")),
     "tenant": lambda data: on_base(of_set(data, "20news")),
 }
 
@@ -215,6 +226,8 @@ def time_api(run, model, label):
 
 def time_console(run, model, label, other_label):
     page, (one, *rest) = run.page, model.arriving[-1001:]
+    several = model.settings.get("multi_label")
+    target, other_target = (to_field([x] if several else x) for x in (label, other_label))
     page("GET /console/sign-in")
     page("POST /console/sign-in", key=KEY)
     for path in (
@@ -230,16 +243,16 @@ def time_console(run, model, label, other_label):
         page(f"GET {path}", words="no such text")
     page("GET documents/export", format="csv")
     for path in ("answer", "correct", "example"):
-        page(f"POST try/{path}", text=one["text"], label=label)
+        page(f"POST try/{path}", text=one["text"], label=target)
     run.api("POST /review", {"texts": texts(rest[:2]), "ids": ["one", "two"]})
     for path in ("skip", "keep", "undo", "label"):
-        page(f"POST review/{path}", id="one", label=label)
+        page(f"POST review/{path}", id="one", label=target)
     page("POST review/remove", id="two")
     page("POST review/add/pasted", texts=one["text"])
-    page("POST quality/confirm", id="one", if_label=label)
-    page("POST quality/relabel", id="one", label=other_label, if_label=label)
+    page("POST quality/confirm", id="one", if_label=target)
+    page("POST quality/relabel", id="one", label=other_target, if_label=target)
     page("POST quality/undo", id="one", written_at=0)
-    page("POST documents/relabel", id="one", label=label, if_label=other_label)
+    page("POST documents/relabel", id="one", label=target, if_label=other_target)
     for rule in ("GET documents/one", "GET documents/delete-one", "POST documents/delete-one"):
         page(rule, id="one")
     for path in "review/add/preview review/add/file score/preview score/download".split():
@@ -260,6 +273,8 @@ def time_console(run, model, label, other_label):
     page("POST /console/keys", key_role="learn")
     for method in ("GET", "POST"):
         page(f"{method} /console/keys/revoke", id=run.api("POST /keys", {"role": "learn"})["id"])
+    if several:
+        run.api("DELETE /labels", label=run.api("GET /labels")["labels"][-1]["label"])
     run.api("PATCH /labels", {"label": label, "rename_to": "99"})  # A name that suits marks too.
     page("POST labels/rename", label=other_label, typed_label="99", merge="on")
     page("POST labels/delete", label="99")

@@ -132,7 +132,7 @@ class Mirror:
 
     def add_taught_sets(self, connection: sa.Connection, lessons: Iterable[int | None]) -> None:
         sets = store.label_sets.of(connection, self.model)
-        if sets and (new := {each for each in lessons if each and each not in self.taught_sets}):
+        if sets is not None and (new := set(filter(None, lessons)).difference(self.taught_sets)):
             self.taught_sets |= sets.among(new)
 
     def new_tuned(self) -> Tuned:

@@ -65,7 +65,7 @@ class ModelSettings(Struct, frozen=True):
         return 0 if self.retention_days is None else now - self.retention_days * DAY
 
     def evaluates_like(self, other: Self) -> bool:
-        names = (*_AFFECT_EVALUATION, *self.rule.also_evaluated_by)
+        names = (*_AFFECT_EVALUATION, *self.rule.settings_in_evaluation)
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def check(self) -> None:

@@ -21,6 +21,7 @@ SHARE = validate.Range(0, 1)
 
 _MAX_ERRORS, _MAX_ERRORS_IN_DETAIL = 50, 3
 _MAX_FIELDS = 100
+_NO_LABEL = "Missing data for required field. A multi-label model takes `labels` instead."
 _MAX_EXACT_FLOAT = 2**53
 
 
@@ -212,7 +213,7 @@ class LabelledSchema(RequestSchema):
     def load(self, data: Any, **options: Any) -> Any:
         if isinstance(data, dict) and not ("label" in data or "labels" in data):
             errors = self.validate(data) if len(data) <= _MAX_FIELDS else {}
-            raise ValidationError({"label": ["Missing data for required field."], **errors})
+            raise ValidationError({"label": [_NO_LABEL], **errors})
         loaded = super().load(data, **options)
         for name in ("label", "if_label"):
             if f"{name}s" in loaded:

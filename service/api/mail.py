@@ -2,6 +2,7 @@
 
 import re
 from email.header import Header
+from email.utils import quote
 from wsgiref.types import WSGIEnvironment
 
 from werkzeug.datastructures import MIMEAccept
@@ -45,10 +46,15 @@ def _value(result: Result, line_end: str) -> str:
     if (target := result.target) is None:
         return f"(none); abstained={result.abstained}"
     if isinstance(target, list):
-        labels = [_encoded(label, line_end) for label in target]
+        labels = [_encoded(_in_list(label), line_end) for label in target]
         gap = " " if len(", ".join(labels)) <= _MAX_UNFOLDED else f"{line_end} "
         return f",{gap}".join(labels) or "(none)"
     return f"{_encoded(target, line_end)}; probability={result.probability:.4f}"
+
+
+def _in_list(label: str) -> str:
+    """In quotes, if it could be taken for two labels or for none."""
+    return f'"{quote(label)}"' if re.search(r'[,;"(]', label) else label
 
 
 def _encoded(label: str, line_end: str) -> str:

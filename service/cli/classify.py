@@ -64,7 +64,6 @@ def classify(
     from service.usecases.classify import classifying
     from service.usecases.classify.scorer import Options
     from service.usecases.core import contents
-    from service.usecases.train import models
 
     asked = {name: given.pop(name) for name in ("method", "top", "min_probability", "explain")}
     options = Options.of({name: value for name, value in asked.items() if value is not None})
@@ -74,7 +73,7 @@ def classify(
         if asked["top"] or asked["explain"] or fields:
             raise InvalidError("--top, --explain and --field are for one text, not for --file.")
         with open_service() as service:
-            file = files.read(models.settings_of(service, model), path, given, labelled=False)
+            file = files.read(service.settings_of(model), path, given, labelled=False)
             _classify_file(service, file, output, model, options, as_json)
         return
     format = given.pop("format")
@@ -84,7 +83,7 @@ def classify(
         click.echo("Classifying that name as a text. For the file's rows, use --file.", err=True)
     text = _standard_input() if text in (None, "-") else str(text)
     with open_service() as service:
-        settings = models.settings_of(service, model)
+        settings = service.settings_of(model)
         content = contents.received(text, format or settings.format, contents.parse_fields(fields))
         answer = classifying.classify(service, model, content, options)
     if as_json:

@@ -52,7 +52,6 @@ def evaluate(
     from service.usecases.classify.scorer import Options
     from service.usecases.files import file_answers
     from service.usecases.quality import tuning
-    from service.usecases.train import models
 
     report: Evaluation | FileEvaluation
     if path is None:
@@ -63,7 +62,7 @@ def evaluate(
     else:
         options = Options(overrides={"method": method} if method else {})
         with open_service() as service:
-            file = files.read(models.settings_of(service, model), path, read_options)
+            file = files.read(service.settings_of(model), path, read_options)
             with files.progress("Evaluating", file.report.rows) as advance:
                 report = file_answers.evaluate_file(service, model, file, options, advance, label)
         if not as_json:

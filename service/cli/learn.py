@@ -72,7 +72,7 @@ def learn(
     with open_service() as service:
         # A model that is about to be made on a base will have the base's format.
         read_as = base if base and not models.names(service, model) else model
-        future = structs.replace(models.settings_of(service, read_as), **settings)
+        future = structs.replace(service.settings_of(read_as), **settings)
         opened = [files.read(future, path, read_options) for path in paths]
         with files.progress("Checking"):
             imports = [

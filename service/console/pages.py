@@ -66,7 +66,7 @@ class PageRequest:
     @cached_property
     def is_multi_label(self) -> bool:
         """Not from `model`, whose counts would then be those from before the view's write."""
-        return models.settings_of(self.service, self.model_name).multi_label
+        return self.service.settings_of(self.model_name).multi_label
 
     @property
     def format(self) -> str:

@@ -25,11 +25,13 @@ _NO_THRESHOLDS = np.zeros(0)
 class MultiLabel(DecisionRule):
     min_documents, min_sample = 50, 25
     answers_by_names = False
+    least_accuracy = 0.05
     max_explanations = 10
     file_columns = ("labels", "abstained")
     needs_to_answer = "documents that differ in their labels"
     textbook_methods = TEXTBOOK
-    also_evaluated_by = ("min_probability",)
+    settings_in_evaluation = ("min_probability",)
+    extra_figures = ("micro_f1", "cut")
     refused_settings: ClassVar[Mapping[str, str]] = {
         "ordinal": "A multi-label model cannot have marks for labels.",
         "base": "A multi-label model cannot start from a base.",
@@ -81,12 +83,6 @@ class MultiLabel(DecisionRule):
         result.scores = [Score(label, 1.0) for label in target] + others[
             : max(top - len(target), 0)
         ]
-
-    def agreement(
-        self, values: Floats, truths: Integers, means: Floats, weights: Floats
-    ) -> dict[str, float | None]:
-        """Only for a model that has no figures yet."""
-        return {"micro_f1": None, "cut": None}
 
     def margin(self, scores: Sequence[Score]) -> float:
         """How far from an even chance its most doubtful label is."""

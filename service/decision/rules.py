@@ -63,12 +63,17 @@ class DecisionRule:
     scores_meaning = True
     # Whether an encoder can answer a label that has no documents.
     answers_by_names = True
+    # A model that works gets at least this share of its answers wholly right.
+    least_accuracy = 0.5
     max_explanations = 1  # For one text.
     needs_to_answer = "documents of at least two labels"
     textbook_methods: Mapping[str, type[Textbook | OneVsRestTextbook]] = TEXTBOOK
-    # Settings that must keep their defaults, and why; and those that matter only to its figures.
+    # Settings that must keep their defaults, and why.
     refused_settings: ClassVar[Mapping[str, str]] = {}
-    also_evaluated_by: Sequence[str] = ()
+    # Settings that make an evaluation stale under this rule, beyond those that do under any.
+    settings_in_evaluation: Sequence[str] = ()
+    # The evaluation's figures that only this rule has.
+    extra_figures: Sequence[str] = ()
     # The fields of a `Result` that are added to a classified file.
     file_columns: Sequence[str] = ("label", "probability")
 
@@ -163,7 +168,7 @@ class DecisionRule:
     def agreement(
         self, values: Floats, truths: Integers, means: Floats, weights: Floats
     ) -> dict[str, float | None]:
-        """The evaluation's extra figures for this rule, by name."""
+        """Those of `extra_figures` that compare places on a scale, by name."""
         return {}
 
     def _with_expected(self, results: list[Result], means: Sequence[float | None]) -> list[Result]:
@@ -182,6 +187,7 @@ class Mark(DecisionRule):
     known_words_only = True
     # An encoder reads only an essay's start, and says what it is about, not how good it is.
     scores_meaning = answers_by_names = False
+    extra_figures = ("kappa", "adjacent_agreement")
     file_columns = (*DecisionRule.file_columns, "expected", "abstained")
 
     def label_key(self, name: str) -> str:
@@ -213,8 +219,6 @@ class Mark(DecisionRule):
         self, values: Floats, truths: Integers, means: Floats, weights: Floats
     ) -> dict[str, float | None]:
         """Compares the true marks with `expected`, rounded to the nearest mark of the model."""
-        if not len(truths):
-            return {"kappa": None, "adjacent_agreement": None}
         scale = np.unique(values)
         true_steps, steps = metrics.nearest(scale, values[truths]), metrics.nearest(scale, means)
         return {

@@ -76,7 +76,8 @@ class FastPath:
 
     def _on_thread(self, *call: Any) -> asyncio.Future[Any]:
         """In this request's context, so that what it logs has the request's id."""
-        return asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, *call)
+        run: Callable[..., Any] = copy_context().run
+        return asyncio.get_running_loop().run_in_executor(self._threads, run, *call)
 
     async def _shared(self, function: Callable[..., Any], *arguments: Hashable) -> Any:
         """Call it on a thread, or wait for the same call if one is under way (single flight)."""

@@ -146,16 +146,11 @@ def delete(connection: sa.Connection, model_id: int, old: Sequence[DocumentRow])
     connection.execute(_DELETE, {"model": model_id, "positions": _positions(old)})
 
 
-def set_label(
-    connection: sa.Connection, model_id: int, moved: Sequence[DocumentRow], label_id: int
+def update(
+    connection: sa.Connection, model_id: int, changed: Sequence[DocumentRow], column: str
 ) -> None:
-    statement = documents.update().where(_OF_MODEL, _AT_POSITIONS).values(label_id=label_id)
-    connection.execute(statement, {"model": model_id, "positions": _positions(moved)})
-
-
-def set_vectors(connection: sa.Connection, model_id: int, changed: Sequence[DocumentRow]) -> None:
     statement = documents.update().where(_OF_MODEL, documents.c.position == sa.bindparam("at"))
-    rows = [{"model": model_id, "at": each.position, "vector": each.vector} for each in changed]
+    rows = [{"model": model_id, "at": x.position, column: getattr(x, column)} for x in changed]
     connection.execute(statement, rows)
 
 

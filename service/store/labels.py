@@ -159,7 +159,10 @@ def replace_ids(connection: sa.Connection, model_id: int, new_ids: Mapping[int, 
     """In histories and predictions. The documents' own labels have counts, and are not touched."""
     predictions = (table.c.predicted_label_id for table in (documents, review_items, revisions))
     for column in (revisions.c.label_id, *predictions):
-        for some in map(dict, chunked(new_ids.items(), _IDS_PER_UPDATE)):
-            rows = (column.table.c.model_id == model_id) & column.in_(list(some))
+        of_model = column.table.c.model_id == model_id
+        used = sa.select(column).where(of_model, bulk.among(column, "ids")).distinct()
+        found = connection.scalars(used, {"ids": bulk.listed(list(new_ids))}).all()
+        for some in ({old: new_ids[old] for old in ids} for ids in chunked(found, _IDS_PER_UPDATE)):
+            rows = of_model & column.in_(list(some))
             values = {column: sa.case(some, value=column)}
             connection.execute(sa.update(column.table).where(rows).values(values))

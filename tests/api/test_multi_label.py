@@ -327,6 +327,60 @@ def test_traffic_counts_each_label_of_an_answer(few):
     assert (day["texts"], day["abstentions"], day["labels"]) == (2, 0, {"billing": 1, "bug": 1})
 
 
+def test_ordinary_traffic_is_not_compared_with_a_coverage_of_one(tags):
+    def with_own_word(documents, word):
+        return [(f"{text} {word}{n}x", labels) for n, (text, labels) in enumerate(documents)]
+
+    tags.learn(with_own_word(tickets(300), "old"))
+    tags.post("/tune")
+
+    tags.post("/classify/batch", texts=[x for x, _ in with_own_word(tickets(300, seed=1), "old0")])
+
+    assert not any("of their words" in each for each in tags.get("/traffic")["advice"])
+
+
+def test_honest_feedback_tunes_the_model_though_few_answers_are_wholly_right(tags):
+    for n, (text, labels) in enumerate(tickets(90)):
+        # Four labels that nothing in the text foretells.
+        noise = [name for bit, name in enumerate("wxyz") if n * 37 % 16 >> bit & 1]
+        tags.post("/feedback", text=text, labels=labels + noise)
+
+    evaluation = tags.post("/tune")
+
+    assert evaluation["live"]["accuracy"] < 1 / 3
+    assert evaluation["micro_f1"] is not None
+
+
+def test_corrections_alone_are_left_out_of_the_evaluation(tuned):
+    for text, labels in tickets(30, seed=1):
+        tuned.post("/feedback", text=text, labels=[*labels, "other"])
+
+    assert any("corrections only" in each for each in tuned.post("/tune")["advice"])
+
+
+def test_a_document_may_keep_a_retired_label_that_it_has(few):
+    few.post("/documents", id="x", text="it crashes now", labels=["bug", "urgent"])
+    few.put("/models/default", allowed_labels=["bug", "billing"])
+
+    assert few.patch("/documents/x", labels=["urgent", "billing"])["labels"] == [
+        "billing",
+        "urgent",
+    ]
+    assert few.post("/feedback", id="x", labels=["urgent"])["labels"] == ["urgent"]
+    few.refused(422, "PATCH", "/documents/x", {"labels": ["urgent", "delivery"]})
+
+
+def test_a_copy_forgets_a_prediction_of_a_label_that_it_lacks(few):
+    lost, kept = (few.classify(x, remember=True)["id"] for x in ("the app crashes", "my parcel"))
+    few.put("/models/other", multi_label=True)
+    few.learn([("parcel", ["delivery"])], "other")
+
+    few.post("/models/default/copy", **{"from": "other"})
+
+    assert few.post("/feedback", id=lost, labels=[])["predicted"] is None
+    assert few.post("/feedback", id=kept, labels=[])["predicted"] == ["delivery"]
+
+
 def test_a_raw_mail_gives_its_labels_in_the_query_and_gets_them_in_a_header(few):
     mail = b"Subject: help\n\nthe app crashes and I was charged twice\n"
     headers = {"Content-Type": "message/rfc822"}
@@ -338,6 +392,10 @@ def test_a_raw_mail_gives_its_labels_in_the_query_and_gets_them_in_a_header(few)
     assert send("/feedback", "labels=bug&labels=billing").json["labels"] == ["billing", "bug"]
     filtered = send("/classify", Accept="message/rfc822").content
     assert filtered == b"X-Bayesd-Result: billing, bug\n" + mail
+    send("/feedback", "labels=a,b&labels=c")
+    assert send("/classify", Accept="message/rfc822").content.startswith(
+        b'X-Bayesd-Result: "a,b", c\n'
+    )
 
 
 def test_a_backup_and_a_copy_answer_alike_and_keep_history(tuned, tmp_path):
@@ -414,6 +472,7 @@ def test_the_setting_changes_only_while_the_model_is_empty(tuned):
     ("model", "given", "words"),
     [
         ("default", {"label": "a"}, "Send `labels`"),
+        ("default", {}, "`labels`"),
         ("default", {"labels": "a"}, "Must be a list"),
         ("default", {"labels": ["a", " "]}, "labels: Must not be blank"),
         ("default", {"labels": list(range(51))}, "at most 50"),

@@ -16,7 +16,6 @@ from service.model_settings import METHODS
 from service.usecases.classify.scorer import Options
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import, Imported
-from service.usecases.train import models
 from service.web import uploads
 
 routes = Routes("Files", per_model=True, takes_file=True)
@@ -95,7 +94,7 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
         field_columns=query.get("field_column", ()),
         **{name: query[name] for name in _SINGLE_OPTIONS if name in query},
         labelled=labelled,
-    ).for_model(models.settings_of(request.service, request.model_name))
+    ).for_model(request.service.settings_of(request.model_name))
     with uploads.receive(request.environ, config.max_body_bytes) as upload:
         for name in upload.fields:
             raise InvalidError.of(name[:200], "Options go in the query string, not in the form.")

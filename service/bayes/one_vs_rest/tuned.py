@@ -32,7 +32,7 @@ from service.bayes.compiled import (
     kernel,
 )
 from service.bayes.counts.counts import ALL_LABELS, Counts
-from service.bayes.counts.hash_table import row_at, with_two_weights
+from service.bayes.counts.hash_table import FREE, find_slot, row_at, with_two_weights
 from service.bayes.counts.lookup import find_any_spelling
 from service.bayes.methods.base import Scores, word_coverage
 from service.bayes.methods.tuned import Fit
@@ -97,7 +97,10 @@ class TunedOneVsRest(OneVsRest):
         return self._score(terms, _NO_COPIES, _NO_FEATURES)
 
     def score_left_out(self, texts: LeftOut) -> Scores:
-        """As if each had never been learned. The labels' shares stay, as they would leak."""
+        """As if each had never been learned.
+
+        The labels' shares are not lowered, or a fit would read a text's labels from them.
+        """
         return self._score(*texts, _NO_FEATURES)
 
     def features_left_out(self, texts: LeftOut) -> tuple[Features, Scores]:
@@ -177,9 +180,9 @@ def _sum_evidence(
         row, stands_in = row_at(slots, cells, found, index), is_variant(keys[index])
         length += not stands_in
         first, end = np.uint32(row["start"]), np.uint32(row["start"] + row["size"])
-        in_all = cells[first]["documents"] - own if row["size"] else 0
-        if in_all <= 0:
+        if first == end:
             continue
+        in_all = cells[first]["documents"] - own
         known += 1
         if row["generation"] != generation:
             row["generation"], cached = generation, in_all + own - min(own, 1)
@@ -268,6 +271,10 @@ def _score(
         keys = all_keys[span]
         found = find_any_spelling(slots, seed, keys)
         own = copies[text] if len(copies) else no_copies
+        for index in range(len(found) if len(own) else 0):
+            row = slots[found[index]]
+            if row["size"] and cells[row["start"]]["documents"] <= own[ALL_LABELS]:
+                found[index] = find_slot(slots, seed, FREE)  # No other document has the term.
         rows = slots, cells, generation
         length, known[text] = _sum_evidence(rows, (keys, found), priors[0], own, values)
         _weigh(values, length, known[text], weights, scores)

@@ -31,7 +31,7 @@ routes.add_template("/add", "review_add.html", role="learn")
 _MAX_UNDO_STEPS = 200
 _NUMBER_KEYS = "1234567890"
 _SHORTLIST_LENGTH = 6  # How many labels get a button when there are more labels than keys.
-_SHORTLIST_TO_TICK = 8  # Or a box. That leaves two keys for labels that are added by name.
+_SHORTLIST_TO_TICK = 8  # How many get a box to tick. Two keys are left for labels that are typed.
 _OPTIONS = Options(top=len(_NUMBER_KEYS))
 
 

@@ -23,7 +23,6 @@ from service.store import schema
 from service.store.documents import DocumentRow
 from service.store.history import Revision
 from service.store.imports import ImportRow
-from service.store.label_sets import LabelSets
 from service.store.labels import LabelRow
 from service.store.models import WILDCARD, ModelRow
 from service.store.review_items import ReviewItemRow
@@ -149,11 +148,12 @@ def _entries(connection: sa.Connection, only: str | None) -> Iterator[Entry]:
 
 def entries_of(connection: sa.Connection, model: ModelRow) -> Iterator[Entry]:
     labels = store.labels.read(connection, model).by_id.values()
+    sets = store.label_sets.of(connection, model)
     saved = {
         **{name: getattr(model, name) for name in (*_MODEL_FIELDS, "settings", "term_rules")},
         "labels": sorted([label.id, label.name, label.former_names] for label in labels),
         "merged_names": {str(x.id): x.merged_names for x in labels if x.merged_names},
-        "label_sets": sorted(LabelSets(connection, model).all().items()),
+        "label_sets": [] if sets is None else sorted(sets.all().items()),
         "tuned_documents": {str(label.id): label.tuned_documents for label in labels},
         "fit": store.tunings.fit(connection, model.id),
         "evaluation": store.tunings.evaluation(connection, model.id),

@@ -140,7 +140,7 @@ class Edit(ModelView):
         if changes:
             self.settle_backlog()
             new = [replace(document, vector=vector) for document, vector in changes]
-            store.documents.set_vectors(self.connection, self.model.id, new)
+            store.documents.update(self.connection, self.model.id, new, "vector")
             self._pending.add([document for document, _ in changes], -1)
             self._pending.add(new)
             self._note_change()
@@ -166,7 +166,7 @@ class Edit(ModelView):
         self._note_change()
 
     def save_label_sets(self) -> None:
-        if self.label_sets:
+        if self.label_sets is not None:
             self.label_sets.save()
 
     def add_unseen_labels(self) -> None:
@@ -185,15 +185,14 @@ class Edit(ModelView):
         """Give a label's documents and predictions to another, or to none, and delete it."""
         self.settle_backlog()
         new_ids = self.targets.after_merge(old.id, target.id if target else None)
-        for old_id, new_id in new_ids.items():
-            wanted = store.filters.Filter(label_ids=frozenset([old_id]))
-            for found in store.documents.scan(self.connection, self.model.id, wanted):
-                store.documents.set_label(self.connection, self.model.id, found, new_id)
-                self._pending.add(found, -1)
-                for document in found:
-                    document.label_id = new_id
-                self._pending.add(found)
-                self._note_taken_back(found)
+        wanted = store.filters.Filter(label_ids=frozenset(new_ids))
+        for found in store.documents.scan(self.connection, self.model.id, wanted):
+            self._pending.add(found, -1)
+            for document in found:
+                document.label_id = new_ids[document.label_id]
+            store.documents.update(self.connection, self.model.id, found, "label_id")
+            self._pending.add(found)
+            self._note_taken_back(found)
         self._flush()
         store.labels.replace_ids(self.connection, self.model.id, new_ids)
         store.labels.delete(self.connection, self.model.id, [self.labels.by_id.pop(old.id)])

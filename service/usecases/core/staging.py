@@ -115,11 +115,11 @@ class ModelBuilder:
     def __init__(
         self, model: ModelRow, labels: Sequence[LabelRow], sets: Mapping[int, Members]
     ) -> None:
+        """`sets` are empty unless the model is multi-label."""
         self._model, self._labels, self._sets = model, {label.id: label for label in labels}, sets
-        self._pending, self._spill = store.term_counts.PendingCounts(None), Spill()
-        if model.settings.multi_label:
+        self._pending, self._spill = store.term_counts.PendingCounts(sets or None), Spill()
+        if sets:
             self._labels[ALL_LABELS] = LabelRow(ALL_LABELS, "")
-            self._pending = store.term_counts.PendingCounts(sets)
 
     def close(self) -> None:
         self._spill.close()

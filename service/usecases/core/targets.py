@@ -35,8 +35,8 @@ class Targets:
     def find(self, target: Target | None, field: str = "label") -> int | None:
         return None if target is None else self._labels.id_of(self._one(target, field))
 
-    def get_or_create(self, target: Target, field: str = "label") -> int:
-        """For a document that is about to be learned. It changes only memory."""
+    def get_or_create(self, target: Target, field: str = "label", held: int | None = None) -> int:
+        """For a document that is about to be learned, and may hold another. Only memory changes."""
         return self.resolver.get_or_create(self._one(target, field), field).id
 
     def as_learned(self, target: Target, field: str = "label") -> Target:
@@ -65,7 +65,8 @@ class Targets:
             return target
         reason = "This model gives each text one label."
         error = InvalidError.of(f"{field}s", reason, "one_label_only")
-        error.advice = 'Send `label`, or use a model that has the setting "multi_label": true.'
+        name = field.rpartition(".")[2]
+        error.advice = f'Send `{name}`, or use a model that has the setting "multi_label": true.'
         raise error
 
 
@@ -90,9 +91,15 @@ class SetTargets(Targets):
         label_ids = list(map(self._labels.id_of, self._several(target, field)))
         return None if None in label_ids else self._sets.find(filter(None, label_ids))
 
-    def get_or_create(self, target: Target, field: str = "label") -> int:
-        names, resolve = self._several(target, field), self.resolver.get_or_create
-        return self._sets.get_or_create([resolve(name, f"{field}s").id for name in names])
+    def get_or_create(self, target: Target, field: str = "label", held: int | None = None) -> int:
+        """A document may keep a label that it holds, even if that is no longer allowed."""
+
+        def id_of(name: str) -> int:
+            if held and (label_id := self._labels.id_of(name)) and label_id in self._sets[held]:
+                return label_id
+            return self.resolver.get_or_create(name, f"{field}s").id
+
+        return self._sets.get_or_create(list(map(id_of, self._several(target, field))))
 
     def as_learned(self, target: Target, field: str = "label") -> list[str]:
         names, resolve = self._several(target, field), self.resolver.get_or_create
@@ -101,7 +108,8 @@ class SetTargets(Targets):
     def id_of_prediction(self, predicted: Target | None) -> int | None:
         if not isinstance(predicted, list):
             return None
-        return self._sets.get_or_create(filter(None, map(self._labels.id_of, predicted)))
+        label_ids = list(map(self._labels.id_of, predicted))
+        return None if None in label_ids else self._sets.get_or_create(filter(None, label_ids))
 
     def having(self, label_id: int) -> Collection[int]:
         return self._sets.having(label_id).keys()

@@ -36,7 +36,7 @@ class ModelView:
         spelt = self.joint_labels.spelt if self.joint_labels else str
         self.targets = (
             SetTargets(self.labels, model, self.config, self.label_sets)
-            if self.label_sets
+            if self.label_sets is not None
             else Targets(self.labels, model, self.config, spelt)
         )
 

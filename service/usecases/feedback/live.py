@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from service import store
 from service.clock import DAY, to_rfc3339
+from service.decision.rules import DecisionRule
 from service.results import doc
 from service.usecases.core import ModelView
 
@@ -14,8 +15,9 @@ _RECENT = 100
 # The warning comes when so few confirmations would be this unlikely, were accuracy no more than a
 # little below the evaluation's.
 _SIGNIFICANCE, _TOLERANCE = 0.01, 0.1
-# With no evaluation, it comes when most feedback is corrections, and there are this many.
-_MIN_CORRECTIONS = 3
+# With no evaluation, it comes when fewer are confirmed than by any model that works, once such a
+# model would have had this many.
+_MIN_EXPECTED = 1.5
 
 
 class Tally(Struct):
@@ -41,10 +43,10 @@ def read(view: ModelView) -> Live:
     return Live(*in_all, Tally(*_tally(len(latest), sum(latest))), days)
 
 
-def warnings(live: Live, evaluated: float | None) -> list[str]:
+def warnings(live: Live, evaluated: float | None, rule: DecisionRule) -> list[str]:
     """A sentence if recent feedback is clearly worse than the accuracy that was evaluated."""
     feedback, confirmed = live.recent.feedback, live.recent.confirmed
-    if not _is_too_few(confirmed, feedback, evaluated):
+    if not _is_too_few(confirmed, feedback, evaluated, rule.least_accuracy):
         return []
     expected = "" if evaluated is None else f", where the evaluation expects {evaluated:.0%}"
     return [
@@ -54,9 +56,9 @@ def warnings(live: Live, evaluated: float | None) -> list[str]:
     ]
 
 
-def _is_too_few(confirmed: int, feedback: int, evaluated: float | None) -> bool:
+def _is_too_few(confirmed: int, feedback: int, evaluated: float | None, least: float) -> bool:
     if evaluated is None:
-        return feedback - confirmed >= max(confirmed + 1, _MIN_CORRECTIONS)
+        return confirmed < least * feedback and least * (feedback - confirmed) >= _MIN_EXPECTED
     chance = max(evaluated - _TOLERANCE, 0)
     as_few = sum(
         comb(feedback, right) * chance**right * (1 - chance) ** (feedback - right)

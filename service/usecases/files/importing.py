@@ -276,9 +276,7 @@ class Import:
 
 
 def _characters(draft: Draft) -> int:
-    """A text's terms are counted again for each label in a list."""
-    copies = 1 + len(draft.label) if isinstance(draft.label, list) else 1
-    return max(draft.content.size, draft.content.counted_size) * copies
+    return max(draft.content.size, draft.content.counted_size) * draft.times_counted
 
 
 def _in_words(target: Target) -> str:

@@ -18,7 +18,7 @@ from service.usecases.label_studio import places
 from service.usecases.label_studio.control import Control, find_control
 from service.usecases.label_studio.places import Place
 from service.usecases.label_studio.predict import contents_of
-from service.usecases.train import forgetting, learning, models
+from service.usecases.train import forgetting, learning
 from service.usecases.train.drafts import Draft, check, prepare
 
 _SOURCE_PREFIX = "label-studio:"
@@ -68,7 +68,7 @@ def learn(
     read = zip(tasks, contents_of(service, model_name, control, tasks), strict=True)
     contents = {task["id"]: content for task, content in read}
     in_bulk = action == "ANNOTATIONS_CREATED"
-    multi_label = models.settings_of(service, model_name).multi_label
+    multi_label = service.settings_of(model_name).multi_label
     annotations = [
         _parse(each, project["id"], control, contents.get(each["task"]), in_bulk, multi_label)
         for each in {each["id"]: each for each in given}.values()

@@ -28,8 +28,9 @@ from service.usecases.quality import advice, report, sampling
 from service.usecases.quality.sampling import Sampled
 
 _WORKING_BYTES, _BYTES_PER_COUNTED_TERM = 96 * MIB, 24
-# Feedback counts as unbiased if it often confirms, and is about as easy as the other documents.
-_MIN_CONFIRMED, _MAX_ACCURACY_GAP = 1 / 3, 0.10
+# Feedback counts as unbiased if it confirms two thirds as often as the weakest working model would,
+# and is about as easy as the other documents.
+_MIN_CONFIRMED, _MAX_ACCURACY_GAP = 2 / 3, 0.10
 # Corrections pull the counts away from the documents that caused the mistakes, so those documents
 # look harder when left out. Beyond this share of corrections, accuracy is several points too low.
 _MAX_CORRECTIONS = 0.15
@@ -67,7 +68,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     sums = mirror.sums if mirror.is_encoded else None
     mirror.counts.terms = HashTable()  # Frees memory for fitting, which needs only the totals.
     right_unfitted = fitting.predict_unfitted(evidence, len(mirror.names)) == columns
-    chosen = unbiased(sample, right_unfitted, rule.min_sample)
+    chosen = unbiased(sample, right_unfitted, rule)
     left_out = len(sample) - len(chosen)
     sentences = [advice.CORRECTIONS_ONLY] if left_out else []
     reviewed = sum(sample[index].arrival == "review" for index in chosen)
@@ -138,13 +139,13 @@ def has_many_corrections(mirror: Mirror, left_out: int) -> bool:
     return left_out > _MAX_CORRECTIONS * mirror.labels.documents
 
 
-def unbiased(sample: Sequence[Arrived], right: Booleans, min_sample: int) -> Integers:
+def unbiased(sample: Sequence[Arrived], right: Booleans, rule: DecisionRule) -> Integers:
     """The indices to use. Feedback is left out if people seem to have reported only mistakes."""
     is_feedback = np.array([each.arrival == "feedback" for each in sample])
     feedback = (each for each in sample if each.arrival == "feedback")
     verdicts = [each.confirmed for each in feedback if each.confirmed is not None]
-    is_unbiased = sum(verdicts) >= _MIN_CONFIRMED * len(verdicts)
-    if is_unbiased and verdicts and (~is_feedback).sum() >= min_sample:
+    is_unbiased = sum(verdicts) >= _MIN_CONFIRMED * rule.least_accuracy * len(verdicts)
+    if is_unbiased and verdicts and (~is_feedback).sum() >= rule.min_sample:
         is_unbiased = right[~is_feedback].mean() - right[is_feedback].mean() <= _MAX_ACCURACY_GAP
     return np.flatnonzero(~is_feedback | is_unbiased)
 

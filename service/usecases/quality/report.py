@@ -110,8 +110,7 @@ class Truths(NamedTuple):
 
 
 def no_figures(model: ModelRow) -> Figures:
-    nothing, zeros = np.zeros(0, np.int64), np.zeros(0)
-    extra: dict[str, Any] = model.settings.rule.agreement(zeros, nothing, zeros, zeros)
+    extra: dict[str, Any] = dict.fromkeys(model.settings.rule.extra_figures)
     return Figures(version=model.version, sample=0, **extra)
 
 

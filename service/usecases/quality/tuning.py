@@ -165,7 +165,7 @@ def _as_of_now(view: ModelView, stored: StoredEvaluation) -> Evaluation:
         measured_at=stored.measured_at,
         unseen_changes=max(view.model.edits - stored.edits, 0),
         advice=[
-            *live.warnings(feedback, stored.accuracy),
+            *live.warnings(feedback, stored.accuracy, view.model.settings.rule),
             *advice.on_data(view.labels, view.model.settings, missing),
             *stored.advice,
             *([advice.TRY_THE_ENCODER] if english.is_small_and_english(view) else []),

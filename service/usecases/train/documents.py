@@ -175,7 +175,7 @@ def relabel(
     with editing(service, model_name) as edit:
         document = _require(edit, document_id)
         planning.require_label(edit, document, if_label)
-        new_id = edit.targets.get_or_create(label)
+        new_id = edit.targets.get_or_create(label, held=document.label_id)
         written_at = None
         if new_id != document.label_id:
             (stack,) = edit.histories([document]).values()

@@ -52,6 +52,11 @@ class Draft:
     relabels: tuple[Target, Target] | None = None  # The label that it replaced, and its own.
     is_overruled: bool = False  # A file's row that a later correction has overruled.
 
+    @property
+    def times_counted(self) -> int:
+        """A multi-label model counts a text's terms overall, and under each of its labels."""
+        return 1 + len(self.label) if isinstance(self.label, list) else 1
+
 
 def check(draft: Draft, config: Config) -> None:
     """Validate the label, id and source, and trim the label."""
@@ -95,14 +100,14 @@ def tokenise(drafts: Sequence[Draft], max_terms: int = sys.maxsize) -> Spellings
     spellings, remaining, counted = Spellings(), iter(drafts), 0
     for batch in in_batches([draft.content for draft in drafts]):
         terms = terms_of(batch)
-        counted += len(terms.keys)
         fingerprints = terms.fingerprints().tolist()
         for packed, fingerprint in zip(packing.pack_terms(terms), fingerprints, strict=True):
             draft = next(remaining)
             draft.terms, draft.fingerprint = packed, fingerprint
-            if isinstance(draft.label, list):  # Its terms are counted again for each label.
-                counted += packing.count_terms(packed) * len(draft.label)
+            counted += packing.count_terms(packed) * draft.times_counted
         if counted > max_terms:
-            raise TooLargeError(f"The texts hold over {max_terms:,} terms. Send fewer at a time.")
+            how = ", counted again for each of their labels" * (draft.times_counted > 1)
+            reason = f"The texts hold over {max_terms:,} terms{how}."
+            raise TooLargeError(f"{reason} Send fewer at a time, or shorter ones.")
         spellings.note(terms)
     return spellings

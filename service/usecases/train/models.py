@@ -39,11 +39,6 @@ def read(service: Service, model_name: str) -> Model:
         return _to_model(view)
 
 
-def settings_of(service: Service, model_name: str) -> ModelSettings:
-    """The defaults, for a model that does not exist yet."""
-    return store.models.settings_of(service.database, model_name)
-
-
 def page(
     service: Service,
     limit: int | None = None,

@@ -71,7 +71,8 @@ class Plan:
                     reason, "id_taken", advice="Only the role learn may replace it."
                 )
             require_label(view, old, draft.if_label)
-            label_id = view.targets.get_or_create(draft.label, f"{draft.field_prefix}label")
+            held = old.label_id if old else None
+            label_id = view.targets.get_or_create(draft.label, f"{draft.field_prefix}label", held)
             target = view.targets[label_id]
             draft.written_at, draft.relabels, draft.is_overruled = None, None, False
             if old is None:

@@ -44,7 +44,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Example]) -> Outcome:
     cases = _cases(mirror, sample, pairs, multiples, np.arange(len(sample)))
     unfitted = pairs.features @ tuned.STARTING_WEIGHTS[:-1] + tuned.STARTING_WEIGHTS[-1]
     are_right = cases.are_right(sigmoid(unfitted) >= tuned.unfitted_cut(len(sample)))
-    chosen = unbiased(sample, are_right, rule.min_sample)
+    chosen = unbiased(sample, are_right, rule)
     left_out = len(sample) - len(chosen)
     sentences = [advice.CORRECTIONS_ONLY] if left_out else []
     reviewed = sum(sample[index].arrival == "review" for index in chosen)
@@ -106,7 +106,7 @@ def _leave_one_out(mirror: Mirror, sample: list[Example]) -> tuple[Pairs, Floats
 def _cases(
     mirror: Mirror, sample: list[Example], pairs: Pairs, multiples: Floats, chosen: Integers
 ) -> Cases:
-    """A label's cases together weigh as much as they would if none were a top-up."""
+    """A rare label that was sampled beyond its share is weighted back down to that share."""
     is_chosen = np.isin(np.arange(len(sample)), chosen)
     is_drawn = is_chosen & [not each.is_top_up for each in sample]
     applies, drawn, labels = (
