@@ -13,6 +13,11 @@ def labels_of(target: "Target") -> list[str]:
     return [target] if isinstance(target, str) else target
 
 
+def optional(description: str) -> Meta:
+    """For a field that may be UNSET but has no default. msgspec would call it required."""
+    return Meta(description=description, extra_json_schema={"optional": True})
+
+
 def quoted(target: "Target") -> str:
     """Such as "the labels 'a' and 'b'", for a message."""
     names = list(map(repr, labels_of(target)))
@@ -39,8 +44,10 @@ class WithExtras(Struct, kw_only=True):
     fields: Annotated[dict[str, str], doc("Only if it has any.")] | UnsetType = UNSET
 
 
-OneLabel = Annotated[str, doc("As the model spells it. Not in a multi-label model.")] | UnsetType
-SeveralLabels = Annotated[list[str], doc("Only in a multi-label model.")] | UnsetType
+OneLabel = (
+    Annotated[str, optional("As the model spells it. Not in a multi-label model.")] | UnsetType
+)
+SeveralLabels = Annotated[list[str], optional("Only in a multi-label model.")] | UnsetType
 
 
 def label_fields(target: Target) -> tuple[OneLabel, SeveralLabels]:

@@ -82,6 +82,8 @@ def _as_sent(schema: Json) -> Json:
     for name, member in schema["properties"].items():
         if member.pop("default", msgspec.UNSET) is not msgspec.UNSET:
             schema["required"].append(name)
+        if member.pop("optional", False):
+            schema["required"].remove(name)
     return schema
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Struct, UnsetType
 
-from service.results import Target, doc
+from service.results import Target, doc, optional
 
 
 class Score(Struct, gc=False):
@@ -39,10 +39,10 @@ _REASONS = (
 
 class Result(Struct):
     label: (
-        Annotated[str | None, doc("Null when the model abstains. Not in a multi-label model.")]
+        Annotated[str | None, optional("Null when the model abstains. Not in a multi-label model.")]
         | UnsetType
     )
-    probability: Annotated[float | None, doc("Of that label.")] | UnsetType
+    probability: Annotated[float | None, optional("Of that label.")] | UnsetType
     abstained: Annotated[str | None, doc(_REASONS)]
     scores: Annotated[list[Score], doc("Best first.")]
     coverage: Annotated[float, doc("The share of the text's words that the model knows.")]

@@ -15,7 +15,7 @@ from service.usecases.admin import backups, verify
 from service.usecases.quality.multi_label import sampling
 from service.usecases.train import reencoding
 from tests.support.backlog import on_both_write_paths
-from tests.support.client import GatewayClient
+from tests.support.client import GatewayClient, labelled
 from tests.support.corpus import TOPICS, tickets
 
 FEW = [
@@ -487,3 +487,18 @@ def test_labels_of_the_wrong_shape_are_refused_and_change_nothing(tags, model, g
         problem = tags.refused(422, "POST", f"/models/{model}/{route}", {"text": "hi", **given})
         assert words in problem["detail"]
     assert tags.get(f"/models/{model}")["documents"] == 0
+
+
+@pytest.mark.parametrize(("model", "target"), [("default", ["a"]), ("single", "a")])
+def test_replies_have_every_field_that_the_openapi_document_requires(tags, model, target):
+    tags.put("/models/single")
+    path, schemas = f"/models/{model}", tags.get("/openapi.json")["components"]["schemas"]
+
+    replies = {
+        "Learned": tags.post(f"{path}/documents", id=1, text="hi", **labelled(target)),
+        "DocumentWithHistory": tags.get(f"{path}/documents/1"),
+        "Classification": tags.classify("hi", model),
+    }
+
+    for name, reply in replies.items():
+        assert set(schemas[name]["required"]) <= reply.keys() <= schemas[name]["properties"].keys()
