@@ -21,6 +21,7 @@ FOR_ADMIN = {
     "copy_model",
     "delete_model",
     "rename_label",
+    "remove_label",
     "forget_documents",
     "create_key",
     "list_keys",
