@@ -70,6 +70,8 @@ def learn(
     given = {"ordinal": ordinal, "multi_label": multi_label, "encoder": encoder, "base": base}
     settings = {name: value for name, value in given.items() if value}
     with open_service() as service:
+        if not create:
+            models.read(service, model)  # A misspelt name is the cause of whatever would follow.
         # A model that is about to be made on a base will have the base's format.
         read_as = base if base and not models.names(service, model) else model
         future = structs.replace(service.settings_of(read_as), **settings)

@@ -21,11 +21,11 @@ def plain_name(name: str) -> str:
 
 
 def is_own_label_name(name: str, *, plural: bool) -> bool:
-    """The name that our docs ask for: `label`, and for a multi-label model `labels` too.
+    """The name that our docs ask for: `label`, and for a multi-label model `labels` or `tags`.
 
     To other models `Labels` is less sure, since in Jira and Mint it holds spare tags.
     """
-    return plain_name(name) in (("label", "labels") if plural else ("label",))
+    return plain_name(name) in (("label", "labels", "tags") if plural else ("label",))
 
 
 @dataclass(frozen=True)

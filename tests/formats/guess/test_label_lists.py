@@ -64,6 +64,12 @@ def test_the_whole_column_shows_what_separates_labels(lists, cells, expected):
     assert lists(column(cells)) == expected
 
 
+def test_a_few_rows_of_tags_may_all_differ(lists):
+    rows = "".join(f'text number {n},"own{n}, {"ab"[n % 2]}"\n' for n in range(8))
+
+    assert lists(f"Message,Tags\n{rows}") == [[f"own{n}", "ab"[n % 2]] for n in range(8)]
+
+
 def test_a_cell_that_may_be_one_label_or_two_is_named(read):
     file = read(column(["Food, drink", "Rent"]), multi_label=True)
 
