@@ -14,7 +14,7 @@ from service.errors import InvalidError
 from service.results import Target
 from service.usecases.admin import sessions
 from service.usecases.admin.keys import Caller
-from service.usecases.core import Json, Service, contents, inputs
+from service.usecases.core import Json, Service, inputs
 from service.usecases.train import labels, models
 from service.web import access, uploads
 
@@ -73,7 +73,7 @@ class PageRequest:
         """The one that was chosen, or else the model's."""
         if (chosen := self.field("format")) and chosen not in FORMATS:
             raise InvalidError.of("format", f"Must be one of: {', '.join(FORMATS)}.")
-        return chosen or contents.default_format(self.service, self.model_name)
+        return chosen or self.service.settings_of(self.model_name).format
 
     @cached_property
     def model(self) -> models.Model:

@@ -94,7 +94,7 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
         field_columns=query.get("field_column", ()),
         **{name: query[name] for name in _SINGLE_OPTIONS if name in query},
         labelled=labelled,
-    ).for_model(request.service.settings_of(request.model_name))
+    ).for_model(request.settings)
     with uploads.receive(request.environ, config.max_body_bytes) as upload:
         for name in upload.fields:
             raise InvalidError.of(name[:200], "Options go in the query string, not in the form.")

@@ -22,7 +22,7 @@ routes = Routes(f"{PER_MODEL}/try")
 _PLAIN, _EXPLAINED = Options(), Options(explain=True, explain_words=True)
 # More scores, so that the near misses can be ticked beside a long answer.
 _TO_TICK = Options(top=8, explain=True, explain_words=True)
-_MAX_HIGHLIGHTED_CHARACTERS, _MAX_LABELS_EXPLAINED = 6000, 10
+_MAX_HIGHLIGHTED_CHARACTERS = 6000
 _ENOUGH_EXAMPLES, _MANY_DOCUMENTS = 5, 100
 
 
@@ -96,6 +96,6 @@ def _reasons(result: Result, content: Content) -> list[Json]:
     shown = cut(content.visible.text, _MAX_HIGHLIGHTED_CHARACTERS)
     return [
         {"label": label, "explanation": each, "pieces": highlighting.highlight(shown, each.words)}
-        for label, each in list(by_label.items())[:_MAX_LABELS_EXPLAINED]
+        for label, each in by_label.items()
         if isinstance(each, WordExplanation)
     ]

@@ -162,6 +162,7 @@ def _answer(
         raise WouldBlock
     results: list[Result] = []
     keys = _NO_KEYS
+    columns = {name: at for at, name in enumerate(scorer.names)} if options.explain else {}
     for batch in in_batches(contents):
         of_batch = None if vectors is None else vectors[len(results) :][: len(batch)]
         terms, scores, decided = scorer.answer(batch, of_batch)
@@ -169,7 +170,12 @@ def _answer(
             for text, result in enumerate(decided):
                 read = terms.of_text(text), None if of_batch is None else of_batch[text]
                 explain(
-                    result, scorer, *read, scores.log_scores[text], by_word=options.explain_words
+                    result,
+                    scorer,
+                    *read,
+                    scores.log_scores[text],
+                    columns,
+                    by_word=options.explain_words,
                 )
         results += decided
         keys = terms.keys

@@ -1,6 +1,7 @@
 """Saying which terms decided an answer."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec import UNSET
@@ -27,19 +28,21 @@ def explain(
     terms: SpelledTerms,
     vector: Vectors | None,
     log_scores: Floats,
+    columns: Mapping[str, int],
     *,
     by_word: bool,
 ) -> None:
     """Add to a result its log scores, and what speaks for the label that it lists first.
 
     That is against the next label or, where labels are independent, against not having it.
+    `columns` has the place of each of the scorer's names.
     """
 
     def lead_of(column: int, against: int | None = None) -> Explanation:
-        columns = np.array([column] if against is None else [column, against])
-        signs = np.array([1, -1])[: len(columns)]
-        of_terms, of_meaning = scorer.parts(terms, vector, columns)
-        evidence, log_odds = of_terms @ signs, float(log_scores[columns] @ signs)
+        compared = np.array([column] if against is None else [column, against])
+        signs = np.array([1, -1])[: len(compared)]
+        of_terms, of_meaning = scorer.parts(terms, vector, compared)
+        evidence, log_odds = of_terms @ signs, float(log_scores[compared] @ signs)
         meaning = UNSET if of_meaning is None else float(of_meaning @ signs)
         strongest = np.argsort(-np.abs(evidence), kind="stable")[: np.count_nonzero(evidence)]
         listed, others = np.split(strongest, [_MAX_TERMS_EXPLAINED])
@@ -58,7 +61,6 @@ def explain(
     result.explanation = None
     if not result.scores or (result.labels is UNSET and np.isfinite(log_scores).sum() < 2):
         return
-    columns = {name: column for column, name in enumerate(scorer.names)}
     for score in result.scores:
         score.log_score = float(log_scores[columns[score.label]])
     first = columns[result.scores[0].label]

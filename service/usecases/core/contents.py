@@ -7,13 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from service.bayes.text import Content
 from service.bayes.text.content import EMAIL
 from service.errors import InvalidError, TooLargeError
-from service.usecases.core.service import Service
 
 Fields = Mapping[str, str]
-
-
-def default_format(service: Service, model_name: str) -> str:
-    return service.settings_of(model_name).format
 
 
 def received(

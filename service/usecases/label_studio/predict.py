@@ -15,7 +15,7 @@ from service.results import counted, doc, labels_of
 from service.usecases.classify import classifying
 from service.usecases.classify.scorer import DEFAULT_OPTIONS
 from service.usecases.core import Json, ModelView, Service, inputs, reading
-from service.usecases.core.contents import default_format, received
+from service.usecases.core.contents import received
 from service.usecases.label_studio.control import Control, find_control
 
 _log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def contents_of(
             control.listed_fields,
             missing[0],
         )
-    format = default_format(service, model_name)
+    format = service.settings_of(model_name).format
     return [_within_limits(text, format, service.config) if text else None for text in texts]
 
 

@@ -18,9 +18,9 @@ from service.store.documents import DocumentRow
 from service.store.labels import LabelRow
 
 # These bound the memory of a tuning. A cell is one document's evidence for one label.
-_MAX_DOCUMENTS, _MAX_CELLS, _MAX_BYTES = 10_000, 800_000, 32 * MIB
+MAX_DOCUMENTS, _MAX_CELLS, MAX_BYTES = 10_000, 800_000, 32 * MIB
 # A rare label is sampled beyond its share: up to this many, and a quarter of an even share.
-_MAX_TOPPED_UP_TO, _TOP_UP_SHARE = 200, 4
+MAX_TOPPED_UP_TO, TOP_UP_SHARE = 200, 4
 
 
 class Sampled(NamedTuple):
@@ -35,12 +35,12 @@ def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
     labels = [each for each in mirror.answerable if each.documents >= MIN_DOCUMENTS_PER_LABEL]
     if len(labels) < 2:
         return []
-    size = min(_MAX_DOCUMENTS, _MAX_CELLS // min(len(mirror.in_use), MAX_CANDIDATES))
+    size = min(MAX_DOCUMENTS, _MAX_CELLS // min(len(mirror.in_use), MAX_CANDIDATES))
     drawn: dict[int, Sampled] = {}
     ids = [label.id for label in labels]
     for kind in (False, True):
         positions = store.documents.sample(connection, mirror.model.id, ids, size, feedback=kind)
-        drawn = _read(connection, mirror, positions, _MAX_BYTES) | drawn
+        drawn = _read(connection, mirror, positions, MAX_BYTES) | drawn
     drawn |= _top_up(connection, mirror, labels, drawn)
     return [drawn[fingerprint] for fingerprint in sorted(drawn)]
 
@@ -86,11 +86,11 @@ def _top_up(
     connection: sa.Connection, mirror: Mirror, labels: list[LabelRow], drawn: dict[int, Sampled]
 ) -> dict[int, Sampled]:
     """More documents of the labels that the sample nearly missed, weighted down to their share."""
-    wanted = min(_MAX_TOPPED_UP_TO, len(drawn) // (_TOP_UP_SHARE * len(labels)))
+    wanted = min(MAX_TOPPED_UP_TO, len(drawn) // (TOP_UP_SHARE * len(labels)))
     before = Counter(mirror.in_use[each.example.column].id for each in drawn.values())
     rare = [label.id for label in labels if before[label.id] < min(wanted, label.documents)]
     positions = store.documents.sample_of_each(connection, mirror.model.id, rare, wanted)
-    found = _read(connection, mirror, positions, _MAX_BYTES // _TOP_UP_SHARE)
+    found = _read(connection, mirror, positions, MAX_BYTES // TOP_UP_SHARE)
     grown = {each.example.column for key, each in found.items() if key not in drawn}
     of_grown = {key: each for key, each in (found | drawn).items() if each.example.column in grown}
     sizes = Counter(each.example.column for each in of_grown.values())

@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 
 from service.bayes.text.content import Content
 from service.bayes.text.terms import is_word
+from service.results import labels_of
 from service.store import labels, models
 from service.store.schema import term_counts
 from service.usecases.admin import housekeeping, verify
@@ -50,10 +51,6 @@ def mirrored(api, name):
             "vocabulary": counts.vocabulary,
             "totals": [total[mirror.label_ids].tolist() for total in counts.totals],
         }
-
-
-def names_in(target):
-    return target if isinstance(target, list) else [target]
 
 
 def renamed(target, rename):
@@ -137,12 +134,12 @@ def machine(api, follower, newcomer, multi_label):
             self.documents = {
                 key: pair
                 for key, pair in self.documents.items()
-                if self.called(label) not in names_in(pair[1])
+                if self.called(label) not in labels_of(pair[1])
             }
 
         def in_use(self):
             return sorted(
-                {name for _, label in self.documents.values() for name in names_in(label)}
+                {name for _, label in self.documents.values() for name in labels_of(label)}
             )
 
         @precondition(lambda self: multi_label and self.in_use())
@@ -180,7 +177,7 @@ def machine(api, follower, newcomer, multi_label):
             documents, occurrences = Counter(), Counter()
             for text, label in self.documents.values():
                 for key, times in reference_terms(text).items():
-                    for name in names_in(label) + overall:
+                    for name in labels_of(label) + overall:
                         documents[key, name] += 1
                         occurrences[key, name] += times
             listed = api.get(f"{self.path}/documents")["documents"]

@@ -52,7 +52,7 @@ def test_many_small_labels_beside_a_large_one_are_recognised(api, each):
 
 
 def test_a_rare_label_is_sampled_beyond_its_share_and_weighted_back(api, monkeypatch):
-    monkeypatch.setattr(sampling, "_MAX_DOCUMENTS", 200)
+    monkeypatch.setattr(sampling, "MAX_DOCUMENTS", 200)
     api.learn(topics(3000, ["usual"], clarity=0) + topics(30, ["rare"], seed=1, clarity=0))
 
     evaluation = api.post("/tune")

@@ -14,18 +14,21 @@ from service.bayes.methods.meaning import Duplicates
 from service.bayes.one_vs_rest.tuned import LeftOut
 from service.bayes.text import Terms
 from service.bayes.tuning.metrics import Booleans
-from service.config import MIB
 from service.mirrors import Mirror
 from service.store import packing
 from service.store.documents import DocumentRow
 from service.store.label_sets import LabelSets, Members
+from service.usecases.quality.sampling import (
+    MAX_BYTES,
+    MAX_DOCUMENTS,
+    MAX_TOPPED_UP_TO,
+    TOP_UP_SHARE,
+)
 
 # Beyond this many labels, a text keeps its own, its likeliest, and a sample of the rest.
 MAX_CANDIDATES = 64
-# These bound the memory of a tuning.
-_MAX_DOCUMENTS, _MAX_PAIRS, _MAX_BYTES, _PAIRS_AT_ONCE = 10_000, 400_000, 32 * MIB, 50_000
-# Rare labels are sampled beyond their share: up to this many each, and a quarter more in all.
-_MAX_TOPPED_UP_TO, _TOP_UP_SHARE = 200, 4
+# Pairs of a text and a label: in a whole sample, and scored at once.
+_MAX_PAIRS, _PAIRS_AT_ONCE = 400_000, 50_000
 
 
 class Example(NamedTuple):
@@ -41,15 +44,13 @@ class Example(NamedTuple):
 def draw(connection: sa.Connection, mirror: Mirror) -> list[Example]:
     """Samples of the feedback, of the rest and of rare labels, in order of fingerprint."""
     sets, model_id = LabelSets(connection, mirror.model), mirror.model.id
-    size = min(_MAX_DOCUMENTS, _MAX_PAIRS // min(len(mirror.in_use) or 1, MAX_CANDIDATES))
+    size = min(MAX_DOCUMENTS, _MAX_PAIRS // min(len(mirror.in_use) or 1, MAX_CANDIDATES))
     drawn: dict[int, Example] = {}
     for kind in (False, True):
         positions = store.documents.sample(connection, model_id, None, size, feedback=kind)
-        drawn = _read(connection, mirror, sets, positions, _MAX_BYTES) | drawn
+        drawn = _read(connection, mirror, sets, positions, MAX_BYTES) | drawn
     positions = _of_rare_labels(connection, mirror, sets, drawn)
-    for key, each in _read(
-        connection, mirror, sets, positions, _MAX_BYTES // _TOP_UP_SHARE
-    ).items():
+    for key, each in _read(connection, mirror, sets, positions, MAX_BYTES // TOP_UP_SHARE).items():
         drawn[key] = each._replace(is_top_up=True)
     return [drawn[fingerprint] for fingerprint in sorted(drawn)]
 
@@ -138,9 +139,11 @@ def _of_rare_labels(
     connection: sa.Connection, mirror: Mirror, sets: LabelSets, drawn: Mapping[int, Example]
 ) -> list[int]:
     """The positions of more documents of the labels that the sample nearly missed."""
-    wanted = min(_MAX_TOPPED_UP_TO, len(drawn) // (_TOP_UP_SHARE * len(mirror.in_use) or 1))
+    wanted = min(MAX_TOPPED_UP_TO, len(drawn) // (TOP_UP_SHARE * len(mirror.in_use) or 1))
     sizes = Counter(label_id for each in drawn.values() for label_id in each.label_ids)
     lacking = Counter({x.id: min(wanted, x.documents) for x in mirror.answerable}) - sizes
+    if not lacking:
+        return []
     set_ids = [key for key, ids in sets.all().items() if not lacking.keys().isdisjoint(ids)]
     positions = {}
     for fingerprint, set_id, position in store.documents.shuffled(
