@@ -44,16 +44,17 @@ class Control:
         """For a message."""
         return listed([f"${field[:_MAX_FIELD_SHOWN]}" for field in self.fields])
 
-    def labels_of(self, annotation: dict[str, Any]) -> list[str] | None:
-        """None if the control was not answered.
+    @property
+    def may_be_empty(self) -> bool:
+        """Whether ticking nothing is an answer."""
+        return self.is_multiple and not self.is_required
 
-        Label Studio leaves out a control in which nothing is ticked. That is an answer only where
-        any number of choices may be.
-        """
+    def labels_of(self, annotation: dict[str, Any]) -> list[str] | None:
+        """None if it was not answered. Label Studio leaves out a control with nothing ticked."""
         answer = answers_of(annotation).get(self.name)
         given = [] if answer is None else answer if isinstance(answer, list) else [answer]
         if not given:
-            return [] if self.is_multiple and not self.is_required else None
+            return [] if self.may_be_empty else None
         return [label for each in given if (label := _scalar_text(each).strip())] or None
 
     def result(self, labels: Sequence[str]) -> dict[str, Any]:

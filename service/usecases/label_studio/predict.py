@@ -54,17 +54,19 @@ def predict(
     predictions = []
     for result in batch.results:
         labels = labels_of(result.target or [])
-        chosen = [choices[label] for label in labels if label in choices]
+        offered = [label for label in labels if label in choices]
         # The lowest score is for no answer, so that uncertainty sampling shows these tasks first.
-        is_answer = not result.abstained and (chosen or not labels)
-        score = _score(result, view.model.settings.rule) if is_answer else 0.0
-        items = [control.result(chosen)] if chosen else []
+        is_answer = not result.abstained and (offered or (not labels and control.may_be_empty))
+        score = _score(result, offered, control, view.model.settings.rule) if is_answer else 0.0
+        items = [control.result([choices[label] for label in offered])] if offered else []
         predictions.append(LabelStudioPrediction(version, score, items))
     return LabelStudioPredictions(predictions)
 
 
-def _score(result: Result, rule: DecisionRule) -> float:
+def _score(result: Result, offered: Sequence[str], control: Control, rule: DecisionRule) -> float:
     """The label's probability or, of several, how sure the model is of the most doubtful."""
+    if result.labels and not control.is_multiple:
+        return next(each.probability for each in result.scores if each.label == offered[0])
     return result.probability or (1 + rule.margin(result.scores)) / 2
 
 

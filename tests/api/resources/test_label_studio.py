@@ -559,6 +559,24 @@ def test_no_choice_is_no_answer_where_the_control_expects_one(tags, config):
     assert learned_lists(tags) == [["ham"]]
 
 
+@pytest.mark.parametrize("config", [CONFIG, MULTIPLE.replace("choice=", 'required="true" choice=')])
+def test_no_label_is_no_suggestion_where_the_control_expects_one(tags, config):
+    tags.learn([("free money", ["spam"]), ("noon meeting", ["ham"]), ("nice weather", [])])
+
+    (none,) = predict(tags, task(1, "weather"), config=config)
+
+    assert (none["result"], none["score"]) == ([], 0)
+
+
+def test_a_single_choice_is_scored_by_its_own_probability(tags):
+    tags.learn([("free money", ["spam"]), ("noon meeting", ["ham"]), ("nice weather", [])])
+    best = tags.classify("free money noon")["scores"][0]
+
+    (one,) = predict(tags, task(1, "free money noon"))
+
+    assert (one["result"], one["score"]) == (chosen("Spam"), best["probability"])
+
+
 def test_an_export_agrees_with_the_webhook_and_neither_learns_an_abstention(tags):
     by_people = [
         annotation(5, 41, "ham", "Spam"),
