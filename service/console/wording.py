@@ -30,6 +30,7 @@ _PHRASES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^A multi-label model has no priors.*": "Must be “As in the examples” with several labels.",
     r"^A multi-label model": "A model that gives a text several labels",
     r"^The setting allowed_labels leaves": "The list of allowed labels in Settings leaves",
+    r"^Set the encoder to “english”": "Tick “Go by meaning too” in Settings",
     r"With the setting thresholds at \{.*:([\d.]+)\}": lambda found: (
         f"With a threshold of {100 * float(found[1]):g}%, set under “Label by label”"
     ),

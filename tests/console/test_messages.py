@@ -9,6 +9,7 @@ import pytest
 
 from service.console import messages, wording
 from service.errors import InvalidError, MalformedError, TooLargeError
+from service.usecases.quality import advice
 from tests.console.reading import words
 
 AT = "/console/models/default"
@@ -131,6 +132,10 @@ def test_other_pages_name_no_field_or_id(make_api, visit):
     assert saved.text == "Least confidence: Must be from 0% to 100%."
     opened = visitor.get(f"{AT}/documents/one?id=abc123", headers=SCRIPTED)
     assert opened.text == "That document has been deleted. Reload the page."
+
+
+def test_advice_calls_the_encoder_what_settings_calls_it():
+    assert wording.plain(advice.TRY_THE_ENCODER).startswith("Tick “Go by meaning too” in Settings")
 
 
 def test_each_reason_for_giving_no_answer_has_words(api):
