@@ -145,6 +145,18 @@ def test_a_clash_in_review_can_be_overruled_and_that_undone(tags, visitor, their
     assert labels_of(tags, "x") == theirs
 
 
+def test_undo_ticks_the_labels_as_they_are_now(tags, visitor):
+    tags.post("/review", texts=[BOTH], ids=["x"])
+    card = hidden(visitor.get(f"{AT}/review").text)
+    after = visitor.post(f"{AT}/review/label", **card, labels=["bug", "biling", "oops"]).text
+    visitor.post(f"{AT}/labels/rename", label="biling", typed_label="billing", merge="yes")
+    visitor.post(f"{AT}/labels/delete", label="oops")
+
+    page = visitor.post(f"{AT}/review/undo", **hidden(after)).text
+
+    assert sorted(ticked(page)) == ["billing", "bug"]
+
+
 def test_reviewers_who_agree_do_not_clash(tags, visitor):
     tags.post("/review", texts=[BOTH], ids=["x"])
     card = hidden(visitor.get(f"{AT}/review").text)

@@ -148,7 +148,9 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     try:
         # If an overruled text waited again, the next reviewer would replace its label unwarned.
         requeue = step.overruled is None
-        feedback.take_back(page.service, page.model_name, item_id, step.written_at, requeue=requeue)
+        taken = feedback.take_back(
+            page.service, page.model_name, item_id, step.written_at, requeue=requeue
+        )
     except NotFoundError:
         if review_queue.content_of(page.service, page.model_name, item_id):
             return ""  # An earlier try has undone it, and its reply was lost.
@@ -156,6 +158,8 @@ def _take_back(page: PageRequest, item_id: str, step: _Step) -> str:
     except ConflictError as error:
         theirs = wording.named(relabelling.clash_of(error).target, cut)
         return f"Someone else has labelled that text {theirs} since, so it was left as it is."
+    if taken is not None:
+        step.label = taken  # A label may have been renamed, merged or deleted since the step.
     if step.overruled is None:
         return ""
     noun = "labels" if page.is_multi_label else "label"

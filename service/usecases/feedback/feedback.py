@@ -99,8 +99,11 @@ def labelled_since(service: Service, model_name: str, id: str, since: int) -> in
 
 def take_back(
     service: Service, model_name: str, item_id: str, written_at: int, *, requeue: bool = False
-) -> None:
-    """Take back that revision, and nobody else's. With `requeue`, the text waits again."""
+) -> Target | None:
+    """Take back that revision, and nobody else's. With `requeue`, the text waits again.
+
+    Returns the target that the document had until now, or None if an earlier try took it back.
+    """
     with editing(service, model_name) as edit:
         document = edit.documents([inputs.document_id(item_id, service.config)]).get(item_id)
         if document is None:
@@ -108,20 +111,21 @@ def take_back(
             raise NotFoundError(reason, "document_not_found")
         ((*earlier, top),) = edit.histories([document]).values()
         if top.written_at < written_at:
-            return  # An earlier try has taken it back.
+            return None
+        label = edit.targets[document.label_id]
         if top.written_at > written_at:
-            label = edit.targets[document.label_id]
             reason = (
                 f"Someone else has given that text {quoted(label)} since, so it was left as it is."
             )
             raise ConflictError(reason, "label_changed", label=label)
         revising.apply(edit, [revising.Revised(document, earlier)])
         if not requeue:
-            return
+            return label
         source, predicted = top.text_source or document.source, document.predicted_label_id
         item = ReviewItemRow(item_id, source, now(), "review", predicted, document.content)
         store.review_items.delete(edit.connection, edit.model, [item_id])
         store.review_items.insert(edit.connection, edit.model, [item])
+    return label
 
 
 def _teach(
