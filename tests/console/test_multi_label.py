@@ -197,6 +197,11 @@ def test_a_target_that_is_no_list_of_labels_changes_nothing(empty, visitor, valu
     assert empty.get("/models/default")["documents"] == 0
 
 
+def test_a_threshold_in_settings_is_a_sentence_of_its_own(tags, visitor):
+    tags.put("/models/default", thresholds={"bug": 0.3})
+    assert "Quality. bug is answered from 30.0%" in words(visitor.get(f"{AT}/settings").text)
+
+
 def test_deleting_documents_by_label_warns_of_the_other_labels(tags, visitor):
     assert "their other labels lose" in visitor.get(f"{AT}/documents/delete?label=bug").text
 
