@@ -33,7 +33,7 @@ _AnyLabelReader = LabelReader | ListReader | FlagReader
 
 @dataclass(frozen=True, kw_only=True)
 class HowRead:
-    """How a file was read. `rows` counts records and skipped rows, but not empty ones."""
+    """How a file was read. `rows` counts used and skipped rows, but not empty or joined ones."""
 
     format: str
     encoding: str | None
@@ -95,7 +95,8 @@ class InputFile:
         self.skipped = self._scan.first_skipped
         self._advice: dict[str, str] = {}
         self.plain_notes = [*self._header_notes(), *table.notes]
-        self._check_ids(is_chosen=options.id_column is not None)
+        self._join_label_rows(has_chosen_ids := options.id_column is not None)
+        self._check_ids(has_chosen_ids)
         self._check_times()
         self.plain_notes += self._scan.notes()
         self._note_labels()
@@ -105,7 +106,7 @@ class InputFile:
         self.written_media_type = MEDIA_TYPES[table.output_format]
 
     def __iter__(self) -> Iterator[Record | SkippedRow]:
-        return filter(None, map(self._parser.parse, self._table.data_rows()))
+        return (each for _, each in self._parser.parse_all(self._table.data_rows()) if each)
 
     def records(self) -> Iterator[Record]:
         return (item for item in self if isinstance(item, Record))
@@ -142,6 +143,20 @@ class InputFile:
     def _scan_with(self, columns: ColumnPositions, labels: _AnyLabelReader) -> None:
         self._labels, self._parser = labels, RowParser(self._table, columns, labels.read_and_check)
         self._scan = RowScan(self._table, self._parser)
+
+    def _join_label_rows(self, has_chosen_ids: bool) -> None:
+        """Rows with different ids stay apart, unless the ids only number the rows."""
+        if not (isinstance(self._labels, ListReader) and self._labels.has_bare_labels):
+            return  # A list, or a column for each label, also says which labels do not apply.
+        ids, rows = self._scan.ids, map(self._parser.parse, self._table.data_rows())
+        by_id = has_chosen_ids or not ids.are_row_numbers or bool(ids.repeated_hashes)
+        if (joins := self._scan.label_rows.joins(rows, by_id)).later_rows:
+            self._parser.joins = joins
+            self._scan = RowScan(self._table, self._parser)
+            joined = counted(len(joins.later_rows), "row")
+            self.plain_notes.append(
+                f"Took {joined} as further labels of the same text in an earlier row."
+            )
 
     def _note(self, note: str, advice: str) -> None:
         self.plain_notes.append(note)

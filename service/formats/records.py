@@ -1,7 +1,7 @@
 """Turns a row into a record, or into the reason why it is skipped."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -71,9 +71,16 @@ class ColumnPositions(NamedTuple):
     are_flags: bool = False  # Whether each label column says yes or no to one label.
 
 
+class Joins(NamedTuple):
+    """Rows that are read as one. A row's place is counted from the first data row."""
+
+    labels: Mapping[int, list[str]]  # By the place of a document's first row.
+    later_rows: Collection[int]
+
+
 class RowParser:
     def __init__(self, table: Table, columns: ColumnPositions, read_label: ReadLabel) -> None:
-        self.columns = columns
+        self.columns, self.joins = columns, Joins({}, ())
         # Labels repeat, so each is worked out once.
         self._read_label = lru_cache(MAX_LABELS_CACHED, typed=True)(read_label)
         self._header, self._delimiter = table.header, table.delimiter
@@ -88,6 +95,15 @@ class RowParser:
         is_text_last = columns.texts[-1] == len(table.header.names) - 1
         self.joins_extra_cells = bool(table.delimiter) and is_text_last
         self._skips_extra_cells = table.delimiter and max([0, *columns.labels]) > min(columns.texts)
+
+    def parse_all(self, rows: Iterable[Row]) -> Iterator[tuple[Row, Record | SkippedRow | None]]:
+        labels, later_rows = self.joins
+        for place, row in enumerate(rows):
+            if place not in later_rows:
+                parsed = self.parse(row)
+                if place in labels and isinstance(parsed, Record):
+                    parsed = parsed._replace(label=labels[place])
+                yield row, parsed
 
     def parse(self, row: Row) -> Record | SkippedRow | None:
         """None for an empty row."""

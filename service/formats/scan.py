@@ -4,8 +4,6 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from service import clock
 from service.errors import InvalidError, TooLargeError
 from service.formats.guess.column_error import ColumnError
@@ -13,10 +11,11 @@ from service.formats.guess.label_group import spell_columns
 from service.formats.guess.labels import BLANK_LABEL, SEVERAL_LABELS
 from service.formats.guess.names import is_own_label_name
 from service.formats.guess.profile import MIN_ROWS_TO_JUDGE
+from service.formats.label_rows import LabelRows, repeated
 from service.formats.raw_file import USE_MULTI_LABEL, ReadOptions, spell_option
 from service.formats.records import BLANK_TEXT, ColumnPositions, Record, RowParser, SkippedRow
 from service.formats.table import REPLACEMENT_CHARACTER, Row, Table, listed
-from service.results import counted, labels_of
+from service.results import labels_of
 
 MAX_SKIPPED_LISTED = 100_000
 MAX_ROWS_CITED = 5
@@ -30,7 +29,7 @@ class RowScan:
         self._parser = parser
         self.records = self.skipped = 0
         self.first_skipped: list[SkippedRow] = []
-        self.ids, self._repeats = IdCheck(), RepeatCheck()
+        self.ids, self.label_rows = IdCheck(), LabelRows()
         self.labels: Counter[str] = Counter()
         # Why rows were skipped, other than by the format's own rules, such as for hidden files.
         self.faults: Counter[str] = Counter()
@@ -38,14 +37,14 @@ class RowScan:
         # Row numbers, for `notes` to cite.
         self._empty, self._extra_cells, self._broken = array("I"), array("I"), array("I")
         table.width = len(table.header.names)
-        for count, row in enumerate(table.data_rows()):
+        for count, (row, parsed) in enumerate(parser.parse_all(table.data_rows())):
             if count == table.file.options.max_rows:
                 reason = f"{table.file.name} has more than {count:,} rows."
                 raise TooLargeError(
                     reason, "too_many_rows", advice="Split it, or use bayesd learn."
                 )
             table.width = max(table.width, len(row.cells))
-            self._add(row, parser.parse(row))
+            self._add(row, parsed)
 
     def _add(self, row: Row, parsed: Record | SkippedRow | None) -> None:
         if isinstance(parsed, Record):
@@ -53,8 +52,7 @@ class RowScan:
             for label in labels_of(parsed.label):
                 if label in self.labels or len(self.labels) < MAX_LABELS_COUNTED:
                     self.labels[label[:MAX_COUNTED_LENGTH]] += 1
-            if isinstance(parsed.label, list):
-                self._repeats.add(parsed.text, parsed.label)
+            self.label_rows.add(parsed)
             if parsed.id:
                 self.ids.add(parsed.id)
             if parsed.time and not (self.first_bad_time or clock.is_past(parsed.created_at)):
@@ -80,7 +78,7 @@ class RowScan:
             (self._empty, "Empty: {}."),
         ]
         cited = [note.format(_cite(rows)) for rows, note in notes if rows]
-        return cited + self._label_notes() + self._repeats.notes()
+        return cited + self._label_notes()
 
     def _label_notes(self) -> list[str]:
         """`billing.` beside `billing` is probably a slip, but only its author can tell."""
@@ -153,30 +151,6 @@ def _cite(rows: Sequence[int]) -> str:
     return f"row {first}" if len(rows) == 1 else f"{len(rows):,} rows ({first}{more})"
 
 
-class RepeatCheck:
-    """Whether a file for a multi-label model seems to give a text's labels a row each."""
-
-    def __init__(self) -> None:
-        self._hashes = array("q")  # Of each row's text, and then of its label.
-        self._has_lists = False
-
-    def add(self, text: str, labels: list[str]) -> None:
-        self._has_lists |= len(labels) > 1
-        if labels and not self._has_lists:
-            self._hashes.extend((hash(text), hash(labels[0].casefold())))
-
-    def notes(self) -> list[str]:
-        if self._has_lists or not self._hashes:
-            return []
-        pairs = np.unique(np.asarray(self._hashes).reshape(-1, 2), axis=0)
-        repeated = int(np.count_nonzero(np.unique(pairs[:, 0], return_counts=True)[1] > 1))
-        note = (
-            f"Found {counted(repeated, 'text')} in several rows with different labels. Each row "
-            "teaches that only its own label applies, so put all of a text's labels in one row."
-        )
-        return [note] if repeated else []
-
-
 class IdCheck:
     """Whether a column's values can serve as ids. To save memory, it keeps only their hashes."""
 
@@ -195,10 +169,13 @@ class IdCheck:
         numbers, count = self._numbers, len(self._hashes)
         return 0 < len(numbers) == count and min(numbers) <= 1 and max(numbers) <= 2 * count
 
+    @property
+    def repeated_hashes(self) -> set[int]:
+        return repeated(self._hashes)
+
     def first_duplicate(self, records: Iterable[Record]) -> str | None:
         """Say where an id first comes twice. `records` is read only if two hashes are equal."""
-        hashes = np.sort(np.asarray(self._hashes))
-        repeated_hashes = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
+        repeated_hashes = self.repeated_hashes
         rows: dict[str | None, int] = {}
         for record in records if repeated_hashes else ():
             if record.id in rows:

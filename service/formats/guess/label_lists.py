@@ -36,6 +36,10 @@ class ListReader:
     has_empty_lists: bool = False
     _unquoted: set[str] = field(default_factory=set)  # Cells that are not evidently lists.
 
+    @property
+    def has_bare_labels(self) -> bool:
+        return bool(self._unquoted)
+
     def suited(self, name: str, counts: Counter[str]) -> "ListReader":
         """A reader for the cells that this one has seen. Numbers are never marks here."""
         cells, labels = self._unquoted, self.labels
@@ -64,7 +68,7 @@ class ListReader:
 
     def notes(self) -> list[str]:
         labels = {label for cell in self._unquoted for label in self.labels.all_in(cell) or ()}
-        doubtful = sorted(filter(lists.has_separator, labels))[:MAX_CELLS_CITED]
+        doubtful = lists.doubtful(labels)[:MAX_CELLS_CITED]
         if not doubtful or self.labels.is_exact:
             return []
         return [f'Read as one label: {listed(doubtful)}. For several, write a list: ["a", "b"].']

@@ -25,6 +25,7 @@ SEPARATORS = {
 ALL_SEPARATORS = SEPARATORS | {"\n": re.compile("\n")}
 # These are seldom part of a name, unlike a comma.
 SURE_SEPARATORS = "\n|;"
+SPACE, _SPACES = " ", re.compile(r"\s+")
 ANY_LIST_SYNTAX = re.compile(r"""[\n|;,#\[\]{}'"]""")
 
 
@@ -54,17 +55,14 @@ def parse_list(cell: str) -> ListCell | None:
 
 
 def split(label: str, separator: str) -> list[str]:
-    return [part.strip() for part in ALL_SEPARATORS[separator].split(label)]
+    pattern = _SPACES if separator == SPACE else ALL_SEPARATORS[separator]
+    return [part.strip() for part in pattern.split(label)]
 
 
 def split_in_brackets(cell: str) -> list[str]:
     """PostgreSQL quotes only some items, as in `{a,"b c"}`."""
     inner = " ".join(cell[1:-1].splitlines())[:MAX_LIST_LENGTH]
     return next(csv.reader([inner], skipinitialspace=True), [])
-
-
-def has_separator(label: str) -> bool:
-    return any(each.search(label) for each in ALL_SEPARATORS.values())
 
 
 def rough_labels(cell: str) -> list[str]:
@@ -96,7 +94,17 @@ def likeliest_separator(cells: Collection[str], labels: Collection[str]) -> str 
         shared = sum(any(uses[x] > 1 or x in labels for x in parts) for parts in joined)
         if joined and (separator in SURE_SEPARATORS or shared >= len(joined) / 2):
             evidence[separator] = shared, separator in SURE_SEPARATORS, len(joined)
-    return max(evidence, key=evidence.__getitem__, default=None)
+    if evidence:
+        return max(evidence, key=evidence.__getitem__)
+    # Most spaces are inside a name, so for these each word must also be a whole label.
+    are_known = [all(x in labels for x in cell.split()) for cell in cells if SPACE in cell]
+    return SPACE if are_known and sum(are_known) >= len(are_known) / 2 else None
+
+
+def doubtful(labels: Collection[str]) -> list[str]:
+    """Those that may each be several labels."""
+    marks = [*ALL_SEPARATORS.values(), *([_SPACES] if _joins_labels(SPACE, labels) else [])]
+    return sorted(label for label in labels if any(mark.search(label) for mark in marks))
 
 
 def _unwrapped(item: dict[str, object]) -> object:

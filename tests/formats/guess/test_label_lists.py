@@ -51,6 +51,8 @@ def test_a_list_is_read_however_it_is_written(lists, spell):
     ("cells", "expected"),
     [
         (["a|b", "c|d"], [["a", "b"], ["c", "d"]]),
+        (["a b", "b  c", "a", "b"], [["a", "b"], ["b", "c"], ["a"], ["b"]]),
+        (["a b|c", "a", "b"], [["a b", "c"], ["a"], ["b"]]),
         (["8,20", "2,5", "8", "5.0"], [["8", "20"], ["2", "5"], ["8"], ["5"]]),
         (["c#4|java", "c|java", "go|c"], [["c#4", "java"], ["c", "java"], ["go", "c"]]),
         (["Food, drink|Rent", "Rent"], [["Food, drink", "Rent"], ["Rent"]]),
@@ -97,11 +99,24 @@ def test_a_list_that_is_not_empty_but_names_no_label_does_not_mean_none(lists, v
     assert lists(column(map(str, sets))) == [[], ["a"]]
 
 
-def test_a_row_for_each_label_of_a_text_gets_a_note(read):
-    file = read("text,label\nlate refund,a\nlate refund,b\nhi,a\nhi,a\n", multi_label=True)
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["card lost", "card stolen", "phone lost", "phone stolen", "card"],
+        ["high priority", "low priority", "other"],
+    ],
+)
+def test_the_words_of_a_name_are_not_labels(lists, names):
+    assert lists(column(names)) == [[name] for name in names]
 
-    (note,) = file.report.notes
-    assert note.startswith("Found 1 text in several rows with different labels.")
+
+def test_words_that_may_be_tags_are_named(read):
+    cells = ["python flask", "python sql", "flask sql", "python"]
+
+    file = read(column(cells), multi_label=True)
+
+    assert [each.label for each in file.records()] == [[cell] for cell in cells]
+    assert "Read as one label: 'flask sql'" in file.report.notes[0]
 
 
 def test_a_blank_is_unlabelled_unless_it_is_said_to_mean_none(read, lists):

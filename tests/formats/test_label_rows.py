@@ -1,0 +1,74 @@
+"""Files that give each of a text's labels a row of its own."""
+
+import random
+
+import pytest
+
+from service.formats import ReadOptions, read_file
+
+TICKETS = [
+    ("T-7", "late refund", ["billing", "delay"]),
+    ("T-8", "it crashes", ["bug"]),
+    ("T-9", "late refund", ["billing", "bug", "delay"]),
+]
+
+
+@pytest.fixture
+def documents(read):
+    def documents(content, **options):
+        records = read(content, multi_label=True, **options).records()
+        return sorted((each.id, each.text, sorted(each.label)) for each in records)
+
+    return documents
+
+
+def long_rows(seed):
+    rows = [(id_, text, label) for id_, text, labels in TICKETS for label in labels]
+    return random.Random(seed).sample(rows, len(rows))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("id_column", [None, "id"])
+def test_rows_with_one_id_are_one_document_in_any_order(documents, seed, id_column):
+    content = "id,text,label\n" + "\n".join(map(",".join, long_rows(seed)))
+
+    assert documents(content, id_column=id_column) == TICKETS
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("numbered", [False, True])
+def test_without_ids_a_repeated_label_starts_another_document(documents, seed, numbered):
+    items = [
+        {"text": text, "label": label} | ({"id": at} if numbered else {})
+        for at, (_, text, label) in enumerate(long_rows(seed))
+    ]
+
+    assert documents(items) == sorted((None, text, labels) for _, text, labels in TICKETS)
+
+
+def test_the_report_counts_documents_and_says_what_was_joined(read):
+    file = read("text,label\nlate refund,a\nhi,a\nlate refund,b\n", multi_label=True)
+
+    assert (file.report.rows, file.report.skipped_rows) == (2, 0)
+    assert file.report.notes == ["Took 1 row as further labels of the same text in an earlier row."]
+
+
+def test_rows_with_ids_of_their_own_stay_apart(documents):
+    items = [{"id": "1", "text": "hi", "label": "a"}, {"id": "2", "text": "hi", "label": "b"}]
+
+    assert documents(items, id_column="id") == [("1", "hi", ["a"]), ("2", "hi", ["b"])]
+
+
+@pytest.mark.parametrize("cells", [[["a"], ["b"]], ["a", "a|b", "b"]])
+def test_in_a_file_that_has_lists_each_row_is_whole(documents, cells):
+    assert len(documents([{"text": "hi", "labels": each} for each in cells])) == len(cells)
+
+
+def test_a_file_in_two_folders_has_both_labels(tmp_path):
+    for label in ("billing", "bug"):
+        (tmp_path / label).mkdir()
+        (tmp_path / label / "one.eml").write_text("From: a@example.com\nSubject: Hi\n\nIt failed")
+
+    (record,) = read_file(tmp_path, ReadOptions(multi_label=True)).records()
+
+    assert record.label == ["billing", "bug"]
