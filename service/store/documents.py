@@ -41,6 +41,11 @@ class DocumentRow:
     import_id: int | None = None
     vector: bytes | None = None
 
+    @property
+    def confirms_prediction(self) -> bool | None:
+        """None if there was no prediction."""
+        return None if self.predicted_label_id is None else self.predicted_label_id == self.label_id
+
 
 _FIELDS: tuple[str, ...] = DocumentRow.__match_args__
 _ROWS_PER_READ, _TERM_BYTES_PER_PIECE = 200, MIB

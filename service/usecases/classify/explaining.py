@@ -10,7 +10,6 @@ from msgspec.structs import asdict
 from service.bayes.compiled import Floats
 from service.bayes.counts.vectors import Vectors
 from service.bayes.text import SpelledTerms
-from service.decision.multi_label import MULTI_LABEL
 from service.decision.results import ExplainedTerm, Explanation, Result
 from service.usecases.classify.scorer import Scorer
 from service.usecases.classify.tenant import Tenant
@@ -68,7 +67,7 @@ def explain(
         order = np.argsort(-log_scores, kind="stable")
         result.explanation = lead_of(first, int(order[order != first][0]))
     else:
-        explained = result.labels[: MULTI_LABEL.max_explanations]
+        explained = result.labels[: scorer.rule.max_explanations]
         result.explanations = {name: lead_of(columns[name]) for name in explained}
         result.explanation = result.explanations.get(scorer.names[first]) or lead_of(first)
 

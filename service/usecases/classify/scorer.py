@@ -67,13 +67,13 @@ class Scorer:
     def __init__(self, mirror: Mirror, options: Options) -> None:
         settings = replace(mirror.model.settings, **options.overrides)
         settings.check()
-        self._rule, fit, encoded = mirror.rule, mirror.fit, uses_encoder(mirror, options)
+        self.rule, fit, encoded = mirror.rule, mirror.fit, uses_encoder(mirror, options)
         self.method = _method(mirror, settings, options.overrides)
         unseen = mirror.unseen if encoded else []
         self.names = [*mirror.names, *(label.name for label in unseen)]
-        self._values = self._rule.label_values(self.names) if unseen else mirror.label_values
+        self._values = self.rule.label_values(self.names) if unseen else mirror.label_values
         can_answer = len(self.names) > 1 if unseen else mirror.can_answer
-        has_meaning = encoded and self._rule.scores_meaning and can_answer
+        has_meaning = encoded and self.rule.scores_meaning and can_answer
         self.meaning = mirror.meaning if has_meaning else None
         self.calibrated = self.method.calibrated and (not self.meaning or self.meaning.is_fitted)
         for name in {"priors", "thresholds"} & options.overrides.keys():
@@ -110,7 +110,7 @@ class Scorer:
     ) -> tuple[SpelledTerms, Scores]:
         """The terms that were scored, and their scores."""
         scores = self.method.score(terms)
-        if self._rule.known_words_only and isinstance(self.method, Tuned):
+        if self.rule.known_words_only and isinstance(self.method, Tuned):
             # An unknown word still has a stem and splits a pair, so it has to be taken out.
             terms = terms.with_only_words(self.method.knows(terms))
             scores = self.method.score(terms)._replace(coverage=scores.coverage)
@@ -128,8 +128,8 @@ class Scorer:
     ) -> tuple[SpelledTerms, Scores, list[Result]]:
         terms = terms_of(contents)
         scored, scores = self.score(terms, vectors)
-        results = self._rule.decide(scores, self.names, self._values, self.cutoffs)
-        if self._topic and self._rule.known_words_only:
+        results = self.rule.decide(scores, self.names, self._values, self.cutoffs)
+        if self._topic and self.rule.known_words_only:
             is_off_topic = self._topic.excludes(Typicality.of(self.method.counts, terms))
             if self._meaning_topic and vectors is not None:
                 is_off_topic |= self._meaning_topic.excludes(vectors)
@@ -139,7 +139,7 @@ class Scorer:
         if self._lessons:
             for result, fingerprint in zip(results, terms.fingerprints().tolist(), strict=True):
                 if (target := self._taught(fingerprint)) is not None:
-                    self._rule.overrule(result, target, self.cutoffs.top)
+                    self.rule.overrule(result, target, self.cutoffs.top)
         return scored, scores, results
 
     def _taught(self, fingerprint: int) -> Target | None:

@@ -124,7 +124,7 @@ class Tenant:
             _check_overrides(mirror, options)
         self.mirror, self._examples, self._options = mirror, mirror.examples, options
         self.of_base = _OF_BASE[options.use_lessons, options.use_encoder]
-        self._own_fit = _own_fit(mirror, contents, may_block)
+        self.rule, self._own_fit = mirror.rule, _own_fit(mirror, contents, may_block)
         self._vectors: Vectors | None = None
         self._answered = 0
 
@@ -167,7 +167,7 @@ class Tenant:
         self, contents: Sequence[Content], vectors: Vectors | None = None
     ) -> tuple[SpelledTerms, Scores, list[Result]]:
         """For the request's texts in their order, a batch at a time."""
-        pairing, rule = self._pairing, self.mirror.rule
+        pairing, rule = self._pairing, self.rule
         terms, answers, of_base = pairing.ask(self._scorer, contents, vectors)
         # The coverage is of the tenant's own words, or it would tell which words the base has.
         alike, coverage = self._examples.terms.compare(terms)

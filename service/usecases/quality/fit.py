@@ -70,9 +70,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Sampled]) -> Outcome:
     right_unfitted = fitting.predict_unfitted(evidence, len(mirror.names)) == columns
     chosen = unbiased(sample, right_unfitted, rule)
     left_out = len(sample) - len(chosen)
-    sentences = [advice.CORRECTIONS_ONLY] if left_out else []
-    reviewed = sum(sample[index].arrival == "review" for index in chosen)
-    sentences += advice.on_review_share(reviewed, len(chosen))
+    sentences = advice_on_bias(sample, chosen)
     if not _suffices(columns[chosen], rule):
         return Outcome(None, unknown, {}, [advice.CANNOT_TELL, *sentences])
     if left_out:
@@ -148,6 +146,12 @@ def unbiased(sample: Sequence[Arrived], right: Booleans, rule: DecisionRule) -> 
     if is_unbiased and verdicts and (~is_feedback).sum() >= rule.min_sample:
         is_unbiased = right[~is_feedback].mean() - right[is_feedback].mean() <= _MAX_ACCURACY_GAP
     return np.flatnonzero(~is_feedback | is_unbiased)
+
+
+def advice_on_bias(sample: Sequence[Arrived], chosen: Integers) -> list[str]:
+    reviewed = sum(sample[index].arrival == "review" for index in chosen)
+    left_out = [advice.CORRECTIONS_ONLY] if len(chosen) < len(sample) else []
+    return left_out + advice.on_review_share(reviewed, len(chosen))
 
 
 def _as_fit(

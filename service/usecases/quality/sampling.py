@@ -1,8 +1,9 @@
 """Drawing the documents that a model is tuned and evaluated on."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from service import store
 from service.bayes.counts.vectors import Vectors, dequantise
 from service.bayes.methods.base import MIN_DOCUMENTS_PER_LABEL
+from service.bayes.text import Terms
 from service.bayes.tuning.leave_one_out import MAX_CANDIDATES, Example
 from service.config import MIB
 from service.mirrors import Mirror
@@ -21,6 +23,8 @@ from service.store.labels import LabelRow
 MAX_DOCUMENTS, _MAX_CELLS, MAX_BYTES = 10_000, 800_000, 32 * MIB
 # A rare label is sampled beyond its share: up to this many, and a quarter of an even share.
 MAX_TOPPED_UP_TO, TOP_UP_SHARE = 200, 4
+
+T = TypeVar("T")
 
 
 class Sampled(NamedTuple):
@@ -36,25 +40,54 @@ def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
     if len(labels) < 2:
         return []
     size = min(MAX_DOCUMENTS, _MAX_CELLS // min(len(mirror.in_use), MAX_CANDIDATES))
-    drawn: dict[int, Sampled] = {}
-    ids = [label.id for label in labels]
-    for kind in (False, True):
-        positions = store.documents.sample(connection, mirror.model.id, ids, size, feedback=kind)
-        drawn = _read(connection, mirror, positions, MAX_BYTES) | drawn
+    ids, read = [label.id for label in labels], partial(_sampled_at, connection, mirror)
+    drawn = draw_evenly(connection, mirror, ids, size, read)
     drawn |= _top_up(connection, mirror, labels, drawn)
     return [drawn[fingerprint] for fingerprint in sorted(drawn)]
+
+
+def draw_evenly(
+    connection: sa.Connection,
+    mirror: Mirror,
+    label_ids: list[int] | None,
+    size: int,
+    read: Callable[[Sequence[int]], Iterable[tuple[DocumentRow, T]]],
+) -> dict[int, T]:
+    """Up to `size` of the feedback and as many of the rest, by fingerprint."""
+    drawn: dict[int, T] = {}
+    for kind in (False, True):
+        places = store.documents.sample(connection, mirror.model.id, label_ids, size, feedback=kind)
+        drawn = by_fingerprint(read(places), MAX_BYTES) | drawn
+    return drawn
+
+
+def by_fingerprint(examples: Iterable[tuple[DocumentRow, T]], max_bytes: int) -> dict[int, T]:
+    """The first with each fingerprint, until their documents' terms exceed `max_bytes`."""
+    found: dict[int, T] = {}
+    for document, example in examples:
+        found.setdefault(document.fingerprint, example)
+        if (max_bytes := max_bytes - len(document.terms)) < 0:
+            break
+    return found
+
+
+def documents_at(
+    connection: sa.Connection, mirror: Mirror, positions: Sequence[int]
+) -> Iterator[tuple[DocumentRow, Terms, Mapping[int, int]]]:
+    """Each with its terms and, by `label_id`, the number of documents that have the same."""
+    for found in store.documents.at_positions(connection, mirror.model.id, positions):
+        fingerprints = [document.fingerprint for document in found]
+        duplicates = store.documents.duplicates(connection, mirror.model.id, fingerprints)
+        for each in found:
+            yield each, packing.unpack_terms([each.terms]), duplicates[each.fingerprint]
 
 
 def examples_at(
     connection: sa.Connection, mirror: Mirror, positions: Sequence[int]
 ) -> Iterator[tuple[DocumentRow, Example]]:
     columns = {label.id: column for column, label in enumerate(mirror.in_use)}
-    for found in store.documents.at_positions(connection, mirror.model.id, positions):
-        fingerprints = [document.fingerprint for document in found]
-        duplicates = store.documents.duplicates(connection, mirror.model.id, fingerprints)
-        for each in found:
-            terms = packing.unpack_terms([each.terms])
-            yield each, Example(terms, columns[each.label_id], duplicates[each.fingerprint])
+    for document, terms, duplicates in documents_at(connection, mirror, positions):
+        yield document, Example(terms, columns[document.label_id], duplicates)
 
 
 def vectors_of(mirror: Mirror, packed: Sequence[bytes | None]) -> Vectors:
@@ -67,19 +100,11 @@ def vectors_of(mirror: Mirror, packed: Sequence[bytes | None]) -> Vectors:
     return vectors
 
 
-def _read(
-    connection: sa.Connection, mirror: Mirror, positions: Sequence[int], max_bytes: int
-) -> dict[int, Sampled]:
-    """By fingerprint."""
-    found: dict[int, Sampled] = {}
-    for document, example in examples_at(connection, mirror, positions):
-        predicted = document.predicted_label_id
-        confirmed = None if predicted is None else predicted == document.label_id
-        sampled = Sampled(example, document.arrival, confirmed, document.vector)
-        found.setdefault(document.fingerprint, sampled)
-        if (max_bytes := max_bytes - len(document.terms)) < 0:
-            break
-    return found
+def _sampled_at(
+    connection: sa.Connection, mirror: Mirror, positions: Sequence[int]
+) -> Iterator[tuple[DocumentRow, Sampled]]:
+    for row, example in examples_at(connection, mirror, positions):
+        yield row, Sampled(example, row.arrival, row.confirms_prediction, row.vector)
 
 
 def _top_up(
@@ -90,7 +115,7 @@ def _top_up(
     before = Counter(mirror.in_use[each.example.column].id for each in drawn.values())
     rare = [label.id for label in labels if before[label.id] < min(wanted, label.documents)]
     positions = store.documents.sample_of_each(connection, mirror.model.id, rare, wanted)
-    found = _read(connection, mirror, positions, MAX_BYTES // TOP_UP_SHARE)
+    found = by_fingerprint(_sampled_at(connection, mirror, positions), MAX_BYTES // TOP_UP_SHARE)
     grown = {each.example.column for key, each in found.items() if key not in drawn}
     of_grown = {key: each for key, each in (found | drawn).items() if each.example.column in grown}
     sizes = Counter(each.example.column for each in of_grown.values())

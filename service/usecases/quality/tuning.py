@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -36,7 +36,8 @@ class StoredEvaluation(report.Figures, kw_only=True):
     coverage: float | None = None
     words: WordMix | None = None
     measured_at: str | None = None
-    curves: dict[str, report.Curve] = msgspec.field(default_factory=dict)
+    # By label. They are most of it and a request needs at most one, so they stay as they were read.
+    curves: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class Evaluation(report.Figures, kw_only=True):
@@ -81,7 +82,7 @@ def evaluate(service: Service, model_name: str, label: str | None = None) -> Eva
     with reading(service, model_name) as view:
         evaluation = _as_of_now(view, stored)
     if label is not None:
-        evaluation.curve = stored.curves.get(label)
+        evaluation.curve = msgspec.convert(stored.curves.get(label), report.Curve | None)
     return evaluation
 
 

@@ -21,7 +21,7 @@ from service.bayes.tuning.stacking import FOLDS
 from service.mirrors import Mirror
 from service.usecases.classify.scorer import textbook_method, thresholds_by_column
 from service.usecases.quality import advice, report
-from service.usecases.quality.fit import Outcome, has_many_corrections, unbiased
+from service.usecases.quality.fit import Outcome, advice_on_bias, has_many_corrections, unbiased
 from service.usecases.quality.multi_label import report as pair_report
 from service.usecases.quality.multi_label import sampling
 from service.usecases.quality.multi_label.report import Answers, Cases
@@ -46,9 +46,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Example]) -> Outcome:
     are_right = cases.are_right(sigmoid(unfitted) >= tuned.unfitted_cut(len(sample)))
     chosen = unbiased(sample, are_right, rule)
     left_out = len(sample) - len(chosen)
-    sentences = [advice.CORRECTIONS_ONLY] if left_out else []
-    reviewed = sum(sample[index].arrival == "review" for index in chosen)
-    sentences += advice.on_review_share(reviewed, len(chosen))
+    sentences = advice_on_bias(sample, chosen)
     cases = _cases(mirror, sample, pairs, multiples, chosen)
     # Leaving out a label's only document leaves nothing to recognise it by.
     is_learnable = mirror.method.documents >= MIN_DOCUMENTS_PER_LABEL

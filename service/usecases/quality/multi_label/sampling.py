@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from service.bayes.one_vs_rest.tuned import LeftOut
 from service.bayes.text import Terms
 from service.bayes.tuning.metrics import Booleans
 from service.mirrors import Mirror
-from service.store import packing
 from service.store.documents import DocumentRow
 from service.store.label_sets import LabelSets, Members
 from service.usecases.quality.sampling import (
@@ -23,6 +23,9 @@ from service.usecases.quality.sampling import (
     MAX_DOCUMENTS,
     MAX_TOPPED_UP_TO,
     TOP_UP_SHARE,
+    by_fingerprint,
+    documents_at,
+    draw_evenly,
 )
 
 # Beyond this many labels, a text keeps its own, its likeliest, and a sample of the rest.
@@ -43,14 +46,12 @@ class Example(NamedTuple):
 
 def draw(connection: sa.Connection, mirror: Mirror) -> list[Example]:
     """Samples of the feedback, of the rest and of rare labels, in order of fingerprint."""
-    sets, model_id = LabelSets(connection, mirror.model), mirror.model.id
+    sets = LabelSets(connection, mirror.model)
     size = min(MAX_DOCUMENTS, _MAX_PAIRS // min(len(mirror.in_use) or 1, MAX_CANDIDATES))
-    drawn: dict[int, Example] = {}
-    for kind in (False, True):
-        positions = store.documents.sample(connection, model_id, None, size, feedback=kind)
-        drawn = _read(connection, mirror, sets, positions, MAX_BYTES) | drawn
-    positions = _of_rare_labels(connection, mirror, sets, drawn)
-    for key, each in _read(connection, mirror, sets, positions, MAX_BYTES // TOP_UP_SHARE).items():
+    read = partial(examples_at, connection, mirror, sets)
+    drawn = draw_evenly(connection, mirror, None, size, read)
+    of_rare = read(_of_rare_labels(connection, mirror, sets, drawn))
+    for key, each in by_fingerprint(of_rare, MAX_BYTES // TOP_UP_SHARE).items():
         drawn[key] = each._replace(is_top_up=True)
     return [drawn[fingerprint] for fingerprint in sorted(drawn)]
 
@@ -58,22 +59,9 @@ def draw(connection: sa.Connection, mirror: Mirror) -> list[Example]:
 def examples_at(
     connection: sa.Connection, mirror: Mirror, sets: LabelSets, positions: Sequence[int]
 ) -> Iterator[tuple[DocumentRow, Example]]:
-    for found in store.documents.at_positions(connection, mirror.model.id, positions):
-        fingerprints = [document.fingerprint for document in found]
-        duplicates = store.documents.duplicates(connection, mirror.model.id, fingerprints)
-        for each in found:
-            predicted = each.predicted_label_id
-            yield (
-                each,
-                Example(
-                    packing.unpack_terms([each.terms]),
-                    sets[each.label_id],
-                    by_label(duplicates[each.fingerprint], sets),
-                    each.arrival,
-                    None if predicted is None else predicted == each.label_id,
-                    each.vector,
-                ),
-            )
+    for row, terms, duplicates in documents_at(connection, mirror, positions):
+        labels = sets[row.label_id], by_label(duplicates, sets)
+        yield row, Example(terms, *labels, row.arrival, row.confirms_prediction, row.vector)
 
 
 def by_label(by_set: Mapping[int, int], sets: LabelSets) -> dict[int, int]:
@@ -117,22 +105,6 @@ def truths_of(mirror: Mirror, label_ids: Sequence[Members]) -> Booleans:
     texts = np.repeat(np.arange(len(label_ids)), list(map(len, label_ids)))
     truths[texts, mirror.method.columns[[each for ids in label_ids for each in ids]]] = True
     return truths
-
-
-def _read(
-    connection: sa.Connection,
-    mirror: Mirror,
-    sets: LabelSets,
-    positions: Sequence[int],
-    max_bytes: int,
-) -> dict[int, Example]:
-    """By fingerprint."""
-    found: dict[int, Example] = {}
-    for document, example in examples_at(connection, mirror, sets, positions):
-        found.setdefault(document.fingerprint, example)
-        if (max_bytes := max_bytes - len(document.terms)) < 0:
-            break
-    return found
 
 
 def _of_rare_labels(
