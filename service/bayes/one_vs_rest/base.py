@@ -17,7 +17,17 @@ class OneVsRest(Method):
 
     def __init__(self, counts: Counts, labels: Integers) -> None:
         super().__init__(counts, labels)
-        self.total = int(counts.totals.documents[: ALL_LABELS + 1].sum())
+        self.total = all_documents(counts)
+
+
+def all_documents(counts: Counts) -> int:
+    """A sum, because a model that has never had a document has no total yet."""
+    return int(counts.totals.documents[: ALL_LABELS + 1].sum())
+
+
+def unfitted_cut(documents: int) -> float:
+    """The best cut is about half of the F1 that it gives, so it starts low."""
+    return 0.18 + 0.15 * documents / (documents + 150)
 
 
 def sigmoid(log_odds: Floats) -> Floats:

@@ -13,9 +13,9 @@ from service.bayes.counts.counts import ALL_LABELS, Counts
 from service.bayes.counts.vectors import Sums, Vectors
 from service.bayes.methods.meaning import Centroids, Duplicates, Whitening
 from service.bayes.methods.tuned import Fit
+from service.bayes.one_vs_rest.base import all_documents, unfitted_cut
 
 STARTING_WEIGHTS = np.array([0.7, 0.6, 0.4, -1.8])
-_UNFITTED_CUT = 0.3
 _COSINES = [1, 3]
 
 
@@ -40,7 +40,7 @@ class OneVsRestMeaning:
     ) -> None:
         fitted = fit.regressions if fit else None
         self._has_vectors = bool(sums.documents.any())
-        self.is_fitted, self.cut = False, _UNFITTED_CUT
+        self.is_fitted, self.cut = False, unfitted_cut(all_documents(counts))
         if fit and fitted and fitted.of_meaning and fitted.encoder_tag == tag:
             self.is_fitted, self.cut = True, fitted.of_meaning.cut
             self._weights = fitted.of_meaning.rows(labels, fit.label_ids)

@@ -36,7 +36,7 @@ from service.bayes.counts.hash_table import FREE, find_slot, row_at, with_two_we
 from service.bayes.counts.lookup import find_any_spelling
 from service.bayes.methods.base import Scores, word_coverage
 from service.bayes.methods.tuned import Fit
-from service.bayes.one_vs_rest.base import OneVsRest
+from service.bayes.one_vs_rest.base import OneVsRest, unfitted_cut
 from service.bayes.text.terms import KIND_SHIFT, WORD, Terms, is_variant
 
 Features = NDArray[np.float32]
@@ -58,11 +58,6 @@ STARTING_WEIGHTS = np.concatenate(
 STARTING_RIVAL_WEIGHTS = np.array([1.0, 0, 0, 0])
 
 _NO_COPIES, _NO_FEATURES = np.zeros((0, 0), np.int32), np.zeros((0, 0, FEATURES), np.float32)
-
-
-def unfitted_cut(documents: int) -> float:
-    """The best cut is about half of the F1 that it gives, so it starts low."""
-    return 0.15 + 0.18 * documents / (documents + 20)
 
 
 class LeftOut(NamedTuple):

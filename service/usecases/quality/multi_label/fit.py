@@ -13,7 +13,7 @@ from service.bayes.methods.meaning import Centroids
 from service.bayes.methods.regressions import Regression, Regressions
 from service.bayes.methods.tuned import Fit
 from service.bayes.one_vs_rest import fitting, meaning, tuned
-from service.bayes.one_vs_rest.base import sigmoid
+from service.bayes.one_vs_rest.base import sigmoid, unfitted_cut
 from service.bayes.one_vs_rest.fitting import Pairs
 from service.bayes.tuning.leave_one_out import held_out
 from service.bayes.tuning.metrics import Booleans
@@ -43,7 +43,7 @@ def fit_and_evaluate(mirror: Mirror, sample: list[Example]) -> Outcome:
     pairs, multiples, coverages = _leave_one_out(mirror, sample)
     cases = _cases(mirror, sample, pairs, multiples, np.arange(len(sample)))
     unfitted = pairs.features @ tuned.STARTING_WEIGHTS[:-1] + tuned.STARTING_WEIGHTS[-1]
-    are_right = cases.are_right(sigmoid(unfitted) >= tuned.unfitted_cut(len(sample)))
+    are_right = cases.are_right(sigmoid(unfitted) >= unfitted_cut(len(sample)))
     chosen = unbiased(sample, are_right, rule)
     left_out = len(sample) - len(chosen)
     sentences = advice_on_bias(sample, chosen)
