@@ -118,7 +118,8 @@ def _on_missed_labels(labels: list[LabelQuality], curves: Mapping[str, Curve]) -
         recall = label.recall or 0
         if recall >= 0.5 or not _FEW_DOCUMENTS <= label.sample <= commonest / _RARE_ONE_IN:
             continue
-        sentence = f"“{label.label}” is rare, and only {recall:.0%} of its documents are caught."
+        share = f"only {recall:.0%}" if recall else "none"
+        sentence = f"“{label.label}” is rare, and {share} of its documents are caught."
         worthwhile = recall + _MIN_RECALL_GAINED
         better = [point for point in curves.get(label.label, ()) if point.recall >= worthwhile]
         if best := max(better, key=lambda point: point.f1, default=None):
