@@ -24,22 +24,24 @@ class LabelRows:
     def joins(self, rows: Iterable[Record | SkippedRow | None], by_id: bool) -> Joins:
         """`rows` are read only if a text is repeated, in a file where no row has several labels.
 
-        A text's second row with some label goes to its second document, so every row counts.
+        Without an id, a text's second row with the same label goes to a second document.
         """
         wanted = set() if self._has_lists else repeated(self._hashes)
-        seen: Counter[tuple[int, str]] = Counter()
-        firsts: dict[tuple[int, int], int] = {}
+        repeats: Counter[tuple[int, str]] = Counter()  # By text and label.
+        firsts: dict[tuple[int, int], int] = {}  # By text and repeat, its document's first row.
         labels: dict[int, list[str]] = {}
         joined: set[int] = set()
         for place, row in enumerate(rows if wanted else ()):
             if isinstance(row, Record) and row.label and hash(row.text) in wanted:
-                key, label = hash((row.content.identity, by_id and row.id)), row.label[0]
-                seen[key, label.casefold()] += 1
-                first = firsts.setdefault((key, seen[key, label.casefold()]), place)
+                id_, label = row.id if by_id else None, row.label[0]
+                key = hash((row.content.identity, id_))
+                if not id_:
+                    repeats[key, label.casefold()] += 1
+                first = firsts.setdefault((key, repeats[key, label.casefold()]), place)
                 labels.setdefault(first, []).append(label)
                 if first != place:
                     joined.add(place)
-        return Joins(labels, joined)
+        return Joins({at: list(dict.fromkeys(each)) for at, each in labels.items()}, joined)
 
 
 def repeated(hashes: Sequence[int]) -> set[int]:

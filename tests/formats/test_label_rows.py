@@ -35,6 +35,12 @@ def test_rows_with_one_id_are_one_document_in_any_order(documents, seed, id_colu
     assert documents(content, id_column=id_column) == TICKETS
 
 
+def test_a_row_that_comes_twice_does_not_cost_the_file_its_ids(documents):
+    content = "id,text,label\n" + "\n".join(map(",".join, long_rows(0) + long_rows(0)[:2]))
+
+    assert documents(content) == TICKETS
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("numbered", [False, True])
 def test_without_ids_a_repeated_label_starts_another_document(documents, seed, numbered):
