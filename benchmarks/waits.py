@@ -142,7 +142,7 @@ class Session:
 
     def not_timed(self):
         every = {rule.endpoint.rpartition(".")[2] for rule in self.app.url_map.iter_rules()}
-        return sorted((every | commands.commands.keys()) - self.views)
+        return (every | commands.commands.keys()) - self.views
 
     def _discard(self, name, reason):
         print(f"{name} failed, so it has no time: {reason}")
@@ -325,13 +325,14 @@ def without_logs():
 
 if __name__ == "__main__":
     given = arguments(__doc__, models=list(MODELS), clock="wall", keep="")
-    times = defaultdict(dict)
+    times, not_timed = defaultdict(dict), []
     with tempfile.TemporaryDirectory() as folder, without_logs():
         for kind in given.models:
             built = Path(given.keep or folder, kind).absolute()
             run = measure(MODELS[kind](given.data), built, CLOCKS[given.clock])
             for name, seconds in run.times.items():
                 times[name][kind] = seconds
+            not_timed.append(run.not_timed())
     print_table(
         ["milliseconds", *given.models],
         (
@@ -339,5 +340,5 @@ if __name__ == "__main__":
             for name, row in sorted(times.items(), key=lambda item: -max(item[1].values()))
         ),
     )
-    if missing := run.not_timed():
-        print("Not timed:", ", ".join(missing))
+    if missing := set.intersection(*not_timed):
+        print("Not timed:", ", ".join(sorted(missing)))
