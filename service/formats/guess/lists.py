@@ -26,6 +26,8 @@ ALL_SEPARATORS = SEPARATORS | {"\n": re.compile("\n")}
 # These are seldom part of a name, unlike a comma.
 SURE_SEPARATORS = "\n|;"
 SPACE, _SPACES = " ", re.compile(r"\s+")
+# A name or two, such as `billing account`, may consist of other labels by chance.
+_MIN_CELLS_OF_TAGS = 3
 ANY_LIST_SYNTAX = re.compile(r"""[\n|;,#\[\]{}'"]""")
 
 
@@ -98,7 +100,7 @@ def likeliest_separator(cells: Collection[str], labels: Collection[str]) -> str 
         return max(evidence, key=evidence.__getitem__)
     # Most spaces are inside a name, so for these each word must also be a whole label.
     are_known = [all(x in labels for x in cell.split()) for cell in cells if SPACE in cell]
-    return SPACE if are_known and sum(are_known) >= len(are_known) / 2 else None
+    return SPACE if sum(are_known) >= max(len(are_known) / 2, _MIN_CELLS_OF_TAGS) else None
 
 
 def doubtful(labels: Collection[str]) -> list[str]:

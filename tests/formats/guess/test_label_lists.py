@@ -51,7 +51,6 @@ def test_a_list_is_read_however_it_is_written(lists, spell):
     ("cells", "expected"),
     [
         (["a|b", "c|d"], [["a", "b"], ["c", "d"]]),
-        (["a b", "b  c", "a", "b"], [["a", "b"], ["b", "c"], ["a"], ["b"]]),
         (["a b|c", "a", "b"], [["a b", "c"], ["a"], ["b"]]),
         (["8,20", "2,5", "8", "5.0"], [["8", "20"], ["2", "5"], ["8"], ["5"]]),
         (["c#4|java", "c|java", "go|c"], [["c#4", "java"], ["c", "java"], ["go", "c"]]),
@@ -104,10 +103,17 @@ def test_a_list_that_is_not_empty_but_names_no_label_does_not_mean_none(lists, v
     [
         ["card lost", "card stolen", "phone lost", "phone stolen", "card"],
         ["high priority", "low priority", "other"],
+        ["billing", "account", "billing account", "technical support"],
     ],
 )
 def test_the_words_of_a_name_are_not_labels(lists, names):
     assert lists(column(names)) == [[name] for name in names]
+
+
+def test_words_that_are_also_whole_labels_are_tags(lists):
+    cells = ["a b", "b  c", "c a", "a d", "a", "b", "c"]
+
+    assert lists(column(cells)) == [cell.split() for cell in cells]
 
 
 def test_words_that_may_be_tags_are_named(read):
