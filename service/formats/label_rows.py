@@ -1,4 +1,4 @@
-"""Files for a multi-label model that give each of a text's labels a row, as an SQL join does."""
+"""Files that give each of a text's labels a row, as an SQL join does."""
 
 from array import array
 from collections import Counter
@@ -7,19 +7,26 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from service.formats.records import Joins, Record, SkippedRow
+from service.results import labels_of
 
 
 class LabelRows:
     """Finds the rows that belong together. To save memory, it keeps only hashes of their texts."""
 
     def __init__(self) -> None:
-        self._hashes = array("q")
+        self._hashes, self._with_label = array("q"), array("q")
         self._has_lists = False
 
     def add(self, record: Record) -> None:
-        if isinstance(record.label, list) and record.label:
-            self._has_lists |= len(record.label) > 1
+        if record.label:
+            labels = labels_of(record.label)
+            self._has_lists |= len(labels) > 1
             self._hashes.append(hash(record.text))
+            self._with_label.append(hash((record.text, labels[0].casefold())))
+
+    def count_further_labels(self) -> int:
+        """How many rows give the text of an earlier row a label that it has not had yet."""
+        return len(np.unique(self._with_label)) - len(np.unique(self._hashes))
 
     def joins(self, rows: Iterable[Record | SkippedRow | None], by_id: bool) -> Joins:
         """`rows` are read only if a text is repeated, in a file where no row has several labels.

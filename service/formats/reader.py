@@ -25,6 +25,8 @@ from service.formats.writers import MEDIA_TYPES
 from service.results import counted
 
 MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
+# Any file has a few texts whose labels contradict each other. More suggest that both labels apply.
+_MIN_FURTHER_LABELS, _MIN_SHARE_OF_FURTHER_LABELS = 3, 0.1
 
 # Takes a batch of records, and returns the cells to add to the row of each.
 Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
@@ -167,6 +169,13 @@ class InputFile:
         self.plain_notes += labels.notes() if self._parser.columns.labels else []
         if faults[SEVERAL_LABELS]:
             self._note("Rows with several labels need a multi-label model.", USE_MULTI_LABEL)
+        elif isinstance(labels, LabelReader):
+            further = self._scan.label_rows.count_further_labels()
+            if further >= max(
+                _MIN_FURTHER_LABELS, _MIN_SHARE_OF_FURTHER_LABELS * self._scan.records
+            ):
+                note = f"{further:,} rows give a different label to the text of an earlier row."
+                self._note(note, USE_MULTI_LABEL)
         # A file that has another way to say that no label applies does not say it with a blank.
         if faults[BLANK_LABEL] and not (isinstance(labels, LabelReader) or labels.has_empty_lists):
             rows = counted(faults[BLANK_LABEL], "row")

@@ -250,6 +250,10 @@ def test_the_feedback_on_the_connect_page_is_accepted(tags, visitor):
 
 LISTS = "text,labels\nrefund crash,billing;bug\nrefund it,billing\nit crashed,bug\nhello there,\n"
 FLAGS = "text,billing,bug\nrefund crash,1,1\nrefund it,1,0\nit crashed,0,1\nhello there,0,0\n"
+ROWS = (
+    "text,label\nrefund crash,billing\nrefund crash,bug\nrefund it,billing\nit crashed,bug\n"
+    "late refund,billing\nlate refund,delivery\nlate crash,bug\nlate crash,delivery\n"
+)
 
 
 def upload(visitor, step, content=LISTS, **fields):
@@ -262,7 +266,7 @@ def learned(api):
     return [each["labels"] for each in api.get("/documents")["documents"]]
 
 
-@pytest.mark.parametrize("content", [LISTS, FLAGS])
+@pytest.mark.parametrize("content", [LISTS, FLAGS, ROWS])
 def test_a_first_upload_can_switch_it_on(api, visit, content):
     visitor = visit(api)
     assert 'name="multi_label"' in upload(visitor, "upload/preview", content).text

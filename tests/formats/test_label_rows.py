@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from service.formats import ReadOptions, read_file
+from service.formats import USE_MULTI_LABEL, ReadOptions, read_file
 
 TICKETS = [
     ("T-7", "late refund", ["billing", "delay"]),
@@ -78,3 +78,31 @@ def test_a_file_in_two_folders_has_both_labels(tmp_path):
     (record,) = read_file(tmp_path, ReadOptions(multi_label=True)).records()
 
     assert record.label == ["billing", "bug"]
+
+
+def test_a_single_label_model_is_pointed_to_the_setting(read):
+    file = read(
+        "text,label\n"
+        + "\n".join(f"{text},{label}" for _, text, label in long_rows(0))
+        + "\nit crashes,urgent"
+    )
+
+    assert len(list(file.records())) == 7
+    assert file.report.notes == [
+        f"3 rows give a different label to the text of an earlier row. {USE_MULTI_LABEL}"
+    ]
+
+
+@pytest.mark.parametrize(
+    "repeats",
+    [
+        [("text 1", "odd")] * 20,
+        [(f"text {at}", "EVEN") for at in range(0, 40, 2)],
+        [(f"text {at}", "other") for at in range(5)],
+    ],
+    ids=["copies", "another case", "a few contradictions"],
+)
+def test_an_ordinary_file_with_repeated_texts_is_not(read, repeats):
+    rows = [(f"text {at}", "odd" if at % 2 else "even") for at in range(100)] + repeats
+
+    assert read([{"text": text, "label": label} for text, label in rows]).report.notes == []
