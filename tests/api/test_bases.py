@@ -484,3 +484,11 @@ def test_many_examples_of_a_new_label_leave_a_base_of_two_its_texts(api):
 
     assert answers(api, texts) == before
     assert answers(api, [topics(1, ("other",), seed=1, clarity=1)[0][0]]) == ["other"]
+
+
+def test_a_copy_that_would_bring_another_owners_base_names_it(api):
+    own = api.with_key(api.post("/keys", role="admin", model="acme*")["key"])
+
+    refusal = own.refused(403, "POST", "/models/acme-2/copy", {"from": "acme"})
+
+    assert "the base 'global'" in refusal["detail"]

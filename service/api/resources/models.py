@@ -145,7 +145,7 @@ def list_models(request: ApiRequest) -> models.ModelsPage:
 def put_model(request: ApiRequest) -> models.Model:
     """Create a model if need be, and set the settings given. The others stay as they are."""
     is_new = models.put(
-        request.service, request.model_name, request.body, request.caller.require_model
+        request.service, request.model_name, request.body, request.caller.require_base
     )
     request.status = 201 if is_new else 200
     return models.read(request.service, request.model_name)
@@ -164,7 +164,7 @@ def copy_model(request: ApiRequest) -> models.Model:
     """Replace a model's documents, settings and fit with another's, in one step."""
     request.caller.require_model(original := request.body["original"])
     is_new = copying.copy(
-        request.service, request.model_name, original, request.caller.require_model
+        request.service, request.model_name, original, request.caller.require_base
     )
     request.status = 201 if is_new else 200
     return models.read(request.service, request.model_name)

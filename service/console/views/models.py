@@ -44,7 +44,7 @@ def create(page: PageRequest) -> Response:
     settings = page.filled("base") | ({"multi_label": True} if page.field("multi_label") else {})
     # A model that exists must not get the settings, so it is looked for first.
     if models.names(page.service, name) or not models.put(
-        page.service, name, settings, page.caller.require_model
+        page.service, name, settings, page.caller.require_base
     ):
         reason = f"There is a model called “{name}” already. Choose another name."
         raise ConflictError(reason, "model_exists")

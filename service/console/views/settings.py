@@ -41,7 +41,7 @@ def save(page: PageRequest) -> Response:
     days = given.get("retention_days")
     if not page.field("confirmed") and (expired := _newly_expired(page, days)):
         return page.render("settings_retention.html", days=days, expired=expired, fields=fields)
-    models.put(page.service, page.model_name, given, page.caller.require_model)
+    models.put(page.service, page.model_name, given, page.caller.require_base)
     return page.go_to("settings_show", "Settings saved.")
 
 
@@ -53,7 +53,7 @@ def confirm_copy(page: PageRequest) -> Response:
 @routes("POST /copy", role="admin")
 def copy(page: PageRequest) -> Response:
     copying.copy(
-        page.service, page.model_name, original := _original(page), page.caller.require_model
+        page.service, page.model_name, original := _original(page), page.caller.require_base
     )
     return page.go_to("settings_show", f"“{page.model_name}” is now a copy of “{original}”.")
 

@@ -17,11 +17,11 @@ def copy(
     service: Service,
     model_name: str,
     original: str,
-    require_model: Callable[[str], None] | None = None,
+    require_base: Callable[[str], None] | None = None,
 ) -> bool:
     """The model keeps its keys and the texts that wait for a label. Says whether it is new.
 
-    `require_model` raises an error unless the caller may read a base that is new to the model.
+    `require_base` raises an error unless the caller may read a base that is new to the model.
     """
     if inputs.model_name(original, "from") == inputs.model_name(model_name):
         raise InvalidError.of("from", "Must be another model.")
@@ -37,8 +37,8 @@ def copy(
         with area.transaction(model_name) as connection:
             exists = store.models.exists(connection, model_name)
             old = [store.models.get(connection, model_name, lock=True)] if exists else []
-            if require_model and new.settings.base not in (None, *(x.settings.base for x in old)):
-                require_model(new.settings.base or "")
+            if require_base and new.settings.base not in (None, *(x.settings.base for x in old)):
+                require_base(new.settings.base or "")
             new.uid = old[0].uid if old else store.models.new_stamp()
             for replaced in old:
                 label_ids = _same_predictions(

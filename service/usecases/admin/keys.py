@@ -81,12 +81,15 @@ class Caller(NamedTuple):
         if not self.may(role):
             raise ForbiddenError(f"{what} needs a key with the role {role}; yours has {self.role}.")
 
-    def require_model(self, model_name: str | None) -> None:
+    def require_model(self, model_name: str | None, consequence: str = "") -> None:
         """None stands for the whole service."""
         only = self.only_model
         if only is not None and not (model_name and matches(only, model_name)):
-            reason = f"Your key is limited to {describe_scope(only, repr)}."
+            reason = f"Your key is limited to {describe_scope(only, repr)}{consequence}."
             raise ForbiddenError(reason, "model_not_allowed")
+
+    def require_base(self, name: str) -> None:
+        self.require_model(name, f", so it cannot give a model the base {name!r}")
 
 
 _OPERATOR = Caller("admin")

@@ -149,4 +149,5 @@ def _why_no_base(model: ModelRow) -> str | None:
 def _in_use(name: str, count: int, action: str) -> ConflictError:
     """It names none of the models, since the caller's key may not reach them."""
     reason = f"The model {name!r} is the base of {counted(count, 'model')}, so it cannot {action}."
-    return ConflictError(reason, "base_in_use", advice=f"GET /models?base={name} lists them.")
+    advice = f"To list them, use GET /models?base={name} or bayesd models --base {name}."
+    return ConflictError(reason, "base_in_use", advice=advice)

@@ -64,19 +64,19 @@ def put(
     service: Service,
     model_name: str,
     changes: Mapping[str, Any],
-    require_model: Callable[[str], None] | None = None,
+    require_base: Callable[[str], None] | None = None,
 ) -> bool:
     """Create the model if need be, change the settings given, and say whether it is new.
 
-    `require_model` raises an error unless the caller may read a base that is new to the model.
+    `require_base` raises an error unless the caller may read a base that is new to the model.
     """
     inputs.model_name(model_name)
     encoder = _checked_encoder(changes, service.config)
     tag = service.encoders.get(encoder).tag if encoder else None
     with editing(service, model_name, create=True) as edit:
         old = edit.model.settings
-        if require_model and changes.get("base") not in (None, old.base):
-            require_model(changes["base"])
+        if require_base and changes.get("base") not in (None, old.base):
+            require_base(changes["base"])
         edit.model.settings = changed_settings(edit, changes)
         if edit.model.settings.multi_label != old.multi_label and not edit.is_new:
             edit.change_kind()
@@ -138,7 +138,7 @@ def changed_settings(view: ModelView, changes: Mapping[str, Any]) -> ModelSettin
 def _checked_encoder(changes: Mapping[str, Any], config: Config) -> str | None:
     name: str | None = changes.get("encoder")
     if name is not None and name not in (offered := config.encoder_places()):
-        raise InvalidError.of("encoder", f"Must be null, or one of: {', '.join(offered)}.")
+        raise InvalidError.of("encoder", f"Must be one of: {', '.join(offered)}.")
     return name
 
 
