@@ -114,10 +114,13 @@ def _flags(table: Table, sample: list[Row], columns: Mapping[int, ColumnStats]) 
 def _flags_spelt(
     yes: set[str], no: set[str], values: Mapping[int, list[str]], rows: int
 ) -> list[int]:
-    def is_flag(cells: list[str]) -> bool:
+    def is_flag(cells: list[str], slips: int) -> bool:
         judged = [cell for cell in cells if cell not in UNJUDGED]
         yeses, noes = (sum(cell in words for cell in judged) for words in (yes, no))
         is_constant = yeses == rows >= MIN_ROWS_TO_JUDGE  # As a `version` of 1 is.
-        return not is_constant and yeses + noes > MIN_YES_OR_NO_SHARE * len(judged)
+        answers = yeses + noes + (slips if yeses + noes > slips else 0)
+        return not is_constant and answers > MIN_YES_OR_NO_SHARE * len(judged)
 
-    return [at for at, cells in values.items() if is_flag(cells)]
+    sure = [at for at, cells in values.items() if is_flag(cells, 0)]
+    # In a short column even one slip is a large share, so it is forgiven beside sure columns.
+    return [at for at, cells in values.items() if is_flag(cells, 1)] if len(sure) > 1 else sure
