@@ -73,7 +73,7 @@ def classify(
         if asked["top"] or asked["explain"] or fields:
             raise InvalidError("--top, --explain and --field are for one text, not for --file.")
         with open_service() as service:
-            file = files.read(service.settings_of(model), path, given, labelled=False)
+            file = files.read(service, model, path, given, labelled=False)
             _classify_file(service, file, output, model, options, as_json)
         return
     format = given.pop("format")

@@ -62,7 +62,7 @@ def evaluate(
     else:
         options = Options(overrides={"method": method} if method else {})
         with open_service() as service:
-            file = files.read(service.settings_of(model), path, read_options)
+            file = files.read(service, model, path, read_options)
             with files.progress("Evaluating", file.report.rows) as advance:
                 report = file_answers.evaluate_file(service, model, file, options, advance, label)
         if not as_json:

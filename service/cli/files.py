@@ -13,7 +13,7 @@ from service.results import counted
 
 if TYPE_CHECKING:
     from service.formats import HowRead, InputFile, SkippedRow
-    from service.model_settings import ModelSettings
+    from service.usecases.core import Service
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -60,12 +60,23 @@ def read_options(command: Command) -> Command:
 
 
 def read(
-    settings: "ModelSettings", path: Path, options: Mapping[str, Any], *, labelled: bool = True
+    service: "Service",
+    model: str,
+    path: Path,
+    options: Mapping[str, Any],
+    *,
+    labelled: bool = True,
+    new_settings: Mapping[str, Any] = {},
 ) -> "InputFile":
-    from service.formats import ReadOptions, read_file
+    from msgspec.structs import replace
 
+    from service.formats import ReadOptions, read_file
+    from service.usecases.train import labels
+
+    settings = replace(service.settings_of(model), **new_settings)
+    known = labels.to_split_into(service, model)
     with progress(f"Reading {path.name}"):
-        return read_file(path, ReadOptions(**options, labelled=labelled).for_model(settings))
+        return read_file(path, ReadOptions(**options, labelled=labelled).for_model(settings, known))
 
 
 def how_read(name: str, report: "HowRead") -> list[str]:

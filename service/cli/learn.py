@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec import json, structs
+from msgspec import json
 
 from service.cli import files
 from service.cli.common import json_option, model_option, open_service, printable
@@ -74,8 +74,10 @@ def learn(
             models.read(service, model)  # A misspelt name is the cause of whatever would follow.
         # A model that is about to be made on a base will have the base's format.
         read_as = base if base and not models.names(service, model) else model
-        future = structs.replace(service.settings_of(read_as), **settings)
-        opened = [files.read(future, path, read_options) for path in paths]
+        opened = [
+            files.read(service, read_as, path, read_options, new_settings=settings)
+            for path in paths
+        ]
         with files.progress("Checking"):
             imports = [
                 Import(

@@ -3,52 +3,69 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from service.formats.records import Joins, Record, SkippedRow
 from service.results import labels_of
 
+# Any file has a few texts whose labels contradict each other. More suggest that both labels apply.
+_MIN_FURTHER_LABELS, _MIN_SHARE_OF_FURTHER_LABELS = 3, 0.1
+# With more lists than this for each further label, each row is taken to name all of its labels.
+_MAX_STRAY_LISTS = 0.1
+
 
 class LabelRows:
     """Finds the rows that belong together. To save memory, it keeps only hashes of their texts."""
 
     def __init__(self) -> None:
-        self._hashes, self._with_label = array("q"), array("q")
-        self._has_lists = False
+        self._hashes, self._with_labels = array("q"), array("q")
+        self._lists = 0
 
     def add(self, record: Record) -> None:
         if record.label:
             labels = labels_of(record.label)
-            self._has_lists |= len(labels) > 1
+            self._lists += len(labels) > 1
             self._hashes.append(hash(record.text))
-            self._with_label.append(hash((record.text, labels[0].casefold())))
+            self._with_labels.append(hash((record.text, _folded(labels))))
 
-    def count_further_labels(self) -> int:
-        """How many rows give the text of an earlier row a label that it has not had yet."""
-        return len(np.unique(self._with_label)) - len(np.unique(self._hashes))
+    @cached_property
+    def further_labels(self) -> int:
+        """Once all are added: how many rows give the text of an earlier row other labels."""
+        return len(np.unique(self._with_labels)) - len(np.unique(self._hashes))
+
+    @property
+    def has_many_further_labels(self) -> bool:
+        share = _MIN_SHARE_OF_FURTHER_LABELS * len(self._hashes)
+        return self.further_labels >= max(_MIN_FURTHER_LABELS, share)
 
     def joins(self, rows: Iterable[Record | SkippedRow | None], by_id: bool) -> Joins:
-        """`rows` are read only if a text is repeated, in a file where no row has several labels.
+        """`rows` are read only if a text is repeated, in a file where hardly a row has a list.
 
         Without an id, a text's second row with the same label goes to a second document.
         """
-        wanted = set() if self._has_lists else repeated(self._hashes)
-        repeats: Counter[tuple[int, str]] = Counter()  # By text and label.
+        has_lists = self._lists > _MAX_STRAY_LISTS * self.further_labels
+        wanted = set() if has_lists else repeated(self._hashes)
+        repeats: Counter[tuple[int, frozenset[str]]] = Counter()  # By text and label.
         firsts: dict[tuple[int, int], int] = {}  # By text and repeat, its document's first row.
         labels: dict[int, list[str]] = {}
         joined: set[int] = set()
         for place, row in enumerate(rows if wanted else ()):
             if isinstance(row, Record) and row.label and hash(row.text) in wanted:
-                id_, label = row.id if by_id else None, row.label[0]
+                id_, given = row.id if by_id else None, _folded(row.label)
                 key = hash((row.content.identity, id_))
                 if not id_:
-                    repeats[key, label.casefold()] += 1
-                first = firsts.setdefault((key, repeats[key, label.casefold()]), place)
-                labels.setdefault(first, []).append(label)
+                    repeats[key, given] += 1
+                first = firsts.setdefault((key, repeats[key, given]), place)
+                labels.setdefault(first, []).extend(row.label)
                 if first != place:
                     joined.add(place)
         return Joins({at: list(dict.fromkeys(each)) for at, each in labels.items()}, joined)
+
+
+def _folded(labels: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(str.casefold, labels))
 
 
 def repeated(hashes: Sequence[int]) -> set[int]:

@@ -42,16 +42,22 @@ class ReadOptions:
     label: str | None = None  # For every row, instead of a column.
     format: str | None = None  # Of the texts.
     blank_is_none: bool = False  # Whether a blank label means that none applies.
-    default_format: str = TEXT  # This and the next are the model's: see `for_model`.
+    default_format: str = TEXT  # This and the next two are the model's: see `for_model`.
     multi_label: bool = False
+    known_labels: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
     max_unpacked_bytes: int | None = None
     max_rows: int | None = None
     labelled: bool = True
 
-    def for_model(self, settings: ModelSettings) -> Self:
-        return replace(self, default_format=settings.format, multi_label=settings.multi_label)
+    def for_model(self, settings: ModelSettings, labels: Sequence[str]) -> Self:
+        return replace(
+            self,
+            default_format=settings.format,
+            multi_label=settings.multi_label,
+            known_labels=labels,
+        )
 
 
 def spell_option(option: str) -> str:

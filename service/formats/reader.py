@@ -25,8 +25,6 @@ from service.formats.writers import MEDIA_TYPES
 from service.results import counted
 
 MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
-# Any file has a few texts whose labels contradict each other. More suggest that both labels apply.
-_MIN_FURTHER_LABELS, _MIN_SHARE_OF_FURTHER_LABELS = 3, 0.1
 
 # Takes a batch of records, and returns the cells to add to the row of each.
 Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
@@ -147,18 +145,22 @@ class InputFile:
         self._scan = RowScan(self._table, self._parser)
 
     def _join_label_rows(self, has_chosen_ids: bool) -> None:
-        """Rows with different ids stay apart, unless the ids only number the rows."""
+        """Rows with different ids stay apart, unless the ids are evidently the rows' own keys."""
         if not (isinstance(self._labels, ListReader) and self._labels.has_bare_labels):
             return  # A list, or a column for each label, also says which labels do not apply.
-        ids, rows = self._scan.ids, map(self._parser.parse, self._table.data_rows())
-        by_id = has_chosen_ids or not ids.are_row_numbers or bool(ids.repeated_hashes)
-        if (joins := self._scan.label_rows.joins(rows, by_id)).later_rows:
-            self._parser.joins = joins
-            self._scan = RowScan(self._table, self._parser)
+        ids, label_rows = self._scan.ids, self._scan.label_rows
+        are_row_keys = ids.are_row_numbers or label_rows.has_many_further_labels
+        by_id = has_chosen_ids or not are_row_keys or bool(ids.repeated_hashes)
+        joins = label_rows.joins(map(self._parser.parse, self._table.data_rows()), by_id)
+        if joins.later_rows:
             joined = counted(len(joins.later_rows), "row")
             self.plain_notes.append(
                 f"Took {joined} as further labels of the same text in an earlier row."
             )
+            if not by_id and self._parser.columns.id is not None:
+                self._drop_ids("it differs between the rows of one text", may_be_chosen=True)
+            self._parser.joins = joins
+            self._scan = RowScan(self._table, self._parser)
 
     def _note(self, note: str, advice: str) -> None:
         self.plain_notes.append(note)
@@ -169,13 +171,13 @@ class InputFile:
         self.plain_notes += labels.notes() if self._parser.columns.labels else []
         if faults[SEVERAL_LABELS]:
             self._note("Rows with several labels need a multi-label model.", USE_MULTI_LABEL)
-        elif isinstance(labels, LabelReader):
-            further = self._scan.label_rows.count_further_labels()
-            if further >= max(
-                _MIN_FURTHER_LABELS, _MIN_SHARE_OF_FURTHER_LABELS * self._scan.records
-            ):
-                note = f"{further:,} rows give a different label to the text of an earlier row."
+        elif (label_rows := self._scan.label_rows).has_many_further_labels:
+            rows = counted(label_rows.further_labels, "row")
+            note = f"{rows} give a different label to the text of an earlier row."
+            if isinstance(labels, LabelReader):
                 self._note(note, USE_MULTI_LABEL)
+            else:
+                self.plain_notes.append(f"{note} Each says that the others' labels do not apply.")
         # A file that has another way to say that no label applies does not say it with a blank.
         if faults[BLANK_LABEL] and not (isinstance(labels, LabelReader) or labels.has_empty_lists):
             rows = counted(faults[BLANK_LABEL], "row")
@@ -196,10 +198,15 @@ class InputFile:
             raise ColumnError(self._table, duplicate, "id_column")
         if position is None or is_chosen or not (duplicate or ids.are_row_numbers):
             return
-        self._parser.columns = self._parser.columns._replace(id=None)
         reason = duplicate or "it only numbers the rows, as another file's would"
-        note = f"Did not take {self._table.header.titles[position]!r} as the id: {reason}."
-        self._note(note, "" if duplicate else f"To use it, pass {spell_option('id_column')}.")
+        self._drop_ids(reason, may_be_chosen=not duplicate)
+
+    def _drop_ids(self, reason: str, *, may_be_chosen: bool) -> None:
+        assert self._parser.columns.id is not None
+        title = self._table.header.titles[self._parser.columns.id]
+        self._parser.columns = self._parser.columns._replace(id=None)
+        advice = f"To use it, pass {spell_option('id_column')}." if may_be_chosen else ""
+        self._note(f"Did not take {title!r} as the id: {reason}.", advice)
 
     def _check_times(self) -> None:
         position, bad = self._parser.columns.time, self._scan.first_bad_time
@@ -244,7 +251,9 @@ def _label_reader(table: Table, columns: ColumnPositions) -> _AnyLabelReader:
         labels = LabelReader(is_exact=not options.multi_label, keeps_spelling=True)
     else:
         labels = LabelReader(table.has_exact_labels, table.has_exact_labels or table.is_export)
-    return ListReader(labels, options.blank_is_none) if options.multi_label else labels
+    if not options.multi_label:
+        return labels
+    return ListReader(labels, options.blank_is_none, frozenset(options.known_labels))
 
 
 def _row_length(row: Row) -> int:

@@ -150,3 +150,11 @@ def test_classify_gives_each_label_and_its_reasons(tags):
     assert "Why bug:" in said
     assert tags("classify", "hello thanks my team").startswith("No label applies.")
     assert tags("classify", "zzz", "--explain").startswith("No answer:")
+
+
+def test_a_small_file_is_split_into_the_labels_that_the_model_has(tags, tmp_path):
+    (tmp_path / "more.csv").write_text('text,tags\nrefund for the crash,"billing, bug"\n')
+
+    tags("learn", tmp_path / "more.csv")
+
+    assert labels_by_text(tags)["refund for the crash"] == ["billing", "bug"]

@@ -303,6 +303,11 @@ def test_a_blank_means_no_label_only_if_that_is_ticked(empty, visitor):
     assert learned(empty)[3] == []
 
 
+def test_a_small_file_is_split_into_the_labels_that_the_model_has(tags, visitor):
+    preview = upload(visitor, "upload/preview", 'text,tags\nrefund crash,"billing, bug"\n').text
+    assert "refund crashbilling bug" in words(preview)
+
+
 def test_label_columns_can_be_named(empty, visitor):
     content = "text,area,kind\nrefund crash,billing,bug\nrefund it,billing,\n"
     upload(visitor, "upload/learn", content, label_columns="area, kind")

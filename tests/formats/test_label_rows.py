@@ -52,6 +52,39 @@ def test_without_ids_a_repeated_label_starts_another_document(documents, seed, n
     assert documents(items) == sorted((None, text, labels) for _, text, labels in TICKETS)
 
 
+@pytest.mark.parametrize("first_key", [1, 1001])
+def test_a_key_for_each_row_is_disregarded(documents, first_key):
+    items = [
+        {"id": first_key + 5 * at + step, "text": f"text {at}", "label": label}
+        for at in range(4)
+        for step, label in enumerate("abcde")
+    ]
+
+    assert documents(items) == [(None, f"text {at}", list("abcde")) for at in range(4)]
+
+
+def test_a_few_repeated_texts_do_not_cost_a_file_its_ids(documents):
+    items = [{"id": f"T-{at}", "text": f"text {at % 9}", "label": "ab"[at % 2]} for at in range(10)]
+
+    assert [id_ for id_, _, _ in documents(items)] == [each["id"] for each in items]
+
+
+def test_a_stray_cell_with_two_labels_does_not_keep_the_rows_apart(documents):
+    rows = [(f"text {at}", label) for at in range(20) for label in "ab"] + [("text 0", "c|d")]
+
+    found = documents([{"text": text, "label": label} for text, label in rows])
+
+    assert [labels for _, _, labels in found] == [list("abcd")] + [["a", "b"]] * 19
+
+
+def test_many_rows_that_stay_apart_get_a_note(read):
+    items = [{"id": at, "text": f"text {at // 2}", "label": "ab"[at % 2]} for at in range(8)]
+
+    (note,) = read(items, multi_label=True, id_column="id").report.notes
+
+    assert note.startswith("4 rows give a different label to the text of an earlier row.")
+
+
 def test_the_report_counts_documents_and_says_what_was_joined(read):
     file = read("text,label\nlate refund,a\nhi,a\nlate refund,b\n", multi_label=True)
 

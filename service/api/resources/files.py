@@ -16,6 +16,7 @@ from service.model_settings import METHODS
 from service.usecases.classify.scorer import Options
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import, Imported
+from service.usecases.train import labels
 from service.web import uploads
 
 routes = Routes("Files", per_model=True, takes_file=True)
@@ -94,7 +95,7 @@ def _uploaded(request: ApiRequest, *, labelled: bool) -> Iterator[InputFile]:
         field_columns=query.get("field_column", ()),
         **{name: query[name] for name in _SINGLE_OPTIONS if name in query},
         labelled=labelled,
-    ).for_model(request.settings)
+    ).for_model(request.settings, labels.to_split_into(request.service, request.model_name))
     with uploads.receive(request.environ, config.max_body_bytes) as upload:
         for name in upload.fields:
             raise InvalidError.of(name[:200], "Options go in the query string, not in the form.")

@@ -38,7 +38,7 @@ from service.usecases.core import Json
 from service.usecases.files import file_answers
 from service.usecases.files.importing import Import
 from service.usecases.quality import tuning
-from service.usecases.train import undoing
+from service.usecases.train import labels, undoing
 
 routes = Routes(PER_MODEL)
 routes.add_template("/upload", "upload.html", role="learn")
@@ -137,6 +137,7 @@ def read(page: PageRequest, *, labelled: bool = False) -> InputFile:
         format=page.format if page.field("format") not in ("", usual) else None,
         default_format=usual,
         multi_label=multi_label,
+        known_labels=labels.to_split_into(page.service, page.model_name),
         blank_is_none=multi_label and bool(page.field("blank_is_none")),
         sheet=page.field("sheet") or None,
         encoding=page.field("encoding").strip() or None,

@@ -33,6 +33,7 @@ class ListReader:
 
     labels: LabelReader
     blank_is_none: bool
+    known_labels: frozenset[str]
     has_empty_lists: bool = False
     _unquoted: set[str] = field(default_factory=set)  # Cells that are not evidently lists.
 
@@ -45,9 +46,11 @@ class ListReader:
         cells, labels = self._unquoted, self.labels
         if lists.are_in_brackets(cells):
             labels = labels.splitting(",", has_brackets=True)
-        elif separator := lists.likeliest_separator(cells, counts):
+        elif separator := lists.likeliest_separator(cells, counts, self.known_labels):
             labels = labels.splitting(separator)
-        return self if labels == self.labels else ListReader(labels, self.blank_is_none)
+        if labels == self.labels:
+            return self
+        return ListReader(labels, self.blank_is_none, self.known_labels)
 
     def read_and_check(self, *cells: str) -> tuple[list[str], str | None]:
         """The labels, and any reason why their row cannot be used."""

@@ -5,7 +5,7 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Set
 
 from service.formats.table import ListCell, as_text
 
@@ -21,8 +21,9 @@ SEPARATORS = {
     "#": re.compile(r"(?<=\S)#(?=\w)"),  # doccano's. It leaves `C#` and `Ward #3` whole.
     **{each: re.compile(re.escape(each)) for each in "|;,"},
 }
-# A multi-label model also takes a line for each label, as typed into a spreadsheet's cell.
-ALL_SEPARATORS = SEPARATORS | {"\n": re.compile("\n")}
+# A multi-label model also takes a line for each label, as typed into a spreadsheet's cell, and
+# Stack Exchange's `<a><b>`.
+ALL_SEPARATORS = SEPARATORS | {"\n": re.compile("\n"), "><": re.compile("(?<=>)(?=<)")}
 # These are seldom part of a name, unlike a comma.
 SURE_SEPARATORS = "\n|;"
 SPACE, _SPACES = " ", re.compile(r"\s+")
@@ -86,10 +87,19 @@ def find_separator(labels: Collection[str]) -> str | None:
     return next((each for each in SEPARATORS if _joins_labels(each, labels)), None)
 
 
-def likeliest_separator(cells: Collection[str], labels: Collection[str]) -> str | None:
+def likeliest_separator(
+    cells: Collection[str], in_file: Collection[str], in_model: Set[str]
+) -> str | None:
     """Where lists are expected, it is enough that their parts come in other cells, or as labels."""
+
+    def known(separator: str) -> Set[str]:
+        """The model's labels are no evidence if one of them is a cell that would be split."""
+        is_split = (cell in in_model and len(split(cell, separator)) > 1 for cell in cells)
+        return set() if any(is_split) else in_model
+
     evidence = {}
     for separator in ALL_SEPARATORS:
+        labels = {*in_file, *known(separator)}
         lists = [set(split(cell, separator)) for cell in cells]
         uses = Counter(part for parts in lists for part in parts)
         joined = [parts for parts in lists if len(parts) > 1]
@@ -98,15 +108,26 @@ def likeliest_separator(cells: Collection[str], labels: Collection[str]) -> str 
             evidence[separator] = shared, separator in SURE_SEPARATORS, len(joined)
     if evidence:
         return max(evidence, key=evidence.__getitem__)
-    # Most spaces are inside a name, so for these each word must also be a whole label.
-    are_known = [all(x in labels for x in cell.split()) for cell in cells if SPACE in cell]
-    return SPACE if sum(are_known) >= max(len(are_known) / 2, _MIN_CELLS_OF_TAGS) else None
+    spaced = [set(cell.split()) for cell in cells if SPACE in cell]
+    return SPACE if spaced and _are_tags(spaced, set(in_file), known(SPACE)) else None
 
 
 def doubtful(labels: Collection[str]) -> list[str]:
     """Those that may each be several labels."""
     marks = [*ALL_SEPARATORS.values(), *([_SPACES] if _joins_labels(SPACE, labels) else [])]
     return sorted(label for label in labels if any(mark.search(label) for mark in marks))
+
+
+def _are_tags(cells: Collection[set[str]], in_file: Set[str], in_model: Set[str]) -> bool:
+    """Most spaces are inside a name, so the words must be whole labels, or combine freely."""
+    words, labels = set().union(*cells), in_file | in_model
+    if words <= in_model:
+        return True
+    if sum(each <= labels for each in cells) >= max(len(cells) / 2, _MIN_CELLS_OF_TAGS):
+        return True
+    # A path such as `Hardware > Laptop` also has few words for many cells.
+    has_punctuation = not all(any(map(str.isalnum, word)) for word in words)
+    return 2 * len(words) <= len(cells) and not (has_punctuation or words.isdisjoint(labels))
 
 
 def _unwrapped(item: dict[str, object]) -> object:

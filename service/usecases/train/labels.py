@@ -65,6 +65,12 @@ def in_use(service: Service, model_name: str) -> list[Label]:
     return sorted([*own, *of_base], key=lambda each: each.label)
 
 
+def to_split_into(service: Service, model_name: str) -> list[str]:
+    """The labels that show how a file's cells divide. Only a multi-label model has any."""
+    is_multi_label = service.settings_of(model_name).multi_label
+    return oldest_first(service, model_name) if is_multi_label else []
+
+
 def unseen(service: Service, model_name: str) -> list[str]:
     with reading(service, model_name) as view:
         return [each.name for each in view.unseen_labels]
@@ -111,7 +117,7 @@ def refuse_former_name(view: ModelView, name: str) -> None:
     """After a merge, forgetting by the old name would delete more than the caller means."""
     label = view.labels.find(name)
     if label and label.documents and not view.labels.is_current_name(label, name):
-        reason = f"Is now part of {label.name!r}. To forget all of that, name it."
+        reason = f"Is now {label.name!r}, after a rename or merge. If you mean all of it, name it."
         raise InvalidError.of("label", reason)
 
 

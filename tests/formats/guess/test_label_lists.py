@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import combinations
 
 import pytest
 
@@ -80,7 +81,7 @@ def test_a_cell_that_may_be_one_label_or_two_is_named(read):
 
 def test_the_items_of_a_json_list_are_never_split(read):
     sets = [["a, b"], ["a"], ["b"], ["a", "b"], []]
-    items = [{"text": "some words", "labels": each} for each in [*sets, None]]
+    items = [{"text": f"text {at}", "labels": each} for at, each in enumerate([*sets, None])]
 
     file = read(items, multi_label=True)
 
@@ -104,6 +105,7 @@ def test_a_list_that_is_not_empty_but_names_no_label_does_not_mean_none(lists, v
         ["card lost", "card stolen", "phone lost", "phone stolen", "card"],
         ["high priority", "low priority", "other"],
         ["billing", "account", "billing account", "technical support"],
+        ["a", *(f"{first} > {second}" for first in "abcde" for second in "vwxyz")],
     ],
 )
 def test_the_words_of_a_name_are_not_labels(lists, names):
@@ -114,6 +116,23 @@ def test_words_that_are_also_whole_labels_are_tags(lists):
     cells = ["a b", "b  c", "c a", "a d", "a", "b", "c"]
 
     assert lists(column(cells)) == [cell.split() for cell in cells]
+
+
+@pytest.mark.parametrize("spell", [" {}", " #{}", "<{}>"])
+def test_a_few_words_in_many_combinations_are_tags(lists, spell):
+    sets = [("a",), *combinations("abcdef", 2), ("a", "c", "e")]
+    cells = ["".join(map(spell.format, each)) for each in sets]
+
+    assert lists(column(cells)) == [[spell.format(x).strip() for x in each] for each in sets]
+
+
+@pytest.mark.parametrize(
+    "cells", [["billing bug", "technical support"], ["Food, drink"], ["bug billing"]]
+)
+def test_names_that_the_model_has_are_not_split(lists, cells):
+    known = ["billing", "bug", "Food", cells[-1]]
+
+    assert lists(column(cells), known_labels=known) == [[cell] for cell in cells]
 
 
 def test_words_that_may_be_tags_are_named(read):
@@ -186,6 +205,16 @@ def test_a_row_of_noes_has_no_labels_and_a_row_with_gaps_is_skipped(read):
         "'red' is '-1', which is neither yes nor no",
         "'C#' is blank",
     ]
+
+
+@pytest.mark.parametrize(("no", "slip", "rows"), [("", "yes", 5), ("0", "2", 4)])
+def test_a_slip_does_not_cost_a_small_file_its_column(lists, no, slip, rows):
+    yes = "1" if no else "x"
+    content = table(["red", "big", "C#"], [*flags(yes, no)[:4], [yes, no, slip]])
+
+    found = lists(content)
+
+    assert (found[:4], len(found)) == (SETS[:4], rows)
 
 
 def test_a_label_that_first_comes_late_in_a_sorted_file_is_found(lists):
