@@ -15,7 +15,7 @@ from service.usecases.admin import backups, verify
 from service.usecases.quality.multi_label import sampling
 from service.usecases.train import reencoding
 from tests.support.backlog import on_both_write_paths
-from tests.support.client import GatewayClient, labelled
+from tests.support.client import AppClient, GatewayClient, labelled, upload
 from tests.support.corpus import TOPICS, tickets
 
 FEW = [
@@ -289,6 +289,60 @@ def test_removing_a_label_leaves_a_model_that_was_never_given_it(few):
     assert probabilities(few, "refund my parcel") == probabilities(few, "refund my parcel", "never")
     assert few.get("/models/default")["settings"]["thresholds"] == {"bug": 0.5}
     assert verify.check(few.service, "default").ok
+
+
+TAGGED = [("a", "refund my invoice", "billing|bug|old"), ("b", "it crashes", "bug|old")]
+
+
+def learn_file(api, rows):
+    return api.succeed("POST", "/documents/import", **upload(rows))
+
+
+@pytest.mark.parametrize("client_type", [AppClient])
+@pytest.mark.parametrize("removed_first", [False, True])
+@pytest.mark.parametrize("corrected", [["vip"], [], ["billing"], ["billing", "bug", "vip"]])
+def test_learning_a_file_again_for_a_removed_label_keeps_corrections(few, removed_first, corrected):
+    learn_file(few, TAGGED)
+    steps = [
+        lambda: few.post("/feedback", id="a", labels=corrected),
+        lambda: few.delete("/labels", label="old"),
+    ]
+    for step in steps[:: -1 if removed_first else 1]:
+        step()
+
+    reports = [learn_file(few, TAGGED) for _ in range(2)]
+
+    assert [(each["updated"], each["kept"]) for each in reports] == [(1, 1), (0, 1)]
+    assert [few.get(f"/documents/{x}")["labels"] for x in "ab"] == [corrected, ["bug", "old"]]
+    assert verify.check(few.service, "default").ok
+
+
+@pytest.mark.parametrize("client_type", [AppClient])
+def test_learning_a_file_again_for_a_removed_label_keeps_a_redacted_text(few):
+    learn_file(few, TAGGED)
+    few.post("/documents", id="a", text="refund my […]", labels=["billing", "bug", "old"])
+    few.delete("/labels", label="old")
+
+    assert learn_file(few, TAGGED)["kept"] == 1
+    assert few.get("/documents/a")["text"] == "refund my […]"
+
+
+@pytest.mark.parametrize("client_type", [AppClient])
+@pytest.mark.parametrize("cell", ["billing|bug|old|urgent|vip", "billing|urgent"])
+def test_a_row_that_includes_a_correction_or_drops_a_label_updates_its_document(few, cell):
+    learn_file(few, TAGGED)
+    few.post("/feedback", id="a", labels=["billing", "bug", "old", "vip"])
+
+    assert learn_file(few, [("a", "refund my invoice", cell)])["updated"] == 1
+    assert few.get("/documents/a")["labels"] == cell.split("|")
+
+
+@pytest.mark.parametrize("client_type", [AppClient])
+@pytest.mark.parametrize("cell", ['"billing, bug"', "billing bug"])
+def test_a_small_file_is_split_into_the_labels_that_the_model_has(few, cell):
+    learn_file(few, [("a", "refund for the crash", cell), ("b", "no parcel", "delivery")])
+
+    assert few.get("/documents/a")["labels"] == ["billing", "bug"]
 
 
 def test_a_single_label_model_says_what_to_do_instead_of_removing_a_label(taught):

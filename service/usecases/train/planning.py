@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import UNSET, Struct, UnsetType
 
 from service import store
+from service.bayes.text import Content
 from service.clock import now
 from service.errors import ConflictError
 from service.results import (
@@ -124,7 +125,7 @@ class Plan:
         is_same_text = draft.content == old.content
         is_same = is_same_text and label_id == old.label_id
         if draft.import_id is not None:
-            if _was_imported(stack, draft, label_id):
+            if _was_imported(self._view, stack, draft, label_id):
                 draft.is_overruled = not is_same
                 return "unchanged"
         elif is_same:
@@ -194,10 +195,27 @@ def require_label(
         raise ConflictError(reason, "label_changed", label=label)
 
 
-def _was_imported(stack: History, draft: Draft, label_id: int) -> bool:
-    """Whether a file's row says nothing new since that file, or else any file, was last learned."""
+class _State(NamedTuple):
+    content: Content
+    label_ids: set[int]
+
+    def is_within(self, other: "_State") -> bool:
+        return self.label_ids <= other.label_ids and self.content == other.content
+
+
+def _was_imported(view: ModelView, stack: History, draft: Draft, label_id: int) -> bool:
+    """Whether a file's row says nothing new since that file, or else any file, was last learned.
+
+    Removing a label takes it out of histories, so an old row can seem to have gained one. A row
+    that has only gained labels therefore counts as old if it would revert a later change.
+    """
     imported = [at for at, each in enumerate(stack) if each.import_id]
     from_this_file = [at for at in imported if stack[at].source == draft.source]
     since = (from_this_file or imported or [0])[-1]
-    states = zip(history.texts(stack), (each.label_id for each in stack), strict=True)
-    return (draft.content, label_id) in list(states)[since:]
+    label_ids = (view.targets.label_ids([each.label_id]) for each in stack)
+    states = list(map(_State, history.texts(stack), label_ids))[since:]
+    row, present = _State(draft.content, view.targets.label_ids([label_id])), states[-1]
+    return row in states or any(
+        state.is_within(row) and not (state.is_within(present) and present.is_within(row))
+        for state in states
+    )
