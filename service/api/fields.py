@@ -1,5 +1,6 @@
 """Strict marshmallow fields, and loading a body or a query string with a schema."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
@@ -23,6 +24,7 @@ _MAX_ERRORS, _MAX_ERRORS_IN_DETAIL = 50, 3
 _MAX_FIELDS = 100
 _NO_LABEL = "Missing data for required field. A multi-label model takes `labels` instead."
 _MAX_EXACT_FLOAT = 2**53
+_JSON_LIST = re.compile(r'\[\s*["\]]')
 
 
 def about(description: str, **more: Any) -> dict[str, Any]:
@@ -272,9 +274,18 @@ def load_query(schema: RequestSchema | None, query_string: str) -> Json:
         if len(values) > 1 and not repeatable:
             raise InvalidError.of(name, "Given more than once.")
         data[name] = values if repeatable else values[0]
-        if values == [""] and isinstance(schema.fields.get(name), LabelNames):
-            data[name] = []
+        if isinstance(schema.fields.get(name), LabelNames):
+            data[name] = _labels_in_query(name, values)
     return schema.checked(data)
+
+
+def _labels_in_query(name: str, values: list[str]) -> list[str]:
+    if any(map(_JSON_LIST.match, values)):
+        reason = (
+            "Is not JSON here. Repeat the parameter for each label, or leave it blank for none."
+        )
+        raise InvalidError.of(name, reason)
+    return [] if values == [""] else values
 
 
 def _flattened(messages: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:

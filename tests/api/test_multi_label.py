@@ -452,6 +452,16 @@ def test_a_raw_mail_gives_its_labels_in_the_query_and_gets_them_in_a_header(few)
     )
 
 
+@pytest.mark.parametrize("query", ["labels=[]", 'labels=["bug","billing"]', "labels=&if_labels=[]"])
+def test_a_json_list_in_the_query_is_not_taken_for_one_label(few, query):
+    mail = {"data": b"Subject: help\n\nit crashes\n", "headers": {"Content-Type": "message/rfc822"}}
+
+    reply = few.send("POST", "/feedback", params=query, **mail)
+
+    assert "Repeat the parameter for each label" in reply.json.get("detail", "")
+    assert few.send("POST", "/feedback", params="labels=[bug]", **mail).json["labels"] == ["[bug]"]
+
+
 def test_a_backup_and_a_copy_answer_alike_and_keep_history(tuned, tmp_path):
     tuned.post("/documents", id="x", text="late parcel", labels=["delivery", "urgent"])
     tuned.patch("/documents/x", labels=[], source="mistake")
