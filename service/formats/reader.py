@@ -171,13 +171,16 @@ class InputFile:
         self.plain_notes += labels.notes() if self._parser.columns.labels else []
         if faults[SEVERAL_LABELS]:
             self._note("Rows with several labels need a multi-label model.", USE_MULTI_LABEL)
-        elif (label_rows := self._scan.label_rows).has_many_further_labels:
-            rows = counted(label_rows.further_labels, "row")
-            note = f"{rows} give a different label to the text of an earlier row."
-            if isinstance(labels, LabelReader):
+        elif further := self._scan.label_rows.further_labels:
+            rows = counted(further, "row")
+            if not isinstance(labels, LabelReader):
+                self.plain_notes.append(
+                    f"Kept {rows} apart from an earlier row with the same text and other labels. "
+                    "Each says that the other's labels do not apply."
+                )
+            elif self._scan.label_rows.has_many_further_labels:
+                note = f"{rows} give a different label to the text of an earlier row."
                 self._note(note, USE_MULTI_LABEL)
-            else:
-                self.plain_notes.append(f"{note} Each says that the others' labels do not apply.")
         # A file that has another way to say that no label applies does not say it with a blank.
         if faults[BLANK_LABEL] and not (isinstance(labels, LabelReader) or labels.has_empty_lists):
             rows = counted(faults[BLANK_LABEL], "row")

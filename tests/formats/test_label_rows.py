@@ -77,12 +77,17 @@ def test_a_stray_cell_with_two_labels_does_not_keep_the_rows_apart(documents):
     assert [labels for _, _, labels in found] == [list("abcd")] + [["a", "b"]] * 19
 
 
-def test_many_rows_that_stay_apart_get_a_note(read):
-    items = [{"id": at, "text": f"text {at // 2}", "label": "ab"[at % 2]} for at in range(8)]
+@pytest.mark.parametrize(
+    ("rows", "id_column", "kept"), [(8, "id", "4 rows"), (5, None, "2 rows"), (3, None, "1 row")]
+)
+def test_rows_that_stay_apart_get_a_note(read, rows, id_column, kept):
+    items = [
+        {"id": f"K-{at}", "text": f"text {at // 2}", "label": "ab"[at % 2]} for at in range(rows)
+    ]
 
-    (note,) = read(items, multi_label=True, id_column="id").report.notes
+    (note,) = read(items, multi_label=True, id_column=id_column).report.notes
 
-    assert note.startswith("4 rows give a different label to the text of an earlier row.")
+    assert note.startswith(f"Kept {kept} apart from an earlier row with the same text")
 
 
 def test_the_report_counts_documents_and_says_what_was_joined(read):
