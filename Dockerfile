@@ -1,5 +1,5 @@
-# Any Debian-like base with Python 3.11 or later, and its venv module, will do.
-ARG BASE_IMAGE=python:3.11-slim-bookworm
+# Any Debian-like base with Python 3.14 and its venv module will do.
+ARG BASE_IMAGE=python:3.14-slim-trixie
 
 FROM ${BASE_IMAGE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1

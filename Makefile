@@ -1,11 +1,13 @@
-PYTHON ?= python3
+# Not the latest Python, because onnxruntime has no build for that yet.
+RELEASE := $(shell cat .python-version)
+PYTHON ?= python$(RELEASE)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-# Empty if that Python is missing or too old.
-version_of = $(shell $(1) -c 'import sys; sys.version_info < (3, 11) or print(sys.version)' 2>/dev/null)
-require_python = $(if $(call version_of,$(PYTHON)),,$(error bayesd needs Python 3.11 or later, \
-	and $(PYTHON) is older or missing. Name another, as in: make $(or $(MAKECMDGOALS),run) PYTHON=python3.12))
+# Empty if that Python is missing or of another release.
+version_of = $(shell $(1) -c 'import sys; sys.version.startswith("$(RELEASE).") and print(sys.version)' 2>/dev/null)
+require_python = $(if $(call version_of,$(PYTHON)),,$(error bayesd needs Python $(RELEASE), and $(PYTHON) is \
+	missing or another version. Install it, or name it: make $(or $(MAKECMDGOALS),run) PYTHON=/path/to/python))
 
 .PHONY: run up test lint test-faults test-soak test-openapi test-image test-label-studio bench pins
 
@@ -48,7 +50,7 @@ bench: bench-speed
 bench-%: .venv/installed-bench
 	$(BIN)/python -m benchmarks.$* $(or $(DATA),$(error Name the folder of data sets: DATA=folder))
 
-# .venv is made again if its Python is too old or gone, or if PYTHON= names another.
+# .venv is made again if its Python is gone or of another release, or if PYTHON= names another.
 VENV_VERSION := $(call version_of,$(BIN)/python)
 ifeq ($(VENV_VERSION),)
 .PHONY: $(BIN)/pip

@@ -75,7 +75,7 @@ class Config:
         return places
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Config":
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Config:
         environment = {
             variable: value
             for variable, value in environment.items()

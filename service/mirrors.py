@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     terms: ExampleIndex
 
     @classmethod
-    def read(cls, connection: sa.Connection, mirror: "Mirror") -> "Examples":
+    def read(cls, connection: sa.Connection, mirror: Mirror) -> Examples:
         sizes = {label.id: label.documents for label in mirror.in_use}
         rows = store.examples.read(connection, mirror.model.id, sizes)
         terms = ExampleIndex(packing.unpack_terms([row.terms for row in rows]))

@@ -9,7 +9,7 @@ def doc(description: str) -> Meta:
     return Meta(description=description)
 
 
-def labels_of(target: "Target") -> list[str]:
+def labels_of(target: Target) -> list[str]:
     return [target] if isinstance(target, str) else target
 
 
@@ -18,7 +18,7 @@ def optional(description: str) -> Meta:
     return Meta(description=description, extra_json_schema={"optional": True})
 
 
-def quoted(target: "Target") -> str:
+def quoted(target: Target) -> str:
     """Such as "the labels 'a' and 'b'", for a message."""
     names = list(map(repr, labels_of(target)))
     if len(names) > 1:

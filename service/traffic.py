@@ -47,7 +47,7 @@ class Totals(Struct):
         counted = Counter(_each_label(labels)), Counter(filter(None, reasons))
         return cls(len(labels), sum(probabilities), sum(coverages), *map(dict, counted))
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(
             self.texts + other.texts,
             self.probability + other.probability,

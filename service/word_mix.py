@@ -22,18 +22,18 @@ class WordMix(Struct, frozen=True):
     counts: Sequence[float] = (0.0,) * _BUCKETS
 
     @classmethod
-    def of(cls, texts: int, keys: Sequence[Integers]) -> "WordMix":
+    def of(cls, texts: int, keys: Sequence[Integers]) -> WordMix:
         """`keys` are the terms of those texts, or of a sample of them."""
         every = np.concatenate([np.zeros(0, np.int64), *keys])
         return cls(
             texts, np.bincount(every[is_word(every)] % _BUCKETS, minlength=_BUCKETS).tolist()
         )
 
-    def followed_by(self, newer: "WordMix") -> "WordMix":
+    def followed_by(self, newer: WordMix) -> WordMix:
         counts = np.multiply(self.counts, exp(-newer.texts / _FADING_TEXTS)) + newer.counts
         return WordMix(self.texts + newer.texts, counts.round(3).tolist())
 
-    def distance(self, other: "WordMix") -> float:
+    def distance(self, other: WordMix) -> float:
         """The squared Hellinger distance, less what chance would give."""
         ours, theirs = max(sum(self.counts), 1), max(sum(other.counts), 1)
         overlap = np.sqrt(np.multiply(self.counts, other.counts) / (ours * theirs)).sum()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qs
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, validate
@@ -17,7 +17,6 @@ from service.config import Config
 from service.errors import InvalidError, MalformedError
 from service.usecases.core import Json, inputs
 
-Item = TypeVar("Item")
 SHARE = validate.Range(0, 1)
 
 _MAX_ERRORS, _MAX_ERRORS_IN_DETAIL = 50, 3
@@ -248,7 +247,7 @@ def paged(default: int | None, maximum: int) -> tuple[fields.Integer, Cursor]:
     return limit, Cursor()
 
 
-def page_of(items: list[Item], query: Json) -> tuple[list[Item], str | None]:
+def page_of[Item](items: list[Item], query: Json) -> tuple[list[Item], str | None]:
     """One page of a list that is all in memory, and the cursor of the next."""
     start = query.get("cursor", 0)
     end = start + (query.get("limit") or len(items))

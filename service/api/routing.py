@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from flask import request
@@ -76,8 +76,7 @@ class ApiRequest:
 
 
 # A view returns a struct to send as JSON, None for no content, or a response of its own.
-View = Callable[[ApiRequest], Struct | Reply | Response | None]
-AnyView = TypeVar("AnyView", bound=View)
+type View = Callable[[ApiRequest], Struct | Reply | Response | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +173,7 @@ class Routes:
         self.all: list[Route] = []
         self._shared = {"tag": tag, **shared}
 
-    def __call__(
+    def __call__[AnyView: View](
         self, method_and_path: str, *, role: str | None, **options: Any
     ) -> Callable[[AnyView], AnyView]:
         """Declare a route. `options` are fields of `Route`, with schemas given as classes."""

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
@@ -13,10 +13,9 @@ from llvmlite import ir
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Records = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Records = NDArray[Any]
 
 # An odd multiplier for hashing. It is random per process, to defeat hash flooding by crafted text.
 SLOT_SEED = secrets.randbits(63) | 1
@@ -28,7 +27,7 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.r
 _BUILD = hashlib.sha256(_SOURCES + repr(bool(numba.config.BOUNDSCHECK)).encode()).hexdigest()[:8]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop that Python calls, and keep the machine code on disk."""
     # Numba's cache misses changes to callees in other files and to bounds checking. Its key does
     # include the function's name, so the name carries a hash of both.
@@ -36,12 +35,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a step into the kernels that call it."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def also_compiled(function: Function) -> Function:
+def also_compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Leave a function as it is for Python, and let kernels call it too."""
     return cast(Function, numba.extending.register_jitable(function))
 

@@ -99,11 +99,11 @@ def _standard_input() -> str:
 
 
 def _classify_file(
-    service: "Service",
-    file: "InputFile",
+    service: Service,
+    file: InputFile,
     output: Path | None,
     model: str,
-    options: "Options",
+    options: Options,
     as_json: bool,
 ) -> None:
     from service.usecases.files.file_answers import classify_file
@@ -133,7 +133,7 @@ def _classify_file(
     click.echo("\n".join(lines), err=True)
 
 
-def _print(answer: "Result", settings: "ModelSettings") -> None:
+def _print(answer: Result, settings: ModelSettings) -> None:
     if headline := _headline(answer, settings):
         click.echo(printable(headline))
     if answer.scores:
@@ -150,7 +150,7 @@ def _print(answer: "Result", settings: "ModelSettings") -> None:
         _print_explanation(title, explanation)
 
 
-def _headline(answer: "Result", settings: "ModelSettings") -> str | None:
+def _headline(answer: Result, settings: ModelSettings) -> str | None:
     """None if the first row of the scores says it all."""
     if answer.abstained:
         return f"No answer: {_why_not(answer.abstained, settings)}."
@@ -165,14 +165,14 @@ def _headline(answer: "Result", settings: "ModelSettings") -> str | None:
     return None
 
 
-def _why_not(reason: str, settings: "ModelSettings") -> str:
+def _why_not(reason: str, settings: ModelSettings) -> str:
     # Without a `min_coverage`, this reason comes from the test for off-topic text.
     if reason == "below_min_coverage" and settings.ordinal and settings.min_coverage is None:
         return "the text seems to be off the model's topic"
     return _ABSTENTIONS[reason].format(needs=settings.rule.needs_to_answer)
 
 
-def _print_explanation(title: str, explanation: "Explanation") -> None:
+def _print_explanation(title: str, explanation: Explanation) -> None:
     parts = [("(its meaning)", explanation.meaning)] if explanation.meaning else []
     parts += [(each.term, each.log_odds) for each in explanation.terms]
     if parts:

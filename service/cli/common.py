@@ -43,7 +43,7 @@ class Moment(click.ParamType[datetime]):
 
 
 @contextmanager
-def open_service() -> Iterator["Service"]:
+def open_service() -> Iterator[Service]:
     """Brings the database up to date first."""
     from service.usecases.admin import recount
     from service.usecases.core import Service

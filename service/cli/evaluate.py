@@ -88,7 +88,7 @@ def evaluate(
         _print_since(report)
 
 
-def _print_since(report: "Evaluation") -> None:
+def _print_since(report: Evaluation) -> None:
     if report.unseen_changes and report.accuracy is not None:
         click.echo(f"That leaves out the last {counted(report.unseen_changes, 'change')}.")
     if (live := report.live).feedback:
@@ -96,7 +96,7 @@ def _print_since(report: "Evaluation") -> None:
         click.echo(f"Feedback confirmed {live.confirmed:,} of {answers} ({live.accuracy:.1%}).")
 
 
-def _print_file(name: str, report: "FileEvaluation") -> None:
+def _print_file(name: str, report: FileEvaluation) -> None:
     lines = files.how_read(name, report.file)
     lines += files.skipped(report.skipped, report.file.skipped_rows)
     if unknown := ", ".join(report.unknown_labels):
@@ -104,7 +104,7 @@ def _print_file(name: str, report: "FileEvaluation") -> None:
     click.echo("\n".join(lines) + "\n")
 
 
-def _print_labels(report: "Figures", all_labels: bool, asked: str | None) -> None:
+def _print_labels(report: Figures, all_labels: bool, asked: str | None) -> None:
     shown = labels = report.labels or []
     if len(labels) > _MAX_LABELS_SHOWN and not all_labels:
         # A label that was neither given nor answered has no F1.
@@ -115,7 +115,7 @@ def _print_labels(report: "Figures", all_labels: bool, asked: str | None) -> Non
     click.echo()
 
 
-def _print_choices(report: "Figures") -> None:
+def _print_choices(report: Figures) -> None:
     """What other settings would give."""
     if report.methods and len(report.methods) > 1:
         print_table(["method", "accuracy"], report.methods.items())
@@ -128,7 +128,7 @@ def _print_choices(report: "Figures") -> None:
         click.echo()
 
 
-def _summary(report: "Figures") -> str:
+def _summary(report: Figures) -> str:
     basis = f"on {report.sample:,} documents with {report.method}"
     if report.micro_f1 is not UNSET:
         return (

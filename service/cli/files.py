@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from service.formats import HowRead, InputFile, SkippedRow
     from service.usecases.core import Service
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _READ_OPTIONS = [
     click.option("--text-column", "text_columns", multiple=True, help="Repeat it to join columns."),
@@ -53,21 +52,21 @@ method_option = click.option(
 )
 
 
-def read_options(command: Command) -> Command:
+def read_options[Command: Callable[..., Any]](command: Command) -> Command:
     for option in reversed(_READ_OPTIONS):
         command = option(command)
     return command
 
 
 def read(
-    service: "Service",
+    service: Service,
     model: str,
     path: Path,
     options: Mapping[str, Any],
     *,
     labelled: bool = True,
     new_settings: Mapping[str, Any] = {},
-) -> "InputFile":
+) -> InputFile:
     from msgspec.structs import replace
 
     from service.formats import ReadOptions, read_file
@@ -79,7 +78,7 @@ def read(
         return read_file(path, ReadOptions(**options, labelled=labelled).for_model(settings, known))
 
 
-def how_read(name: str, report: "HowRead") -> list[str]:
+def how_read(name: str, report: HowRead) -> list[str]:
     """Lines that say how a file was understood."""
     delimiter = report.delimiter
     separator = delimiter and f"separated by {_DELIMITERS.get(delimiter, delimiter)}"
@@ -102,7 +101,7 @@ def how_read(name: str, report: "HowRead") -> list[str]:
     return list(map(printable, lines))
 
 
-def skipped(rows: Sequence["SkippedRow"], count: int) -> list[str]:
+def skipped(rows: Sequence[SkippedRow], count: int) -> list[str]:
     lines = [printable(f"  skipped row {row.row}: {row.reason}") for row in rows[:_SKIPPED_SHOWN]]
     if count > _SKIPPED_SHOWN:
         lines.append(f"  skipped {counted(count - _SKIPPED_SHOWN, 'more row')}, which --json lists")

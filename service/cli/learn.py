@@ -101,7 +101,7 @@ def learn(
             click.echo(json.encode(report))
 
 
-def _learn(checked: "Import", advance: Callable[[int], object]) -> "Imported":
+def _learn(checked: Import, advance: Callable[[int], object]) -> Imported:
     try:
         return checked.learn(advance)
     except KeyboardInterrupt:
@@ -109,7 +109,7 @@ def _learn(checked: "Import", advance: Callable[[int], object]) -> "Imported":
         raise
 
 
-def _print(name: str, report: "Imported", dry_run: bool, model: str) -> None:
+def _print(name: str, report: Imported, dry_run: bool, model: str) -> None:
     of_model = "" if model == "default" else f"--model {model} "
     labels, skipped = report.labels, report.file.skipped_rows
     listed = ", ".join(f"{each.label} ({each.documents:,})" for each in labels[:_LABELS_SHOWN])

@@ -12,7 +12,7 @@ from service.usecases.quality.traffic import TrafficDay
 
 _MAX_DAYS = 90
 
-Ticks = list[tuple[float, str]]
+type Ticks = list[tuple[float, str]]
 
 
 class Cell(NamedTuple):

@@ -10,7 +10,7 @@ from service.console.showing import Shown, shown
 from service.markup import html, mail, mime
 
 # A text in pieces, each with whether it is a match.
-Pieces = list[tuple[str, bool]]
+type Pieces = list[tuple[str, bool]]
 
 _LENGTH, _CONTEXT, _WINDOW = 240, 60, 2000
 # Normalising can join this many characters into one, such as a letter and its accents.

@@ -11,7 +11,7 @@ from service.console import auth
 from service.errors import MalformedError, UnsupportedTypeError
 from service.web import bodies, uploads
 
-Form = MultiDict[str, str]
+type Form = MultiDict[str, str]
 
 UNREADABLE = "The form could not be read. Reload the page."
 _MAX_FIELDS = 100

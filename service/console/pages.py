@@ -140,7 +140,7 @@ class PageRequest:
         return uploads.download(request.environ, name, media_type, write)
 
 
-View = Callable[[PageRequest], Response]
+type View = Callable[[PageRequest], Response]
 
 
 class Route(NamedTuple):

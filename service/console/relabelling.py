@@ -1,7 +1,7 @@
 """Giving a label without overwriting one that someone else gave after the page was shown."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from service.console.pages import SOURCE, PageRequest
 from service.errors import ConflictError
@@ -9,8 +9,6 @@ from service.results import Target
 from service.usecases.feedback import feedback
 from service.usecases.train import documents
 from service.usecases.train.planning import Learned
-
-_Result = TypeVar("_Result")
 
 
 class Clash(NamedTuple):
@@ -31,7 +29,7 @@ def relabel(page: PageRequest) -> tuple[Learned, int | None] | Clash:
     return unless_changed(page, write)
 
 
-def unless_changed(page: PageRequest, write: Callable[[Target], _Result]) -> _Result | Clash:
+def unless_changed[Result](page: PageRequest, write: Callable[[Target], Result]) -> Result | Clash:
     """Call `write` with the label that the document must have, which the form's `if_label` gives.
 
     Two people who chose the same label do not clash. The second try finds that out, since only

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 KEY_VARIABLE = "BAYESD_KEY"
 
-Body = Mapping[str, str | list[str] | bool]
+type Body = Mapping[str, str | list[str] | bool]
 
 _CURL = """\
 curl {url} \\

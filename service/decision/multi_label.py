@@ -64,7 +64,8 @@ class MultiLabel(DecisionRule):
         thresholds = _NO_THRESHOLDS if cutoffs.thresholds is None else cutoffs.thresholds
         cut = cutoffs.min_probability or cutoffs.cut
         listed, probabilities, applying, ends = select(scores.log_scores, top, cut, thresholds)
-        ranked = list(map(Score, map(names.__getitem__, listed.tolist()), probabilities.tolist()))
+        ranked_names = map(names.__getitem__, listed.tolist())
+        ranked = list(map(Score, ranked_names, probabilities.tolist(), strict=True))
         labels = list(map(names.__getitem__, applying.tolist()))
         results, start, first = [], 0, 0
         each = zip(coverages, scores.known.tolist(), *ends.T.tolist(), strict=True)

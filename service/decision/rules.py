@@ -135,7 +135,9 @@ class DecisionRule:
         depth = top if limits is None else min(max(top, thresholds.depth(limits)), len(names))
         columns, probabilities, means = rank(scores.log_scores, depth, values)
         ranked_names = map(names.__getitem__, columns[:, :top].ravel().tolist())
-        ranked = list(map(Score, ranked_names, probabilities[:, :top].ravel().tolist()))
+        ranked = list(
+            map(Score, ranked_names, probabilities[:, :top].ravel().tolist(), strict=True)
+        )
         results = []
         starts = range(0, len(ranked), top)
         for start, coverage, known in zip(starts, coverages, scores.known.tolist(), strict=True):

@@ -14,7 +14,7 @@ from service.errors import InvalidError
 # `merged_names`, `encoder_tag`, `encode_after`, `label_sets` and `last_label_set_id`; and
 # documents' `taught_at`, `written_at`, `import_id`, `history`, `format`, `fields` and `vector`.
 FORMAT = 2
-Entry = tuple[str, Any]
+type Entry = tuple[str, Any]
 
 _HEADER, _END = "bayesd backup", "end"
 _START = orjson.dumps([_HEADER])[:-1]
@@ -55,7 +55,7 @@ def is_backup(path: Path) -> bool:
     try:
         with gzip.open(path) as file:
             return file.read(len(_START)) == _START
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+    except EOFError, gzip.BadGzipFile, zlib.error:
         return False
 
 

@@ -76,7 +76,7 @@ class RawFile:
         self.path, self.name, self.options = path, name, options
         self.suffix = _suffix(name)
 
-    def temporary(self, inner_name: str = "") -> "RawFile":
+    def temporary(self, inner_name: str = "") -> RawFile:
         """An empty file for this one's unpacked content. It is deleted when no longer used."""
         descriptor, path = tempfile.mkstemp(prefix="bayesd-")
         os.close(descriptor)

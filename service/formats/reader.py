@@ -27,8 +27,8 @@ from service.results import counted
 MAX_BATCH_ROWS, MAX_BATCH_LENGTH = 1000, 4 * 2**20
 
 # Takes a batch of records, and returns the cells to add to the row of each.
-Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
-_AnyLabelReader = LabelReader | ListReader | FlagReader
+type Fill = Callable[[list[Record]], Iterable[Sequence[Cell]]]
+type _AnyLabelReader = LabelReader | ListReader | FlagReader
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +52,7 @@ class HowRead:
     notes: list[str]
 
 
-def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "InputFile":
+def read_file(path: Path, options: ReadOptions, name: str | None = None) -> InputFile:
     """Check a whole file or folder, so that any error is raised before a row is used.
 
     `name` is what messages call it. The format is told from the content.
@@ -72,7 +72,7 @@ def read_file(path: Path, options: ReadOptions, name: str | None = None) -> "Inp
         raise file.invalid(f"cannot be read: {error.strerror}") from error
 
 
-def _checked(table: Table, path: Path) -> "InputFile":
+def _checked(table: Table, path: Path) -> InputFile:
     try:
         return InputFile(table, path)
     except BayesdError as error:

@@ -20,8 +20,8 @@ MAX_LABELS_CACHED = 4096
 WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 
 # Takes a row's label cells, and returns what they say and any reason why that cannot be used.
-ReadLabel = Callable[..., tuple[Target, str | None]]
-_Value = str | int | float | bool | None
+type ReadLabel = Callable[..., tuple[Target, str | None]]
+type _Value = str | int | float | bool | None
 
 
 class Record(NamedTuple):

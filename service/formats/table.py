@@ -19,7 +19,7 @@ MAX_NAMES_LISTED = 40
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 REPLACEMENT_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
-Cell = str | int | float | bool | list[str] | None
+type Cell = str | int | float | bool | list[str] | None
 
 
 class ListCell(str):
@@ -48,7 +48,7 @@ class Row(NamedTuple):
 
 
 # Each row of a file, with the cells to add to it.
-OutputRows = Iterable[tuple[Row, Sequence[Cell]]]
+type OutputRows = Iterable[tuple[Row, Sequence[Cell]]]
 
 
 @dataclass

@@ -45,7 +45,7 @@ class Part(Message):
         super().attach(payload)
 
     @property
-    def children(self) -> list["Part"]:
+    def children(self) -> list[Part]:
         return cast(list[Part], self.get_payload()) if self.is_multipart() else []
 
     @cached_property
@@ -76,7 +76,7 @@ class Part(Message):
     def parameter(self, header: str, name: str) -> str:
         try:
             value = self.get_param(name, "", header)
-        except (TypeError, ValueError):  # The pieces of an RFC 2231 parameter do not fit together.
+        except TypeError, ValueError:  # The pieces of an RFC 2231 parameter do not fit together.
             return ""
         return value if isinstance(value, str) else value[2].encode("ascii", "replace").decode()
 
@@ -92,7 +92,7 @@ class Part(Message):
     def text(self) -> str:
         return charsets.decode(self.body(), self.charset)
 
-    def leaves(self) -> Iterator["Part"]:
+    def leaves(self) -> Iterator[Part]:
         """The texts and the attachments. An attached mail is one attachment."""
         if self.is_multipart() and not self.is_attachment:
             for child in self.children:

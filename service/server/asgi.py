@@ -25,9 +25,9 @@ from service.usecases.quality import traffic
 from service.web import bodies, request_log
 from service.web.replies import Reply, problem
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+type Message = MutableMapping[str, Any]
+type Receive = Callable[[], Awaitable[Message]]
+type Send = Callable[[Message], Awaitable[None]]
 
 # A body up to this size is read before the caller is known. Replies are sent in pieces of it.
 _SMALL_BYTES = 64 * 1024

@@ -19,6 +19,8 @@ from service.web.replies import problem
 _MAX_LINE_BYTES, _MAX_HEAD_BYTES = 8190, 64 * 1024
 _MIN_BYTES_PER_SECOND = 16 * 1024
 _MAX_UNSENT_BYTES = 32 * 1024
+# Some builds of Python for Linux, such as conda-forge's, lack the name. 25 is its number there.
+_TCP_NOTSENT_LOWAT = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 _TICK_SECONDS = 0.5
 _UPGRADE_HEADER = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
 
@@ -69,7 +71,7 @@ class LimitedConnection(HttpToolsProtocol):
         super().connection_made(cast(asyncio.Transport, self._socket))
         # Otherwise the kernel takes megabytes of a reply, and a slow reader seems to have stalled.
         with suppress(OSError):  # It may be a Unix socket.
-            option = socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _MAX_UNSENT_BYTES
+            option = socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _MAX_UNSENT_BYTES
             transport.get_extra_info("socket").setsockopt(*option)
         self._timeout = self.app.service.config.client_timeout_seconds
         self._allowance, self._idle_seconds = self._timeout, 0.0
@@ -83,7 +85,8 @@ class LimitedConnection(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
+        data = bytes(data)
         self._new_bytes += len(data)
         if self._error or self._socket.is_lingering:
             return

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from service.bayes.text.characters import normalise
 
-Row = sa.Row[*tuple[Any, ...]]
+type Row = sa.Row[*tuple[Any, ...]]
 
 _FIRST_PAGE_ROWS, _MAX_PAGE_ROWS = 32, 2048
 _PAGE_BYTES = 4 << 20

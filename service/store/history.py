@@ -6,13 +6,10 @@ Undoing anything is taking revisions out and summing again. Nothing here touches
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeVar
 
 from service.bayes.text import Content
 from service.config import MIB
 from service.store.documents import Arrival, DocumentRow
-
-Value = TypeVar("Value")
 
 MAX_REVISIONS, MAX_OLD_CHARACTERS = 50, 4 * MIB
 # What a revision can say that holds until another says it again.
@@ -50,7 +47,7 @@ class Revision:
         return self.content is None and self.arrival == "review"
 
 
-History = list[Revision]
+type History = list[Revision]
 
 
 def confirmation(written_at: int, label_id: int, source: str | None) -> Revision:
@@ -182,5 +179,5 @@ def forgetting(history: History, superseded: Revision) -> History:
     return without(settled, lambda revision: revision is superseded)
 
 
-def _last(values: Iterable[Value | None]) -> Value | None:
+def _last[Value](values: Iterable[Value | None]) -> Value | None:
     return next((each for each in reversed(list(values)) if each is not None), None)

@@ -12,7 +12,7 @@ from service.store.engine import bulk
 from service.store.models import ModelRow
 from service.store.schema import documents, label_sets, review_items, revisions
 
-Members = tuple[int, ...]  # Label ids, in ascending order.
+type Members = tuple[int, ...]  # Label ids, in ascending order.
 
 # One more query takes as long as reading this many more rows.
 _ROWS_PER_QUERY = 50
@@ -81,7 +81,7 @@ class LabelSets:
         return found
 
 
-SetsById = LabelSets | Mapping[int, Members]
+type SetsById = LabelSets | Mapping[int, Members]
 
 
 def of(connection: sa.Connection, model: ModelRow) -> LabelSets | None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,12 +14,13 @@ from tests.support.checkout import CHECKOUT, clone_with_crlf
 from tests.support.server import clean_environment
 
 CERTIFICATES = "etc/ssl/certs/ca-certificates.crt"
+PYTHON_HOME = Path(sys.base_prefix).resolve()
 
 
 @pytest.fixture
 def folder(tmp_path):
     """The deployment's files, away from the developer's own .env."""
-    for name in ("Makefile", "compose.yaml", "Dockerfile"):
+    for name in ("Makefile", ".python-version", "compose.yaml", "Dockerfile"):
         shutil.copy(CHECKOUT / name, tmp_path)
     shutil.copytree(CHECKOUT / "deploy", tmp_path / "deploy")
     return tmp_path
@@ -44,6 +46,7 @@ def compose_services(require, folder):
 @pytest.fixture(scope="session")
 def image(require, tmp_path_factory):
     require(os.geteuid() == 0, "root, to make a base image")
+    require(PYTHON_HOME.name not in ("usr", "local"), "a Python with a folder of its own")
     for program in ("buildah", "debootstrap", "apt-get"):
         require(shutil.which(program), program)
     folder = tmp_path_factory.mktemp("image")
@@ -57,11 +60,13 @@ def image(require, tmp_path_factory):
 
 
 def _debian_with_python(root):
-    """It installs from wherever this machine does."""
-    packages = "--include=python3,python3-venv,ca-certificates"
+    """It has the Python that runs the tests, and installs from wherever this machine does."""
+    packages = "--include=ca-certificates,libexpat1,libffi8,libreadline8,libsqlite3-0"
     command = ["debootstrap", "--variant=minbase", packages, "bookworm", root, _debian_mirror()]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     shutil.rmtree(root / "var/cache/apt")
+    shutil.copytree(PYTHON_HOME, root / PYTHON_HOME.relative_to("/"), symlinks=True)
+    (root / "usr/local/bin/python3").symlink_to(Path(sys.executable).resolve())
     shutil.copy(f"/{CERTIFICATES}", root / CERTIFICATES)
     settings = ["[global]", f"cert = /{CERTIFICATES}"]
     if index := _python_index():

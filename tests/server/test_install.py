@@ -18,7 +18,7 @@ FAKE_PYTHON = """#!{real}
 import os, shutil, sys
 from pathlib import Path
 
-sys.version_info, sys.version = (3, {minor}, 0), "3.{minor}.0"
+sys.version = "{version}"
 if sys.argv[1] == "-c":
     exec(sys.argv[2])
     sys.exit()
@@ -29,7 +29,7 @@ programs.mkdir(parents=True, exist_ok=True)
 if not (programs / "python").is_symlink():
     (programs / "python").symlink_to(Path(__file__).resolve())
 (programs / "pip").write_text("#!/bin/sh\\necho installing\\n")
-(programs / "bayesd").write_text("#!/bin/sh\\necho serving on 3.{minor}\\n")
+(programs / "bayesd").write_text("#!/bin/sh\\necho serving on {version}\\n")
 for name in ("pip", "bayesd"):
     os.chmod(programs / name, 0o755)
 """
@@ -85,12 +85,13 @@ def test_the_health_check_asks_the_port_that_the_server_takes(monkeypatch, value
 
 @pytest.fixture
 def make(require, tmp_path):
-    """Runs make where `python3` is 3.10, and `python3.11` and `python3.12` are there too."""
+    """Runs make where `python3` is too new, and older Pythons are there too."""
     require(shutil.which("make"), "make")
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+    for name in ("Makefile", ".python-version", "pyproject.toml", "constraints.txt"):
         shutil.copy(CHECKOUT / name, tmp_path)
-    for name, minor in {"python3": 10, "python3.11": 11, "python3.12": 12}.items():
-        (tmp_path / name).write_text(FAKE_PYTHON.format(real=sys.executable, minor=minor))
+    versions = {"python3": "3.15.0", "python3.14": "3.14.1", "other": "3.14.2", "old": "3.11.0"}
+    for name, version in versions.items():
+        (tmp_path / name).write_text(FAKE_PYTHON.format(real=sys.executable, version=version))
         (tmp_path / name).chmod(0o755)
     # Only the PATH, because the make that runs these tests passes its own variables down.
     environment = {"PATH": f"{tmp_path}:{clean_environment()['PATH']}"}
@@ -99,33 +100,33 @@ def make(require, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    "arguments", ["run", "test", "lint", ".venv-hadolint/installed", "run PYTHON=absent"]
-)
-def test_too_old_a_python_gets_one_line_and_nothing_is_made(make, tmp_path, arguments):
-    made = make(*arguments.split())
+@pytest.mark.parametrize("python", ["old", "python3", "absent"])
+@pytest.mark.parametrize("target", ["run", "test", "lint", ".venv-hadolint/installed"])
+def test_the_wrong_python_gets_one_line_and_nothing_is_made(make, tmp_path, target, python):
+    made = make(target, f"PYTHON={python}")
 
     (line,) = (made.stdout + made.stderr).splitlines()
     assert made.returncode != 0
-    assert "Python 3.11 or later" in line
+    assert "needs Python 3.14" in line
     assert "PYTHON=" in line
     assert not list(tmp_path.glob(".venv*"))
 
 
-def test_a_venv_of_too_old_a_python_is_replaced(make, tmp_path):
-    subprocess.run([tmp_path / "python3", "-m", "venv", tmp_path / ".venv"], check=True)
-    assert make("run", "PYTHON=python3.12").stdout.endswith("serving on 3.12\n")
+@pytest.mark.parametrize("python", ["old", "python3"])
+def test_a_venv_of_the_wrong_python_is_replaced(make, tmp_path, python):
+    subprocess.run([tmp_path / python, "-m", "venv", tmp_path / ".venv"], check=True)
+    assert make("run").stdout.endswith("serving on 3.14.1\n")
 
 
 def test_naming_another_python_replaces_the_venv_and_installs_again(make):
-    make("run", "PYTHON=python3.11")
-    assert "serving on 3.12" in (said := make("run", "PYTHON=python3.12").stdout)
+    make("run")
+    assert "serving on 3.14.2" in (said := make("run", "PYTHON=other").stdout)
     assert "installing" in said
-    assert "installing" not in make("run", "PYTHON=python3.12").stdout
+    assert "installing" not in make("run", "PYTHON=other").stdout
 
 
 def test_a_good_venv_is_kept_unless_another_good_python_is_named(make):
-    make("run", "PYTHON=python3.12")
+    make("run", "PYTHON=other")
 
     assert make("run", "PYTHON=python3").returncode != 0
-    assert make("--silent", "run").stdout == "serving on 3.12\n"
+    assert make("--silent", "run").stdout == "serving on 3.14.2\n"

@@ -11,6 +11,7 @@ from service.results import NextCursor, doc
 from service.usecases.quality import top_words
 from service.usecases.quality.top_words import TellingWord, WordCounts
 from service.usecases.train import labels
+from service.usecases.train.labels import Label
 
 routes = Routes("Labels", per_model=True)
 
@@ -36,7 +37,7 @@ class TermsQuery(RequestSchema):
 
 
 class LabelsPage(Struct):
-    labels: list[labels.Label]
+    labels: list[Label]
     next: NextCursor
 
 

@@ -17,6 +17,7 @@ from service.api.fields import (
 from service.api.routing import ApiRequest, Routes
 from service.results import NextCursor
 from service.usecases.quality import suspects, tuning
+from service.usecases.quality.suspects import Suspect
 
 routes = Routes("Quality", per_model=True)
 
@@ -38,7 +39,7 @@ class SuspectConfirmation(LabelledSchema):
 
 
 class SuspectsPage(Struct):
-    suspects: list[suspects.Suspect]
+    suspects: list[Suspect]
     next: NextCursor
 
 

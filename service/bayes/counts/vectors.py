@@ -14,8 +14,8 @@ from service.bayes.compiled import SLOT_SEED, Integers, Records
 from service.bayes.counts.hash_table import ENTRY, HashTable, find_slots
 from service.bayes.text.terms import TERM_KEYS
 
-Vectors = NDArray[np.float32]
-Quantised = NDArray[np.int8]
+type Vectors = NDArray[np.float32]
+type Quantised = NDArray[np.int8]
 
 _DIMENSION_BITS, _TAG_BITS = 16, 32
 VECTOR_KEYS = range(TERM_KEYS.stop, TERM_KEYS.stop + (1 << _TAG_BITS + _DIMENSION_BITS))

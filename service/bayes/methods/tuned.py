@@ -49,10 +49,10 @@ STARTING_WEIGHTS = np.array([*_STARTING_TERM_WEIGHTS * len((WORD, PAIR, STEM)), 
 _MAX_DENSE_WEIGHTS, _MAX_MEMOISED = 500_000, 4096
 
 # By label id, mean size / size and a gain; a memo; log(labels) and log(all documents + 1).
-_Scales = tuple[Floats, Floats, Floats, float, float]
+type _Scales = tuple[Floats, Floats, Floats, float, float]
 # Whether only known terms count as length, and the power of the length that sums are divided by.
-_Norm = tuple[bool, float]
-_Table = tuple[Records, Records, int]
+type _Norm = tuple[bool, float]
+type _Table = tuple[Records, Records, int]
 
 
 class Fit(Struct, frozen=True):
@@ -105,7 +105,7 @@ class Tuned(Method):
         gains = to_mean_size**shape.gain_power
         if not fit:
             gains *= _MAX_CONFIDENCE * total / (total + _HALF_WAY_DOCUMENTS)
-        memoised = min(_MAX_MEMOISED // max(len(sizes), 1), self.documents.max(initial=0))
+        memoised = min(_MAX_MEMOISED // max(len(sizes), 1), int(self.documents.max(initial=0)))
         memo = np.zeros((len(sizes), memoised + 1, 3))
         self._scales = to_mean_size, gains, memo, log(max(len(labels), 2)), log(total + 1)
         self._log_documents = np.log(self.documents + 0.5)
@@ -127,7 +127,7 @@ class Tuned(Method):
         chosen, nothing = self.columns_of(self.labels[columns]), np.zeros(len(columns))
         as_read = Terms(terms.offsets, self._known_keys(terms), terms.occurrences)
         alone, _, known = self._score(as_read.one_by_one(), chosen, nothing, nothing, (False, 0.0))
-        return alone * _length_norm(_length(terms.keys), known.sum(), self._norm)
+        return alone * _length_norm(_length(terms.keys), int(known.sum()), self._norm)
 
     def knows(self, terms: Terms) -> NDArray[np.bool_]:
         return np.not_equal(self._known_keys(terms), FREE)

@@ -47,7 +47,7 @@ class Topic(Struct, frozen=True):
         of_words, of_stems, log_lengths = left_out
         by_stems = bool(of_stems.mean() >= of_words.mean())
         values, centred = of_stems if by_stems else of_words, log_lengths - log_lengths.mean()
-        slope = centred @ values / max(centred @ centred, 1)
+        slope = centred @ values / max(float(centred @ centred), 1)
         residuals = values - slope * log_lengths
         seen = float(log_lengths.min()) - log(2), float(log_lengths.max())
         return cls(by_stems, _least(residuals, _DEVIATIONS), float(slope), seen)

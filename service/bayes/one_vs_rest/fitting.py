@@ -5,6 +5,7 @@ system for each label and one for those.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Pairs:
 
     def spans(self, labels: int) -> list[slice]:
         bounds = self.columns.searchsorted(np.arange(labels + 1)).tolist()
-        return list(map(slice, bounds, bounds[1:]))
+        return [slice(*pair) for pair in pairwise(bounds)]
 
 
 class Parameters(NamedTuple):

@@ -39,7 +39,7 @@ from service.bayes.methods.tuned import Fit
 from service.bayes.one_vs_rest.base import OneVsRest, unfitted_cut
 from service.bayes.text.terms import KIND_SHIFT, WORD, Terms, is_variant
 
-Features = NDArray[np.float32]
+type Features = NDArray[np.float32]
 
 _LIGHT, _HEAVY = 1.0, 8.0
 _GROUPS = 6  # Three kinds of term, each with both smoothings.

@@ -30,7 +30,7 @@ class Spellings:
             self._fields |= in_fields
             self.nbytes += len(in_fields) * _BYTES_PER_FIELD_WORD
 
-    def update(self, other: "Spellings") -> None:
+    def update(self, other: Spellings) -> None:
         self._pieces += other._pieces
         self._fields |= other._fields
         self.nbytes += other.nbytes

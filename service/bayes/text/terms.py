@@ -63,7 +63,7 @@ class Terms:
         return len(self.offsets) - 1
 
     @staticmethod
-    def joined(texts: Sequence["Terms"]) -> "Terms":
+    def joined(texts: Sequence[Terms]) -> Terms:
         """Put together the terms of single texts."""
         return Terms(
             np.array(list(accumulate((len(text.keys) for text in texts), initial=0))),
@@ -71,14 +71,14 @@ class Terms:
             np.concatenate([text.occurrences for text in texts]),
         )
 
-    def take(self, texts: Integers) -> "Terms":
+    def take(self, texts: Integers) -> Terms:
         """The texts at these indices, which may repeat."""
         starts, sizes = self.offsets[texts], np.diff(self.offsets)[texts]
         offsets = np.append(0, np.cumsum(sizes))
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         return Terms(offsets, self.keys[places], self.occurrences[places])
 
-    def one_by_one(self) -> "Terms":
+    def one_by_one(self) -> Terms:
         """Each term as a text of its own."""
         return Terms(np.arange(len(self.keys) + 1), self.keys, self.occurrences)
 
@@ -98,7 +98,7 @@ class SpelledTerms(Terms):
     following: Positions  # For each word, the next one that pairs and stems read.
     edges: Integers  # The index of the empty word before each text or field, and of the last one.
 
-    def of_text(self, text: int) -> "SpelledTerms":
+    def of_text(self, text: int) -> SpelledTerms:
         span = slice(self.offsets[text], self.offsets[text + 1])
         return replace(
             self,
@@ -108,7 +108,7 @@ class SpelledTerms(Terms):
             first_words=self.first_words[span],
         )
 
-    def with_only_words(self, kept: NDArray[np.bool_]) -> "SpelledTerms":
+    def with_only_words(self, kept: NDArray[np.bool_]) -> SpelledTerms:
         """The terms that the texts would have without the words for which `kept` is false."""
         firsts, words = self.first_words[kept & is_word(self.keys)], defaultdict(set)
         spans = self.word_spans[firsts].tolist()

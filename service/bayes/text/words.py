@@ -20,10 +20,10 @@ PARTICLES = tuple(map(ord, "은는이가을를에의도와과로"))
 # So many single letters with the same short gap are also read as one word: "w i n", "w.i.n".
 _MIN_SPACED_LETTERS, _MAX_GAP = 3, 2
 
-Positions = NDArray[np.int32]
-CodePoints = NDArray[np.uint32]
-Classes = NDArray[np.uint8]
-Hashes = NDArray[np.uint64]
+type Positions = NDArray[np.int32]
+type CodePoints = NDArray[np.uint32]
+type Classes = NDArray[np.uint8]
+type Hashes = NDArray[np.uint64]
 
 
 @inlined

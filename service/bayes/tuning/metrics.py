@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from service.bayes.compiled import Floats, Integers
 
-Booleans = NDArray[np.bool_]
+type Booleans = NDArray[np.bool_]
 
 _BINS = 15
 # Where a label's precision and recall are given. A rare label needs the low ones.

@@ -72,7 +72,7 @@ def _time(page: PageRequest, field: str) -> datetime | None:
         return None
     try:
         return clock.parse(typed).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidError("Give a date and a time, such as 2027-01-31 09:00.") from None
 
 

@@ -30,7 +30,7 @@ class LabelGroup(NamedTuple):
     are_flags: bool = False  # Whether each is named for a label, and holds yes or no.
 
     @classmethod
-    def of(cls, positions: Sequence[int], sample: Sequence[Row]) -> "LabelGroup":
+    def of(cls, positions: Sequence[int], sample: Sequence[Row]) -> LabelGroup:
         """For columns that were asked for. Shares such as 0.3 are no labels' names either."""
         values = [plain_answer(x) for at in positions for x in ColumnStats(at, sample).values]
         answers = sum(x in APPLIES or x in UNJUDGED or bool(FRACTION.fullmatch(x)) for x in values)

@@ -41,7 +41,7 @@ class ListReader:
     def has_bare_labels(self) -> bool:
         return bool(self._unquoted)
 
-    def suited(self, name: str, counts: Counter[str]) -> "ListReader":
+    def suited(self, name: str, counts: Counter[str]) -> ListReader:
         """A reader for the cells that this one has seen. Numbers are never marks here."""
         cells, labels = self._unquoted, self.labels
         if lists.are_in_brackets(cells):
@@ -86,7 +86,7 @@ class FlagReader:
         self._names, self._blank_is_none = [title[prefix:] for title in titles], blank_is_none
         self.has_empty_lists = False
 
-    def suited(self, name: str, counts: Counter[str]) -> "FlagReader":
+    def suited(self, name: str, counts: Counter[str]) -> FlagReader:
         return self
 
     def read_and_check(self, *cells: str) -> tuple[list[str], str | None]:

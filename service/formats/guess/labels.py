@@ -34,7 +34,7 @@ class LabelReader:
     respells_numbers: bool = False
     takes_only_marks: bool = False
 
-    def suited(self, name: str, counts: Counter[str]) -> "LabelReader":
+    def suited(self, name: str, counts: Counter[str]) -> LabelReader:
         """`counts` are the column's labels as this reader gave them."""
         if self.keeps_spelling:
             return self
@@ -54,7 +54,7 @@ class LabelReader:
             takes_only_marks=are_marks and bool(words),
         )
 
-    def splitting(self, separator: str, *, has_brackets: bool = False) -> "LabelReader":
+    def splitting(self, separator: str, *, has_brackets: bool = False) -> LabelReader:
         return replace(self, separator=separator, has_brackets=has_brackets)
 
     def read(self, cell: str) -> str:

@@ -152,9 +152,9 @@ def _joins_labels(separator: str, labels: Collection[str]) -> bool:
 def _parse_literal(cell: str) -> object:
     try:
         return json.loads(cell)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         with_commas = PYTHON_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), cell)
     try:
         return ast.literal_eval(with_commas)
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+    except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
         return None

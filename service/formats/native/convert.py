@@ -30,7 +30,7 @@ BYTES_PER_CELL = 8
 ODF_TABLE = "urn:oasis:names:tc:opendocument:xmlns:table:1.0 "
 
 # A merged range, as its top row, its bottom row and its left column, counted from 0.
-Merge = tuple[int, int, int]
+type Merge = tuple[int, int, int]
 
 
 def write_workbook(source: IO[bytes], output: IO[bytes], max_bytes: int) -> None:
@@ -60,7 +60,7 @@ def write_workbook(source: IO[bytes], output: IO[bytes], max_bytes: int) -> None
         del sheet, rows  # Or two sheets would be in memory at once.
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[tuple[int, list[Any]]]:
+def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     """The rows that have values, each from column A to its last value."""
     from python_calamine import CellError
 
@@ -151,7 +151,7 @@ def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
             for name, each in features.items()
         }
         return {n: each["names"] for n, each in items.items() if each.get("_type") == "ClassLabel"}
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         return {}
 
 

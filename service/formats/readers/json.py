@@ -30,7 +30,7 @@ JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[\[\]{"])', re.MULTILINE)
 # Real exports hold NaN and lone surrogates (halved emoji), which orjson and ijson do not accept.
 DECODER = json.JSONDecoder()
 
-KeyPath = tuple[str, ...]
+type KeyPath = tuple[str, ...]
 
 
 def is_json(file: RawFile) -> bool:
@@ -99,7 +99,7 @@ class JsonItems:
         except json.JSONDecodeError as error:
             line, cause = line or error.lineno, error.msg.removesuffix(" at")
             cause = cause.replace("Extra data", "Write one list, or one whole object a line")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             cause = "A value is too deep or too long"
         where = f"{self.file.name}: line {line}" if line else self.file.name
         raise MalformedError(f"{where} is not valid JSON. {cause}.", "file_invalid")
@@ -133,7 +133,10 @@ class JsonTable(Table):
 
     def write(self, output: IO[bytes], rows: OutputRows, added_names: Sequence[str]) -> None:
         items = (_extended(row.original, added_names, added) for row, added in rows)
-        self._items.write(output, items)
+        try:
+            self._items.write(output, items)
+        except RecursionError as error:  # Python reads deeper JSON than it can write.
+            raise self.file.malformed("is nested too deeply") from error
 
     def _cells(self, item: dict[str, Any]) -> list[str]:
         try:
@@ -162,7 +165,7 @@ def _is_json_lines(file: RawFile) -> bool:
         return False
     try:
         item = DECODER.decode(first)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     if rest or file.suffix in (".jsonl", ".ndjson"):
         return True

@@ -38,7 +38,7 @@ def find_layout(file: RawFile, sheet_name: str, top: int, count: int) -> Layout 
             columns = survey.free_columns(count)
             tables = (package.related(sheet, each) for each in survey.tables)
             table = next((t for t in tables if _ends_at(package, t, top, columns.start - 1)), None)
-    except (LookupError, ValueError, expat.ExpatError, zipfile.BadZipFile, zlib.error):
+    except LookupError, ValueError, expat.ExpatError, zipfile.BadZipFile, zlib.error:
         return None
     if columns[-1] > MAX_COLUMNS:
         raise file.invalid("has no free columns for the answers. Delete its last columns")

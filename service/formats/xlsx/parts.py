@@ -7,7 +7,7 @@ from typing import IO
 from urllib.parse import unquote
 from xml.parsers import expat
 
-Attributes = dict[str, str]
+type Attributes = dict[str, str]
 CHUNK_BYTES = 2**20
 XML_ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"}

@@ -17,7 +17,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from service.bayes.compiled import Records
 from service.store.schema import ContentText
 
-Values = Sequence[Any] | Records
+type Values = Sequence[Any] | Records
 
 _POSTGRES_ROWS = 20_000
 _SQLITE_ROWS = 512

@@ -17,7 +17,7 @@ from service.errors import ErrorCode, UnavailableError
 from service.store.engine import write_queue
 
 # Why the database is unavailable, and the error code for that.
-Outage = tuple[str, ErrorCode]
+type Outage = tuple[str, ErrorCode]
 BUSY: Outage = write_queue.BUSY, "busy"
 FULL: Outage = (
     "The database's disk is full, so nothing was changed. Free some space and try again.",
@@ -27,7 +27,7 @@ FULL: Outage = (
 # A write that used up its time in the queue still gets this long to take the lock.
 _MIN_WAIT_SECONDS = 0.05
 
-_DATABASES: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_DATABASES: weakref.WeakSet[Database] = weakref.WeakSet()
 os.register_at_fork(before=lambda: list(map(Database.close, _DATABASES)))
 
 

@@ -21,7 +21,7 @@ REVISION = "0010"
 def open_database(config: Config) -> Database:
     try:
         url = sa.make_url(config.database_url)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = sa.URL.create("unreadable")
     # Imported on demand: PostgreSQL's driver takes a while to load.
     if url.get_backend_name() == "sqlite":
@@ -70,7 +70,7 @@ def require_current_schema(database: Database) -> None:
             )
 
 
-def alembic_config() -> "alembic.config.Config":
+def alembic_config() -> alembic.config.Config:
     import alembic.config
 
     config = alembic.config.Config()

@@ -122,7 +122,7 @@ class Postgres(Database):
                 if not host.startswith("/"):
                     host.encode("idna")  # The resolver would raise this at every connection.
             super().__init__(config, url, writers, connect_args={"prepare_threshold": None})
-        except (sa.exc.ArgumentError, UnicodeError):
+        except sa.exc.ArgumentError, UnicodeError:
             # Their messages quote the URL.
             raise InvalidError("DATABASE_URL has an invalid host or port.") from None
         self._time_limits = (

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 _MAX_STEP_CHARACTERS, _MAX_STEP_DOCUMENTS = 4 << 20, 20_000
 
 # Is told a model's name, how many of its documents are done, and how many it has.
-Report = Callable[[str, int, int], object]
+type Report = Callable[[str, int, int], object]
 
 
 def describe(model_name: str, done: int, total: int) -> str:

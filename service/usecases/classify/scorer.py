@@ -97,7 +97,7 @@ class Scorer:
         self._answerable = {each.id: each.name for each in mirror.answerable if self._lessons}
 
     @staticmethod
-    def cached(mirror: Mirror, options: Options) -> "Scorer":
+    def cached(mirror: Mirror, options: Options) -> Scorer:
         scorer: Scorer | None = mirror.cache.get(options)
         if scorer is None:
             if len(mirror.cache) >= _MAX_CACHED_SCORERS:

@@ -139,7 +139,7 @@ class Tenant:
         self.mirror.example_vectors = {key: had[key] for key in keys}
         self._vectors = np.array([had[key] for key in keys])
 
-    def pair_with(self, base: Mirror, mirrors: Mirrors, may_block: bool) -> "Tenant":
+    def pair_with(self, base: Mirror, mirrors: Mirrors, may_block: bool) -> Tenant:
         """Needs the base's lock, as all that follows does."""
         own, options = self.mirror, self._options
         self._scorer = scorer = Scorer.cached(base, self.of_base)

@@ -18,7 +18,7 @@ _MAX_SHARE = 0.75
 
 @dataclass(eq=False, slots=True)
 class _Job:
-    budget: "MemoryBudget"
+    budget: MemoryBudget
     reserved: int = 0
     is_classifying: bool = False
 

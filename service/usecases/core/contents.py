@@ -8,7 +8,7 @@ from service.bayes.text import Content
 from service.bayes.text.content import EMAIL
 from service.errors import InvalidError, TooLargeError
 
-Fields = Mapping[str, str]
+type Fields = Mapping[str, str]
 
 
 def received(

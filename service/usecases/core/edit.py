@@ -42,7 +42,7 @@ _WEIGHT_OF_TAKING_BACK = 10
 @contextmanager
 def editing(
     service: Service, model_name: str, *, create: bool = False, wait_briefly: bool = False
-) -> Iterator["Edit"]:
+) -> Iterator[Edit]:
     """Lock a model. All that the block does is committed together, or not at all.
 
     `wait_briefly` is for work that can be skipped or tried again if the model is locked.

@@ -3,16 +3,14 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from service.errors import BayesdError, UnavailableError
 from service.store.engine import write_queue
 
-Write = TypeVar("Write")
-Outcome = TypeVar("Outcome")
 # Makes all of the writes or none, and returns an outcome for each. It asks for the writes once it
 # holds the model's lock, so that those that arrived while it waited are included.
-Commit = Callable[[Callable[[], list[Write]]], list[Outcome]]
+type Commit[Write, Outcome] = Callable[[Callable[[], list[Write]]], list[Outcome]]
 
 
 @dataclass(slots=True)
@@ -30,7 +28,9 @@ class GroupCommit:
         self._guard = threading.Lock()
         self._waiting: dict[str, list[_Ticket]] = {}
 
-    def submit(self, model_name: str, write: Write, commit: Commit[Write, Outcome]) -> Outcome:
+    def submit[Write, Outcome](
+        self, model_name: str, write: Write, commit: Commit[Write, Outcome]
+    ) -> Outcome:
         ticket = _Ticket(write, threading.Lock())
         ticket.ready.acquire()
         with write_queue.blocking_section():

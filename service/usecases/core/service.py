@@ -14,7 +14,7 @@ from service.traffic import Meter
 from service.usecases.core.budget import MemoryBudget
 from service.usecases.core.group_commit import GroupCommit
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 DEFAULT_MODEL = models.DEFAULT
 
 

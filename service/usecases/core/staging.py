@@ -48,7 +48,7 @@ class Step(NamedTuple):
 
 
 @contextmanager
-def staging(service: Service) -> Iterator["Staging"]:
+def staging(service: Service) -> Iterator[Staging]:
     """However the block ends, the models that it leaves hidden are deleted."""
     area = Staging(service)
     try:

@@ -17,7 +17,7 @@ from service.usecases.core.targets import SetTargets, Targets
 
 
 @contextmanager
-def reading(service: Service, model_name: str) -> Iterator["ModelView"]:
+def reading(service: Service, model_name: str) -> Iterator[ModelView]:
     """A model as of one moment. It takes no lock."""
     with service.database.snapshot() as connection:
         yield ModelView(service, connection, store.models.get(connection, model_name))

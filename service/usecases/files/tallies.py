@@ -15,10 +15,10 @@ from service.usecases.core import ModelView
 from service.usecases.quality import report
 from service.usecases.quality.multi_label import report as pair_report
 
-Judged = tuple[report.Figures, dict[str, report.Curve]]
+type Judged = tuple[report.Figures, dict[str, report.Curve]]
 
 
-def tally_for(view: ModelView) -> "Tally":
+def tally_for(view: ModelView) -> Tally:
     return (_ListTally if view.model.settings.multi_label else _OneLabelTally)(view)
 
 

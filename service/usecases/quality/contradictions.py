@@ -26,7 +26,7 @@ SHORTLIST = 700
 _LONGLIST, _SAMPLED_TERMS = 5000, 128
 
 _COLUMNS = "position", "fingerprint", "label_id", "terms"
-_Pages = Iterable[Sequence[Sequence[Any]]]
+type _Pages = Iterable[Sequence[Sequence[Any]]]
 
 
 class Contradiction(NamedTuple):

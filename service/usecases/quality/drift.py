@@ -29,7 +29,7 @@ class Expected(NamedTuple):
     words: WordMix | None = None
 
     @classmethod
-    def of(cls, totals: Totals) -> "Expected":
+    def of(cls, totals: Totals) -> Expected:
         texts = totals.texts
         shares = {label: count / texts for label, count in totals.labels.items()}
         abstentions = sum(totals.abstentions.values()) / texts

@@ -178,4 +178,4 @@ def by_label(
 
 def reliability(bins: metrics.Bins) -> list[ReliabilityBin]:
     shown = bins.sizes, bins.probabilities, bins.accuracies
-    return list(map(ReliabilityBin, *(column.tolist() for column in shown)))
+    return list(map(ReliabilityBin, *(column.tolist() for column in shown), strict=True))

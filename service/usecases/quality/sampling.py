@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -23,8 +23,6 @@ from service.store.labels import LabelRow
 MAX_DOCUMENTS, _MAX_CELLS, MAX_BYTES = 10_000, 800_000, 32 * MIB
 # A rare label is sampled beyond its share: up to this many, and a quarter of an even share.
 MAX_TOPPED_UP_TO, TOP_UP_SHARE = 200, 4
-
-T = TypeVar("T")
 
 
 class Sampled(NamedTuple):
@@ -46,7 +44,7 @@ def draw(connection: sa.Connection, mirror: Mirror) -> list[Sampled]:
     return [drawn[fingerprint] for fingerprint in sorted(drawn)]
 
 
-def draw_evenly(
+def draw_evenly[T](
     connection: sa.Connection,
     mirror: Mirror,
     label_ids: list[int] | None,
@@ -61,7 +59,7 @@ def draw_evenly(
     return drawn
 
 
-def by_fingerprint(examples: Iterable[tuple[DocumentRow, T]], max_bytes: int) -> dict[int, T]:
+def by_fingerprint[T](examples: Iterable[tuple[DocumentRow, T]], max_bytes: int) -> dict[int, T]:
     """The first with each fingerprint, until their documents' terms exceed `max_bytes`."""
     found: dict[int, T] = {}
     for document, example in examples:

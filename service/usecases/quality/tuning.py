@@ -21,6 +21,7 @@ from service.store.engine import write_queue
 from service.store.models import ModelRow
 from service.usecases.core import ModelView, Service, editing, encoding, inputs, reading
 from service.usecases.feedback import live
+from service.usecases.feedback.live import Live
 from service.usecases.quality import advice, english, fit, report, sampling
 from service.usecases.quality.multi_label import fit as multi_label_fit
 from service.usecases.quality.multi_label import sampling as multi_label_sampling
@@ -45,7 +46,7 @@ class Evaluation(report.Figures, kw_only=True):
     unseen_changes: Annotated[int, doc("Documents learned, relabelled or deleted since.")]
     curve: report.OptionalCurve | UnsetType = UNSET
     advice: list[str]
-    live: live.Live
+    live: Live
 
 
 class _Tuning(NamedTuple):
@@ -77,7 +78,7 @@ def evaluate(service: Service, model_name: str, label: str | None = None) -> Eva
             ).name
     try:
         stored = tune_if_due(service, model_name, wait_briefly=True)
-    except (UnavailableError, EncoderUnavailableError):
+    except UnavailableError, EncoderUnavailableError:
         stored = _latest(service, model_name, even_if_due=True) or _unsaved(service, model_name)
     with reading(service, model_name) as view:
         evaluation = _as_of_now(view, stored)

@@ -199,7 +199,7 @@ class _State(NamedTuple):
     content: Content
     label_ids: set[int]
 
-    def is_within(self, other: "_State") -> bool:
+    def is_within(self, other: _State) -> bool:
         return self.label_ids <= other.label_ids and self.content == other.content
 
 
@@ -213,7 +213,7 @@ def _was_imported(view: ModelView, stack: History, draft: Draft, label_id: int) 
     from_this_file = [at for at in imported if stack[at].source == draft.source]
     since = (from_this_file or imported or [0])[-1]
     label_ids = (view.targets.label_ids([each.label_id]) for each in stack)
-    states = list(map(_State, history.texts(stack), label_ids))[since:]
+    states = list(map(_State, history.texts(stack), label_ids, strict=True))[since:]
     row, present = _State(draft.content, view.targets.label_ids([label_id])), states[-1]
     return row in states or any(
         state.is_within(row) and not (state.is_within(present) and present.is_within(row))

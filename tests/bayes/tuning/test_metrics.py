@@ -14,7 +14,9 @@ WEIGHTS = RANDOM.uniform(0.1, 1, 300)
 def test_precision_recall_and_f1_equal_scikit_learns():
     support, *shares = metrics.per_label(TRUTHS, PREDICTED, WEIGHTS, 5)
 
-    expected = precision_recall_fscore_support(TRUTHS, PREDICTED, sample_weight=WEIGHTS)
+    expected = precision_recall_fscore_support(
+        TRUTHS, PREDICTED, average=None, sample_weight=WEIGHTS
+    )
     np.testing.assert_allclose(shares, expected[:3])
     assert support.tolist() == np.bincount(TRUTHS).tolist()
 

@@ -62,11 +62,11 @@ def test_odd_values_are_mended_or_skipped_and_reported(read, layout):
     ("content", "message"),
     [
         (LINES + '{"text": "cut', "line 7 is not valid JSON"),
-        ('[\n{"text": "a", "label": "b"},\n]', "line 3 is not valid JSON"),
+        ('[\n{"text": "a", "label": "b"},\n]', "line 2 is not valid JSON. Illegal trailing comma"),
         ('[{"text": "a", "label": "b"}', "line 1 is not valid JSON"),
         ('{\n"text": "a"}\n{\n"text": "b"}', "one whole object a line"),
         ('[{"text": ' + "1" * 5000 + "}]", "too long"),
-        ("[" * 5000, "too deep"),
+        ("[" * 1_000_000, "too deep"),
         ({"tickets": ITEMS, "users": ITEMS}, "'tickets', 'users'"),
         ("[]", "no rows of data"),
     ],
@@ -103,3 +103,18 @@ def test_the_list_of_texts_is_found_among_others_at_any_depth(read, indent):
 
 def test_a_single_object_may_hold_a_nested_list(pairs):
     assert pairs(ITEMS[0] | {"meta": {"notes": [{"text": "seen"}]}}) == PAIRS[:1]
+
+
+def test_an_envelope_of_any_depth_is_written_back_or_refused(read):
+    """Python reads deeper JSON than it writes, and both limits depend on the size of the stack."""
+    outcomes = set()
+    for depth in (int(1.2**power) for power in range(30, 72)):
+        deep = '{"a":' * depth + "1" + "}" * depth
+        try:
+            file = read(f'{{"about": {deep},\n"tickets": {json.dumps(ITEMS)}}}', "a.json")
+            file.write_back(io.BytesIO(), ["answer"], lambda records: [["a"]] * len(records))
+            outcomes.add("written")
+        except BayesdError as error:
+            outcomes.add(error.code)
+
+    assert outcomes == {"written", "file_invalid"}

@@ -34,7 +34,7 @@ class Write:
     label: str | list[str]
     source: str | None
     text: str | None = None  # None for a relabelling by id.
-    of: "Write | None" = None  # The first of the run of writes about one text.
+    of: Write | None = None  # The first of the run of writes about one text.
     is_feedback: bool = False
     created_at: str | None = None
     import_id: str | None = None
