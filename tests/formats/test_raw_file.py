@@ -23,23 +23,30 @@ def test_windows_1252_is_read_however_late_its_first_accent(read, text, plain_by
     assert list(read(late(text, plain_bytes).encode("cp1252")))[-1].text == text
 
 
-OTHER_ENCODINGS = [
+FEW_ACCENTS = [
     (FRENCH, "mac-roman"),
-    (RUSSIAN, "cp1251"),
     ("Przesyłka nie dotarła i proszę o zwrot pieniędzy", "cp1250"),
+]
+OTHER_SCRIPTS = [
+    (RUSSIAN, "cp1251"),
     ("請求書の金額が間違っています", "cp932"),
     ("我的包裹还没有到请帮我查一下", "gbk"),
 ]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [*OTHER_ENCODINGS, (RUSSIAN, "utf-16-le")])
+@pytest.mark.parametrize(("text", "encoding"), [*FEW_ACCENTS, *OTHER_SCRIPTS, (RUSSIAN, "utf-16-le")])
 @pytest.mark.parametrize("rows", [2, 400])
 def test_other_encodings_are_detected(pairs, text, encoding, rows):
     assert pairs(("text,label\n" + f"{text},a\n" * rows).encode(encoding)) == [(text, "a")] * rows
 
 
-@pytest.mark.parametrize(("text", "encoding"), OTHER_ENCODINGS)
-def test_an_encoding_that_shows_too_late_to_detect_must_be_named(read, text, encoding):
+@pytest.mark.parametrize(("text", "encoding"), OTHER_SCRIPTS)
+def test_another_script_is_detected_after_many_plain_rows(read, text, encoding):
+    assert list(read(late(text, 50_000).encode(encoding)))[-1].text == text
+
+
+@pytest.mark.parametrize(("text", "encoding"), FEW_ACCENTS)
+def test_an_encoding_that_shows_too_little_to_detect_must_be_named(read, text, encoding):
     content = late(text, 50_000).encode(encoding)
     with pytest.raises(MalformedError, match=r"several other encodings.*--encoding"):
         read(content)
