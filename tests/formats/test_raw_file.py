@@ -34,7 +34,9 @@ OTHER_SCRIPTS = [
 ]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [*FEW_ACCENTS, *OTHER_SCRIPTS, (RUSSIAN, "utf-16-le")])
+@pytest.mark.parametrize(
+    ("text", "encoding"), [*FEW_ACCENTS, *OTHER_SCRIPTS, (RUSSIAN, "utf-16-le")]
+)
 @pytest.mark.parametrize("rows", [2, 400])
 def test_other_encodings_are_detected(pairs, text, encoding, rows):
     assert pairs(("text,label\n" + f"{text},a\n" * rows).encode(encoding)) == [(text, "a")] * rows
