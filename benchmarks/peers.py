@@ -47,7 +47,7 @@ def logistic_regression():
     """Unit vectors have small components, so the default penalty would be far too strong."""
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=30, max_iter=300)
+    return LogisticRegression(alpha=1 / 30, max_iter=300)
 
 
 def encoder_and_regression(data, name, documents):
