@@ -52,7 +52,9 @@ def image(require, tmp_path_factory):
     folder = tmp_path_factory.mktemp("image")
     try:
         builder = Builder(folder / "storage")
-        builder.commit_folder(_debian_with_python(folder / "base"), "base")
+        base = _debian_with_python(folder / "base")
+        # A Python that brings its own OpenSSL does not look for the system's certificates.
+        builder.commit_folder(base, "base", SSL_CERT_FILE=f"/{CERTIFICATES}")
         # Neither a clone's line endings nor its permissions may matter to the image.
         yield builder.build(clone_with_crlf(folder, umask=0o077), BASE_IMAGE="localhost/base")
     finally:

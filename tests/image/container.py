@@ -40,13 +40,15 @@ class Builder:
         storage = ["--root", folder / "layers", "--runroot", folder / "run"]
         self._buildah = ["buildah", *storage, "--storage-driver", "vfs"]
 
-    def commit_folder(self, root, name):
+    def commit_folder(self, root, name, **variables):
         container = self._run("from", "scratch")
         self._run("add", container, root, "/")
         # The build downloads the encoder in the way that this machine does.
         for variable, value in os.environ.items():
             if variable.startswith(("HF_HUB_", "HF_ENDPOINT")):
-                self._run("config", f"--env={variable}={value}", container)
+                variables[variable] = value
+        for variable, value in variables.items():
+            self._run("config", f"--env={variable}={value}", container)
         self._run("commit", "--rm", container, name)
 
     def build(self, context, **arguments):
